@@ -24,7 +24,7 @@ SETTINGS = test_data/settings.json
 NAMESPACE = test_data/namespace.yaml
 
 .PHONY: demo playground test unit-tests e2e-tests cluster-test release-test lint schema bench bench-cluster fuzz dist clean
-.PHONY: break-guards programs browser always
+.PHONY: lives break-guards programs browser always
 
 .tools/%/installed:
 	scripts/install-tools .tools/$* $(TOOLS_$*)
@@ -61,6 +61,10 @@ e2e-tests: annotated-policy.wasm .tools/e2e/installed $(KWCTL_READY)
 # These mostly wait for controllers, so more of them run at once than there are cores.
 cluster-test: annotated-policy.wasm programs .tools/cluster/installed
 	cargo test --locked --workspace --test system -- --test-threads 6 live::$(ONLY)
+
+# Many more random lives than `make test` plays.
+lives: annotated-policy.wasm programs .tools/cluster/installed
+	SEEDS=$(or $(SEEDS),1..20) cargo test --locked --workspace --test system -- --test-threads 8 live::random_life live::dishonest
 
 break-guards: annotated-policy.wasm programs .tools/cluster/installed
 	scripts/break-guards

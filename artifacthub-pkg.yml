@@ -26,7 +26,7 @@ annotations:
       resources: [cronjobs, jobs]
       operations: [CREATE, UPDATE]
     - apiGroups: [""]
-      apiVersions: [v1]
+      apiVersions: ["*"]
       resources: [pods/binding]
       operations: [CREATE]
   kubewarden/contextAwareResources: |
@@ -34,6 +34,7 @@ annotations:
     - {apiVersion: v1, kind: Node}
     - {apiVersion: v1, kind: Pod}
     - {apiVersion: v1, kind: ReplicationController}
+    - {apiVersion: v1, kind: Service}
     - {apiVersion: apps/v1, kind: DaemonSet}
     - {apiVersion: apps/v1, kind: Deployment}
     - {apiVersion: apps/v1, kind: ReplicaSet}

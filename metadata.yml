@@ -11,20 +11,23 @@ rules:
     apiVersions: [v1]
     resources: [cronjobs, jobs]
     operations: [CREATE, UPDATE]
+  # The audit scanner skips a whole policy for a subresource, unless its rule has a wildcard.
   - apiGroups: [""]
-    apiVersions: [v1]
+    apiVersions: ["*"]
     resources: [pods/binding]
     operations: [CREATE]
 mutating: true
 backgroundAudit: true
 executionMode: kubewarden-wapc
-hostCapabilities: [kubernetes/get_resource]
-# The namespace is always read, and owners for their selectors. Pods and Nodes serve `from: node`.
+hostCapabilities: [kubernetes/get_resource, kubernetes/list_resources_by_namespace]
+# The namespace is always read, and owners for their selectors. Pods and Nodes serve `from: node`,
+# and Services `protectServices`.
 contextAwareResources:
   - {apiVersion: v1, kind: Namespace}
   - {apiVersion: v1, kind: Node}
   - {apiVersion: v1, kind: Pod}
   - {apiVersion: v1, kind: ReplicationController}
+  - {apiVersion: v1, kind: Service}
   - {apiVersion: apps/v1, kind: DaemonSet}
   - {apiVersion: apps/v1, kind: Deployment}
   - {apiVersion: apps/v1, kind: ReplicaSet}

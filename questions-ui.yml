@@ -29,6 +29,27 @@ questions:
     type: boolean
     default: false
     required: false
+  - variable: protectServices
+    label: Protect Services
+    description: Hold a label that a Service selects a Pod by. The policy server must be allowed to list and watch Services, or it stalls.
+    group: Settings
+    type: boolean
+    default: false
+    required: false
+  - variable: catchUp
+    label: Catch up on updates
+    description: Any update of an object also corrects its labels. Turn it off if another webhook freezes a label.
+    group: Settings
+    type: boolean
+    default: true
+    required: false
+  - variable: trustedUsers
+    label: Trusted users
+    description: User names or patterns of operators that rules never reject. Kubernetes' own controllers always count.
+    group: Settings
+    type: array[
+    default: []
+    required: false
   - variable: action
     label: Action
     description: With validate, nothing is changed, and an object that would change is rejected.

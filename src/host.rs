@@ -3,23 +3,38 @@
 use std::sync::Arc;
 
 use anyhow::anyhow;
-use kubewarden_policy_sdk::host_capabilities::kubernetes::GetResourceRequest;
-use propagator_engine::json::Document;
+use kubewarden_policy_sdk::host_capabilities::kubernetes::{
+    GetResourceRequest, ListResourcesByNamespaceRequest,
+};
+use propagator_engine::json::{Document, Json};
 use propagator_engine::{Cause, Cluster, Object, Reference, Settings, Shared};
 
 /// The calls out of the module. Native builds have no waPC host, so tests bring their own.
 pub trait Host {
     /// Kubewarden's `kubernetes/get_resource`.
     fn get_resource(&self, request: &[u8]) -> anyhow::Result<Vec<u8>>;
+
+    /// Kubewarden's `kubernetes/list_resources_by_namespace`. Only `protectServices` calls it.
+    fn list_resources_by_namespace(&self, _request: &[u8]) -> anyhow::Result<Vec<u8>> {
+        Err(anyhow!("this host lists nothing"))
+    }
 }
 
 pub(crate) struct Wapc;
 
+/// The SDK's wrappers would parse the reply into an owned tree.
+fn call(operation: &str, request: &[u8]) -> anyhow::Result<Vec<u8>> {
+    wapc_guest::host_call("kubewarden", "kubernetes", operation, request)
+        .map_err(|error| anyhow!("{error}"))
+}
+
 impl Host for Wapc {
-    // The SDK's wrapper would parse the reply into an owned tree.
     fn get_resource(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {
-        wapc_guest::host_call("kubewarden", "kubernetes", "get_resource", request)
-            .map_err(|error| anyhow!("{error}"))
+        call("get_resource", request)
+    }
+
+    fn list_resources_by_namespace(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {
+        call("list_resources_by_namespace", request)
     }
 }
 
@@ -28,31 +43,68 @@ pub(crate) struct HostCluster<'a> {
     pub settings: &'a Settings,
 }
 
-impl Cluster for HostCluster<'_> {
-    fn get(&self, reference: &Reference) -> Result<Shared, Cause> {
+impl HostCluster<'_> {
+    fn get_resource(&self, reference: &Reference, disable_cache: bool) -> Result<Shared, Cause> {
         let request = GetResourceRequest {
             api_version: reference.api_version.clone(),
             kind: reference.kind.clone(),
             name: reference.name.clone(),
             namespace: reference.namespace.clone(),
-            disable_cache: self.settings.options.disable_cache,
+            disable_cache,
             // Masks never prune metadata, and replay files recorded without them would not match.
             field_masks: None,
         };
-        let unusable = |cause: &dyn std::fmt::Display| {
-            Cause::Other(format!("the host's reply is unusable: {cause}"))
-        };
-        let request = serde_json::to_vec(&request).unwrap_or_default();
-        let reply = self.host.get_resource(&request).map_err(|error| {
-            let error = error.to_string();
-            crate::log::failed_lookup(reference, &error);
-            cause(&error)
-        })?;
-        let document = Document::parse(&reply).map_err(|error| unusable(&error))?;
-        let object = Object::read(document.root(), reference.group_kind(), self.settings)
-            .map_err(|error| unusable(&error))?;
-        Ok(Arc::new(object.into_owned()))
+        let reply = self.host.get_resource(&serde_json::to_vec(&request).unwrap_or_default());
+        let reply = reply.map_err(|error| failed(reference, &error))?;
+        self.object(Document::parse(&reply).map_err(|error| unusable(&error))?.root(), reference)
     }
+
+    fn object(&self, json: Json<'_>, reference: &Reference) -> Result<Shared, Cause> {
+        let object = Object::read(json, reference.group_kind(), self.settings);
+        Ok(Arc::new(object.map_err(|error| unusable(&error))?.into_owned()))
+    }
+}
+
+impl Cluster for HostCluster<'_> {
+    fn get(&self, reference: &Reference) -> Result<Shared, Cause> {
+        self.get_resource(reference, self.settings.options.disable_cache)
+    }
+
+    fn get_uncached(&self, reference: &Reference) -> Result<Shared, Cause> {
+        self.get_resource(reference, true)
+    }
+
+    fn list_services(&self, namespace: &str) -> Result<Vec<Shared>, Cause> {
+        let all = Reference::core("Service", Some(namespace), Reference::EVERY_NAME);
+        // The host keeps a watch for each distinct query, so there is one for a namespace.
+        let request = ListResourcesByNamespaceRequest {
+            api_version: all.api_version.clone(),
+            kind: all.kind.clone(),
+            namespace: namespace.to_owned(),
+            label_selector: None,
+            field_selector: None,
+            field_masks: None,
+        };
+        let reply = self
+            .host
+            .list_resources_by_namespace(&serde_json::to_vec(&request).unwrap_or_default());
+        let reply = reply.map_err(|error| failed(&all, &error))?;
+        let list = Document::parse(&reply).map_err(|error| unusable(&error))?;
+        let items = list.root().member("items").ok_or_else(|| unusable(&"it has no items"))?;
+        items.items().map(|item| self.object(item, &all)).collect()
+    }
+}
+
+#[cold]
+fn unusable(cause: &dyn std::fmt::Display) -> Cause {
+    Cause::Other(format!("the host's reply is unusable: {cause}"))
+}
+
+#[cold]
+fn failed(reference: &Reference, error: &anyhow::Error) -> Cause {
+    let error = error.to_string();
+    crate::log::failed_lookup(reference, &error);
+    cause(&error)
 }
 
 /// The host reports failures only as text.

@@ -29,20 +29,10 @@ kind: VirtualMachine
 metadata: {name: example}
 spec: {template: {metadata: {labels: HERE}}}
 ---
-apiVersion: argoproj.io/v1alpha1
-kind: Workflow
-metadata: {name: example}
-spec: {podMetadata: {labels: HERE}}
----
 apiVersion: monitoring.coreos.com/v1
 kind: Prometheus
 metadata: {name: example}
 spec: {podMetadata: {labels: HERE}}
----
-apiVersion: argoproj.io/v1alpha1
-kind: CronWorkflow
-metadata: {name: example}
-spec: {workflowSpec: {podMetadata: {labels: HERE}}}
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledJob

@@ -5,12 +5,25 @@ module: ""
 # Give at least propagatedLabels, propagatedAnnotations or rules.
 settings:
   templates: onRollout
+  protectServices: true
 
 # monitor admits everything unchanged, and only logs and warns.
 mode: protect
 
-# Kubewarden's namespace and this release's are always left out too.
-excludedNamespaces: [kube-system]
+# Kubewarden's namespace and this release's are always left out too. The policy server needs the
+# network and storage to start, so their Pods must never wait for it.
+excludedNamespaces:
+  - kube-system
+  - calico-apiserver
+  - calico-system
+  - tigera-operator
+  - cilium
+  - kube-flannel
+  - cattle-sriov-system
+  - istio-system
+  - longhorn-system
+  - openebs
+  - rook-ceph
 # Further matchExpressions on namespaces, for a rollout in stages.
 namespaceExpressions: []
 

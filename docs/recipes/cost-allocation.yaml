@@ -1,9 +1,25 @@
 # yaml-language-server: $schema=../../settings.schema.json
-# Cost labels that tenants cannot forge: another value is rejected, and a value that the
-# namespace does not grant is removed.
+# Cost labels that tenants cannot forge, on workloads, Pods, claims, Services and Ingresses.
+#
+# It refuses a value other than the namespace's, and a selector that the namespace's value cannot
+# meet. It removes a value that the namespace does not grant.
+#
+# It trusts Kubernetes' own controllers, every service account of kube-system, those in
+# trustedUsers, and whoever may label the namespace. It cannot correct a value that a selector
+# pinned before the policy came or the namespace changed: `status` reports that as held.
+#
+# The policy's rules must list these kinds, and it must be able to read Pods' owners. The chart
+# sees to both.
 rules:
   - name: cost
+    match:
+      kinds: [Pod, ReplicationController, ReplicaSet, Deployment, StatefulSet, DaemonSet, Job, CronJob,
+              PersistentVolumeClaim, Service, Ingress]
     labels: [cost-center, billing.example.com/*]
     onConflict: reject
     onMissing: remove
+    onHeld: reject
 templates: onRollout
+# Operators that copy labels from their own objects to what they make, such as:
+#   - system:serviceaccount:argo-rollouts:argo-rollouts
+trustedUsers: []

@@ -18,7 +18,7 @@ fn reject_names_the_rule_the_key_both_values_and_the_fix_even_where_a_selector_p
         "\"team\"",
         "\"mine\"",
         "\"new\"",
-        "Use that value",
+        "Drop the key",
     ]);
     let pinned = workload("Deployment")
         .set("/spec/selector", "{matchLabels: {team: mine}}")

@@ -6,7 +6,7 @@ use proptest::sample::{select, subsequence};
 use serde_json::{Value, json};
 
 use crate::model::templates;
-use crate::support::{Case, Edit, RECORD, pod, workload};
+use crate::support::{CONTROLLER, Case, Edit, RECORD, pod, service, workload};
 
 pub const KEYS: &[&str] = &["a", "b", "example.com/c", "example.com/d"];
 const VALUES: &[&str] = &["x", "y", ""];
@@ -71,7 +71,7 @@ fn object(kind: &'static str) -> impl Strategy<Value = Value> {
 }
 
 /// A CREATE or an UPDATE, of an object without an owner, with one, or with one that is not found.
-/// An owner that can be read is the last of the cluster.
+/// An owner that can be read is the third of the cluster.
 pub fn case() -> impl Strategy<Value = Case> {
     let versions = select(KINDS).prop_flat_map(|kind| (object(kind), object(kind)));
     let owner = select(&["Deployment", "StatefulSet", "CronJob"][..]).prop_flat_map(object);
@@ -124,6 +124,7 @@ fn rule() -> impl Strategy<Value = Value> {
         "exclude": [null, null, null, null, {"kinds": ["StatefulSet"]}, {"names": ["pod"]}],
         "onConflict": ["overwrite", "overwrite", "keep", "reject"],
         "onMissing": ["ignore", "ignore", "ignore", "remove", "reject"],
+        "onHeld": ["warn", "warn", "reject"],
     }));
     (fields, vec(entry(), 1..3), vec(entry(), 0..2)).prop_map(|(mut rule, labels, annotations)| {
         (rule["labels"], rule["annotations"]) = (labels.into(), annotations.into());
@@ -136,6 +137,8 @@ pub fn settings() -> impl Strategy<Value = Value> {
     let options = choices(json!({
         "templates": ["always", "onRollout", "onRollout", "never"],
         "prune": [true, false],
+        "protectServices": [true, false],
+        "catchUp": [true, true, false],
         "failurePolicy": ["fail", "ignore"],
         "action": ["mutate", "mutate", "mutate", "mutate", "mutate", "validate"],
         "allowOverrides": [[], ["enabled", "failure-policy"]],
@@ -154,11 +157,11 @@ pub fn settings() -> impl Strategy<Value = Value> {
 pub fn configured_case() -> impl Strategy<Value = Case> {
     let valid =
         settings().prop_filter("refused", |settings| crate::support::refusal(settings).is_none());
-    (case(), valid, subsequence(KEYS, 0..4), 0..6, 0..12).prop_map(
-        |(mut case, settings, recorded, sender, failure)| {
+    (case(), valid, subsequence(KEYS, 0..4), 0..6, 0..12, map()).prop_map(
+        |(mut case, settings, recorded, sender, failure, selector)| {
             let keys = json!({"labels": recorded, "annotations": recorded});
             let record =
-                json!({"v": 1, "places": {"metadata": keys, "spec.template": keys}}).to_string();
+                json!({"v": 1, "places": {"metadata": keys, "spec.template": keys}, "removed": [["spec.template", "labels", "a", "x"]]}).to_string();
             let objects = case
                 .request
                 .as_object_mut()
@@ -169,7 +172,13 @@ pub fn configured_case() -> impl Strategy<Value = Case> {
                 *object = object.annotated(RECORD, &record);
             }
             case.settings = settings;
-            let case = if sender == 0 { case.backfill() } else { case };
+            let case = match sender {
+                0 => case.backfill(),
+                1 => case.undo(),
+                2 => case.by(CONTROLLER),
+                _ => case,
+            };
+            let case = case.with(&[&service(&selector.to_string())]);
             match failure {
                 0 => case.failing("Namespace", "ServiceError"),
                 1 => case.failing("Node", "ServiceError"),

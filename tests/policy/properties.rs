@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::generate::{self, KEYS};
 use crate::model::{self, keeps_matching, templates};
-use crate::support::Case;
+use crate::support::{CONTROLLER, Case};
 
 fn config() -> ProptestConfig {
     let mut config = ProptestConfig {
@@ -22,7 +22,9 @@ fn config() -> ProptestConfig {
 }
 
 fn owner(case: &Case) -> Option<Option<&Value>> {
-    case.request["object"]["metadata"].get("ownerReferences").map(|_| case.cluster.get(2))
+    case.request["object"]["metadata"]
+        .get("ownerReferences")
+        .map(|_| case.cluster.get(2).filter(|it| it["kind"] != "Service"))
 }
 
 fn labels<'v>(object: &'v Value, place: &str) -> &'v Value {
@@ -74,8 +76,11 @@ proptest! {
         }
         if old.is_some_and(|old| old["metadata"] == sent["metadata"] && sent["spec"]["replicas"] == 3) {
             prop_assert!(reply.is_accepted(), "an unrelated UPDATE was rejected");
-            prop_assert!(case.request["options"].is_null() || !reply.is_mutated, "a backfill was widened");
+            prop_assert!(case.request["options"]["fieldManager"].is_null() || !reply.is_mutated, "a backfill was widened");
             prop_assert!(case.settings["templates"] == "always" || reply.object["spec"] == sent["spec"], "a rollout was started");
+        }
+        if case.request["userInfo"]["username"] == CONTROLLER && case.failing.is_empty() && owner(&case) != Some(None) {
+            prop_assert!(reply.is_accepted(), "a controller was rejected");
         }
         prop_assert!(case.settings["action"] == "mutate" || !reply.is_mutated);
     }

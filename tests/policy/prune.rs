@@ -38,7 +38,7 @@ fn a_stored_version_1_record_gets_its_keys_removed_and_nothing_else() {
                 .has(OWN, "{app: web, tier: mine}")
                 .has(TEMPLATE, "{app: web, tier: mine}")
                 .record(),
-            None
+            Some(r#"{"v":1,"places":{},"removed":[["spec.template","labels","team","old"]]}"#)
         );
     }
 }

@@ -4,7 +4,6 @@ use crate::support::*;
 
 const STALE: &str = "{app: web, team: old}";
 const CURRENT: &str = "{app: web, team: new}";
-const IMAGE: &str = "/spec/template/spec/containers/0/image";
 
 fn stale() -> Value {
     workload("Deployment").set(TEMPLATE, STALE)

@@ -11,6 +11,8 @@ use crate::model::without_metadata_maps;
 pub const RECORD: &str = "label-propagator/managed";
 pub const OWN: &str = "/metadata/labels";
 pub const TEMPLATE: &str = "/spec/template/metadata/labels";
+pub const IMAGE: &str = "/spec/template/spec/containers/0/image";
+pub const CONTROLLER: &str = "system:serviceaccount:kube-system:replicaset-controller";
 pub const NOT_GRANTED: &str =
     "Policy has not been granted access to Kubernetes apps/v1/ReplicaSet resources.";
 pub const UNREACHABLE: &str = "Callback evaluation failure: ServiceError: client error (Connect)";
@@ -47,6 +49,10 @@ pub fn lineage() -> [Value; 3] {
         .owned_by(&deployment);
     let pod = pod("{app: web}").set("/metadata/generateName", "web-1-").owned_by(&replica_set);
     [deployment, replica_set, pod]
+}
+
+pub fn service(selector: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "front"}, "spec": {"selector": yaml(selector)}})
 }
 
 pub trait Edit: Sized {
@@ -128,6 +134,16 @@ impl Case {
 
     pub fn backfill(self) -> Self {
         self.request("/options/fieldManager", "label-propagator")
+    }
+
+    /// As `kubectl rollout undo` sends it.
+    pub fn undo(self) -> Self {
+        self.request("/options", "{kind: UpdateOptions}")
+    }
+
+    pub fn by(mut self, user: &str) -> Self {
+        self.request["userInfo"]["username"] = user.into();
+        self
     }
 
     pub fn settings(self, text: &str) -> Self {
@@ -228,13 +244,27 @@ impl std::fmt::Debug for Case {
     }
 }
 
-impl Host for Case {
-    fn get_resource(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {
+impl Case {
+    fn call(&self, request: &[u8]) -> anyhow::Result<Value> {
         let call: Value = serde_json::from_slice(request)?;
         self.calls.borrow_mut().push(call.clone());
         if let Some((_, error)) = self.failing.iter().find(|(kind, _)| call["kind"] == *kind) {
             anyhow::bail!("Host error: {error}");
         }
+        Ok(call)
+    }
+}
+
+impl Host for Case {
+    fn list_resources_by_namespace(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {
+        let call = self.call(request)?;
+        let items =
+            Value::from_iter(self.cluster.iter().filter(|it| it["kind"] == call["kind"]).cloned());
+        Ok(json!({"items": items}).to_string().into_bytes())
+    }
+
+    fn get_resource(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {
+        let call = self.call(request)?;
         let found = self
             .cluster
             .iter()

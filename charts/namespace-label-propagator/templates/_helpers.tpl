@@ -11,6 +11,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 What the settings need, as JSON:
   served    the kinds that get labels
   read      the kinds that admission looks up
+  listed    the kinds that admission lists
   usesNode  whether a rule copies from the node
 */}}
 {{- define "propagator.needs" -}}
@@ -29,6 +30,10 @@ What the settings need, as JSON:
 {{- range $settings.rules }}
   {{- $named = concat $named (dig "match" "kinds" list .) }}
   {{- $usesNode = or $usesNode (eq (.from | default "") "node") }}
+  {{- /* A Service's selector could hold a forged value, so the policy has to see it. */}}
+  {{- if and $settings.protectServices (eq (.onHeld | default "") "reject") }}
+    {{- $named = append $named "Service" }}
+  {{- end }}
 {{- end }}
 
 {{- $served := $table.workloads }}
@@ -55,7 +60,11 @@ What the settings need, as JSON:
 {{- if $usesNode }}
   {{- $read = concat $read (list (first $table.workloads) (dict "group" "" "version" "v1" "kind" "Node" "resource" "nodes")) }}
 {{- end }}
-{{- dict "served" (uniq $served) "read" (uniq $read) "usesNode" $usesNode | toJson }}
+{{- $listed := list }}
+{{- if $settings.protectServices }}
+  {{- $listed = list (dict "group" "" "version" "v1" "kind" "Service" "resource" "services") }}
+{{- end }}
+{{- dict "served" (uniq $served) "read" (uniq $read) "listed" $listed "usesNode" $usesNode | toJson }}
 {{- end }}
 
 {{/* Binds the role of the same kind and name to a service account. */}}

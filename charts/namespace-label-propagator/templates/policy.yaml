@@ -9,7 +9,8 @@ spec:
   module: {{ required "set `module` to where you pushed annotated-policy.wasm" .Values.module | quote }}
   policyServer: {{ .Values.policyServer.name | quote }}
   mode: {{ .Values.mode }}
-  mutating: {{ ne (.Values.settings.action | default "") "validate" }}
+  {{- /* Even for action: validate. When this flips, Kubewarden leaves the old webhook behind. */}}
+  mutating: true
   namespaceSelector:
     {{- /* Kubewarden drops matchLabels here. */}}
     matchExpressions:
@@ -22,10 +23,11 @@ spec:
     - {apiGroups: [{{ quote .group }}], apiVersions: [{{ quote .version }}], resources: [{{ quote .resource }}], operations: [CREATE, UPDATE]}
     {{- end }}
     {{- if $needs.usesNode }}
-    - {apiGroups: [""], apiVersions: [v1], resources: [pods/binding], operations: [CREATE]}
+    {{- /* The audit scanner skips a whole policy for a subresource, unless its rule has a wildcard. */}}
+    - {apiGroups: [""], apiVersions: ["*"], resources: [pods/binding], operations: [CREATE]}
     {{- end }}
   contextAwareResources:
-    {{- range $needs.read }}
+    {{- range concat $needs.read $needs.listed | uniq }}
     - {apiVersion: {{ printf "%s/%s" .group .version | trimPrefix "/" | quote }}, kind: {{ quote .kind }}}
     {{- end }}
   settings: {{- toYaml .Values.settings | nindent 4 }}

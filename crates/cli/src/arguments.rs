@@ -142,6 +142,9 @@ pub struct Sync {
     /// Change a key even if that takes a Pod out of a Service, NetworkPolicy or PodDisruptionBudget
     #[arg(long)]
     pub force: bool,
+    /// Write even though the policy has mode: monitor
+    #[arg(long)]
+    pub ignore_mode: bool,
     /// json prints the counts and the failures
     #[arg(short, long, default_value = "text")]
     pub output: SyncFormat,

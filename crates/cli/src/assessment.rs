@@ -1,9 +1,6 @@
 //! A plan as the plugin tells it: what differs, and how much that matters.
 
-use propagator_engine::settings::FailurePolicy;
-use propagator_engine::{
-    Field, Guard, Object, Occasion, Outcome, Place, Plan, Settings, Step, Subject,
-};
+use propagator_engine::{Field, Occasion, Outcome, Place, Plan, Settings, Step, Subject};
 use serde::Serialize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -75,6 +72,7 @@ pub struct Finding {
 pub struct Assessment {
     pub plan: Plan,
     pub findings: Vec<Finding>,
+    is_blocked: bool,
 }
 
 impl Assessment {
@@ -96,7 +94,8 @@ impl Assessment {
             };
             findings.insert(findings.partition_point(|it| it.place == Place::OWN), record);
         }
-        Self { plan, findings }
+        let is_blocked = plan.blocking_failures(subject).next().is_some();
+        Self { plan, findings, is_blocked }
     }
 
     pub fn state(&self) -> State {
@@ -113,9 +112,7 @@ impl Assessment {
 
     /// Under `failurePolicy: fail`, admission would refuse the write as well.
     pub fn blocking_failure(&self) -> Option<String> {
-        let is_blocked =
-            !self.plan.failures.is_empty() && self.plan.failure_policy == FailurePolicy::Fail;
-        is_blocked.then(|| self.errors().join("; "))
+        self.is_blocked.then(|| self.errors().join("; "))
     }
 
     pub fn has_changes(&self) -> bool {
@@ -144,12 +141,14 @@ fn finding(settings: &Settings, subject: &Subject<'_>, step: &Step) -> Option<Fi
     let is_stored = matches!(subject.occasion, Occasion::Stored { .. });
     let (difference, reason) = match &step.outcome {
         Outcome::Settled | Outcome::Kept | Outcome::Restored { .. } => return None,
-        Outcome::Held(guard) if is_stored && is_routine(guard, object) => return None,
+        Outcome::Held(guard) if is_stored && guard.is_routine(object) => return None,
         Outcome::Held(guard) => (Difference::Held, guard.to_string()),
         Outcome::Tolerated => {
             (Difference::Held, "the rule requires it, and the source has no value".into())
         }
-        Outcome::Refused => (Difference::Rejected, "admission refuses this".into()),
+        Outcome::Refused | Outcome::RefusedHold(_) => {
+            (Difference::Rejected, "admission refuses this".into())
+        }
         Outcome::Deferred => (
             Difference::PendingRollout,
             "the template changes with the next rollout, or with sync --templates".into(),
@@ -175,10 +174,4 @@ fn finding(settings: &Settings, subject: &Subject<'_>, step: &Step) -> Option<Fi
         rule: step.rule_name(settings).to_owned(),
         reason,
     })
-}
-
-/// What a Deployment or a CronJob made is reported on that workload: it can be acted on only there.
-fn is_routine(guard: &Guard, object: &Object<'_>) -> bool {
-    matches!(guard, Guard::OwnedTemplate | Guard::CopiedAnnotations)
-        && object.controller.as_ref().is_some_and(|owner| owner.group_kind().built_in().is_some())
 }

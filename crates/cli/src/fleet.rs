@@ -62,6 +62,7 @@ impl<'a> Fleet<'a> {
             (None, Some(name)) => Rc::new(Policy::from_cluster(&api, name).await?),
             (None, None) => bail!(NO_SETTINGS),
         };
+        policy.warnings.iter().for_each(crate::terminal::warning);
         Ok(Session::new(Some(Rc::new(api)), policy))
     }
 }

@@ -17,6 +17,10 @@ pub struct Policy {
     resources: Option<Vec<ResourceRule>>,
     pub namespace_selector: Selector,
     object_selector: Selector,
+    /// `mode: monitor`: admission changes nothing.
+    pub only_monitors: bool,
+    /// What in the policy does not mean what it seems to.
+    pub warnings: Vec<&'static str>,
 }
 
 struct ResourceRule {
@@ -50,9 +54,22 @@ impl Policy {
                 resources: None,
                 namespace_selector,
                 object_selector,
+                only_monitors: false,
+                warnings: Vec::new(),
             });
         }
-        let spec = &value["spec"];
+        let (mut spec, mut warnings) = (value["spec"].clone(), Vec::new());
+        if spec["allowInsideAdmissionControllerNamespace"] != true
+            && let Some(selector) = spec.get_mut("namespaceSelector").and_then(Value::as_object_mut)
+            && selector
+                .remove("matchLabels")
+                .is_some_and(|it| it.as_object().is_some_and(|it| !it.is_empty()))
+        {
+            warnings.push(
+                "Kubewarden ignores the policy's namespaceSelector.matchLabels, and so does the plugin: \
+                 more namespaces are served than it says. Use matchExpressions",
+            );
+        }
         let settings = validate(&spec["settings"]).map_err(|error: SettingsError| {
             refuse(format!("spec.settings.{}", error.path).trim_end_matches('.'), &error.problem)
         })?;
@@ -86,6 +103,8 @@ impl Policy {
             resources: Some(rules.collect()),
             namespace_selector: selector("namespaceSelector")?,
             object_selector: selector("objectSelector")?,
+            only_monitors: spec["mode"] == "monitor",
+            warnings,
         })
     }
 

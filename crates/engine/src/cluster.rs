@@ -20,6 +20,17 @@ pub trait Cluster {
     fn services(&self, _namespace: &str) -> Option<Result<Vec<Shared>, Cause>> {
         None
     }
+
+    /// A namespace's Services, for `protectServices`. Admission serves these, but no rule that
+    /// copies from them.
+    fn list_services(&self, namespace: &str) -> Result<Vec<Shared>, Cause> {
+        self.services(namespace).unwrap_or(Err(Cause::NoCluster))
+    }
+
+    /// Like [`Self::get`], past any cache.
+    fn get_uncached(&self, reference: &Reference) -> Result<Shared, Cause> {
+        self.get(reference)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +42,9 @@ pub struct Reference {
 }
 
 impl Reference {
+    /// The name that stands for all objects of a kind, in a list.
+    pub const EVERY_NAME: &str = "*";
+
     pub fn core(kind: &str, namespace: Option<&str>, name: &str) -> Self {
         let namespace = namespace.map(str::to_owned);
         Self { api_version: "v1".into(), kind: kind.into(), namespace, name: name.into() }
@@ -68,6 +82,11 @@ impl Display for LookupFailure {
         let [api_version, kind, name] =
             [&self.target.api_version, &self.target.kind, &self.target.name]
                 .map(|it| Clipped(it, 63));
+        let (verb, capability, exchange) = if self.target.name == Reference::EVERY_NAME {
+            ("list and watch", "list_resources_by_namespace", "ListResourceNamespace")
+        } else {
+            ("get", "get_resource", "GetResource")
+        };
         write!(out, "cannot read {kind} \"{name}\": ")?;
         match &self.cause {
             Cause::NotFound => {
@@ -78,8 +97,9 @@ impl Display for LookupFailure {
                 "the policy has no grant for it. Add {{apiVersion: {api_version}, kind: {kind}}} to \
                  contextAwareResources (kwctl: --allow-context-aware)"
             ),
-            Cause::CapabilityDenied => out.write_str(
-                "the host denies look-ups. Allow the kubernetes/get_resource host capability, and \
+            Cause::CapabilityDenied => write!(
+                out,
+                "the host denies look-ups. Allow the kubernetes/{capability} host capability, and \
                  deploy the policy as a ClusterAdmissionPolicy",
             ),
             Cause::NoCluster => out.write_str(
@@ -89,11 +109,11 @@ impl Display for LookupFailure {
             Cause::Forbidden => write!(
                 out,
                 "RBAC forbids it. Let the reader's service account (at admission, the policy \
-                 server's) get {kind} objects"
+                 server's) {verb} {kind} objects"
             ),
             Cause::ReplayMismatch => write!(
                 out,
-                "the replay file has no such exchange at this point. Add a KubernetesGetResource \
+                "the replay file has no such exchange at this point. Add a Kubernetes{exchange} \
                  for this {api_version} {kind}"
             ),
             Cause::Replaced => out.write_str("another object has taken its name. Try again in 5 s"),

@@ -1,6 +1,7 @@
 //! What a key or a label value may look like, and which keys belong to somebody else.
 
 use crate::text::glob;
+use crate::tool_keys::tool_prefix;
 
 /// The two maps of an object's metadata.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,11 +34,6 @@ pub(crate) const FAILURE_POLICY: &str = "label-propagator/failure-policy";
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub(crate) const OWN_PREFIX: &str = "label-propagator/";
 
-/// Domains whose keys make a tool act, each with its subdomains: Kubernetes, Helm, Argo CD, Flux
-/// and Istio. Copied by a careless `*`, they make Argo CD adopt and delete objects.
-const TOOL_DOMAINS: [&str; 6] =
-    ["kubernetes.io", "k8s.io", "helm.sh", "argoproj.io", "fluxcd.io", "istio.io"];
-
 /// Whether a controller writes this key and relies on it. No setting can make us write one.
 pub(crate) fn is_controller_owned(field: Field, key: &str) -> bool {
     match key.split_once('/') {
@@ -58,15 +54,14 @@ pub(crate) fn is_controller_owned(field: Field, key: &str) -> bool {
     }
 }
 
-/// For a key that a tool acts on, what a pattern has to start with to reach it.
-fn tool_prefix(key: &str) -> Option<&str> {
-    let Some((domain, _)) = key.split_once('/') else {
-        return (key == "istio-injection").then_some("istio");
-    };
-    let is_under =
-        |parent| domain.strip_suffix(parent).is_some_and(|s| s.is_empty() || s.ends_with('.'));
-    TOOL_DOMAINS.into_iter().any(is_under).then_some(domain)
-}
+/// The labels by which a controller marks what it made, and finds it again once it is orphaned.
+pub(crate) const CONTROLLER_MARKS: [&str; 5] = [
+    "pod-template-hash",
+    "controller-revision-hash",
+    "controller-uid",
+    "batch.kubernetes.io/controller-uid",
+    "rollouts-pod-template-hash",
+];
 
 pub(crate) fn is_label_value(value: &str) -> bool {
     value.is_empty() || is_name(value)

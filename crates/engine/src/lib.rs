@@ -17,6 +17,7 @@ mod object;
 mod plan;
 mod selector;
 mod text;
+mod tool_keys;
 
 pub use admission::{FIELD_MANAGER, Rejection, Request, Verdict, admit, rejection, warnings};
 pub use cluster::{Cause, Cluster, LookupFailure, Reference, Shared};
@@ -25,7 +26,8 @@ pub use keys::{Field, KeyPattern};
 pub use kinds::Kind;
 pub use object::{Malformed, Map, Metadata, Object, Owner, Place};
 pub use plan::{
-    Change, Dependent, Failure, Guard, Notice, Occasion, Outcome, Plan, Step, Subject, plan,
+    Change, Dependent, Failure, Guard, Notice, Occasion, Outcome, Plan, SelectorConflict, Step,
+    Subject, User, plan,
 };
 pub use selector::Selector;
 pub use settings::{Settings, SettingsError};

@@ -21,6 +21,13 @@ pub const DECISIONS: usize = 250_000;
 /// What the API server allows for one object's annotations, keys and values together.
 pub const ANNOTATION_BYTES: usize = 256 << 10;
 
+/// What a workload leaves free for the annotations that controllers add to it and to what it makes.
+/// A ReplicaSet's revision history alone can take 2,000 bytes.
+pub const ANNOTATION_RESERVE: usize = 4 << 10;
+
+/// Former values that a record remembers.
+pub const REMOVED_KEYS: usize = 32;
+
 /// The API server may cut a longer warning short.
 pub const WARNING_CHARS: usize = 256;
 

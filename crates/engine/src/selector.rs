@@ -1,6 +1,7 @@
 //! Label selectors, in both of Kubernetes's spellings.
 
 use crate::json::Json;
+use crate::keys::{self, Field};
 use crate::object::Map;
 
 /// Conditions on labels, all of which must hold. The default has none and selects everything.
@@ -78,6 +79,15 @@ impl Selector {
 
     pub fn matches(&self, labels: &Map<'_>) -> bool {
         self.0.iter().all(|requirement| requirement.holds(labels.get(&requirement.key)))
+    }
+
+    /// Whether it may select the Pods of a template with these labels, to which their controller
+    /// adds some of its own.
+    pub(crate) fn may_match_pods_of(&self, labels: &Map<'_>) -> bool {
+        let is_added = |key| {
+            keys::is_controller_owned(Field::Labels, key) || keys::CONTROLLER_MARKS.contains(&key)
+        };
+        self.0.iter().all(|it| it.holds(labels.get(&it.key)) || is_added(&it.key))
     }
 
     pub fn is_empty(&self) -> bool {

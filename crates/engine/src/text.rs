@@ -26,6 +26,13 @@ pub(crate) fn glob(pattern: &str, text: &str) -> bool {
     pattern[in_pattern..].iter().all(|&byte| byte == b'*')
 }
 
+/// FNV-1a. Its results are stored on users' objects, so it must never change.
+pub(crate) fn fingerprint(text: &str) -> u64 {
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    })
+}
+
 /// Shows a text on one line, cut to a number of characters.
 pub(crate) struct Clipped<'a>(pub &'a str, pub usize);
 

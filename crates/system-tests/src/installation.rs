@@ -81,11 +81,7 @@ impl<'s> Release<'s> {
 
     /// A replica that is ready and leads.
     pub fn leader(&self, extra: &str) -> Replica {
-        let replica = self.start(extra);
-        until("a ready leader", || {
-            replica.get("readyz").is_some() && replica.metric("leader") == 1
-        });
-        replica
+        self.start(extra).leading()
     }
 }
 
@@ -105,6 +101,20 @@ impl Replica {
         let replica = Self { process: controller.spawn().unwrap(), address, log };
         until("/healthz", || replica.get("healthz").is_some());
         replica
+    }
+
+    /// A leader for one sandbox alone, which follows `folder/settings.json`.
+    pub fn beside(sandbox: &Sandbox<'_>, settings: &Value, folder: &Path) -> Self {
+        let (name, file) = (&sandbox.name, folder.join("settings.json"));
+        std::fs::write(&file, settings.to_string()).unwrap();
+        let arguments =
+            format!("controller -n {name} --lease-namespace {name} --settings {}", file.display());
+        Self::start(&arguments, &sandbox.plane.kubeconfig, folder).leading()
+    }
+
+    fn leading(self) -> Self {
+        until("a ready leader", || self.get("readyz").is_some() && self.metric("leader") == 1);
+        self
     }
 
     pub fn get(&self, path: &str) -> Option<String> {
@@ -144,7 +154,8 @@ impl Drop for Replica {
     fn drop(&mut self) {
         self.process.kill().and_then(|()| self.process.wait()).ok();
         if std::thread::panicking() {
-            eprintln!("{}", self.log());
+            let log = self.log();
+            log.lines().rev().take(15).for_each(|line| eprintln!("{line}"));
         }
     }
 }

@@ -1,10 +1,12 @@
 //! What the system tests share. They need the programs and the module that the Makefile builds.
 
 pub mod browser;
+pub mod dice;
 pub mod installation;
 pub mod mock_api;
 pub mod program;
 pub mod sandbox;
+pub mod witness;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};

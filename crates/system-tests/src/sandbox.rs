@@ -4,7 +4,6 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use testhost::capabilities::Capabilities;
 use testhost::cluster::{Client, ControlPlane, Controllers, LiveResources, POLICY_SERVER};
 use testhost::webhook::{Policy, Webhook};
 
@@ -47,27 +46,44 @@ impl<'p> Sandbox<'p> {
         self.admit_as(POLICY_SERVER, settings, &[]);
     }
 
+    /// Claims and Services go through the policy too.
+    pub fn admit_more(&mut self, settings: &str) {
+        let more = "{apiGroups: [''], apiVersions: [v1], resources: [persistentvolumeclaims, services], operations: [CREATE, UPDATE]}";
+        self.admit_as(POLICY_SERVER, settings, &[yaml(more)]);
+    }
+
     /// `reader` is the context that look-ups are made as. `rules` come on top of the module's.
     pub fn admit_as(&mut self, reader: &str, settings: &str, rules: &[Value]) {
-        let module = module();
-        let mut all_rules = module.metadata.as_ref().unwrap()["rules"].as_array().unwrap().clone();
-        all_rules.extend_from_slice(rules);
-        let client = Client::new(&self.plane.kubeconfig, Some(reader)).unwrap();
-        let capabilities =
-            Capabilities::new(module.grants().unwrap(), Arc::new(LiveResources::new(client)));
-        let webhook = Webhook::start(
-            Policy { module, settings: yaml(settings), capabilities, record_in: None },
-            0,
-        )
-        .unwrap();
-        let spec = json!({"rules": all_rules, "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": self.name}}});
+        let mut spec = module().spec_with(yaml(settings)).unwrap();
+        spec["rules"].as_array_mut().unwrap().extend_from_slice(rules);
+        spec["namespaceSelector"] = self.selector();
+        let webhook = Webhook::start(self.policy(reader, &spec), 0).unwrap();
         self.plane.admin.create(&webhook.configuration(&self.name, &spec)).unwrap();
-        until("the webhook to be called", || self.probe().is_some() && webhook.requests() > 0);
+        until("the webhook to be called", || {
+            self.probe();
+            webhook.requests() > 0
+        });
         self.webhook = Some(webhook);
     }
 
+    /// Gives the running webhook other settings.
+    pub fn resettle(&self, settings: &Value) {
+        let spec = module().spec_with(settings.clone()).unwrap();
+        self.webhook.as_ref().unwrap().replace(self.policy(POLICY_SERVER, &spec)).unwrap();
+    }
+
+    fn policy(&self, reader: &str, spec: &Value) -> Policy {
+        let client = Client::new(&self.plane.kubeconfig, Some(reader)).unwrap();
+        Policy::of(module(), spec, Arc::new(LiveResources::new(client))).unwrap()
+    }
+
+    /// A namespace selector for this namespace alone.
+    pub fn selector(&self) -> Value {
+        json!({"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "In", "values": [self.name]}]})
+    }
+
     /// The labels that admission would give a new Pod now.
-    fn probe(&self) -> Option<Value> {
+    pub fn probe(&self) -> Option<Value> {
         let path = format!("/api/v1/namespaces/{}/pods?dryRun=All", self.name);
         let pod = json!({"metadata": {"name": "probe"}, "spec": {"containers": [{"name": "app", "image": "app"}]}});
         let created: Value =
@@ -77,19 +93,24 @@ impl<'p> Sandbox<'p> {
 
     /// Sets the namespace's `team`, or removes it. The webhook's cache may still hold the old one.
     pub fn label(&self, team: Option<&str>) {
-        let patch = json!({"metadata": {"labels": {"team": team}}});
-        self.plane
-            .admin
-            .send("PATCH", &format!("/api/v1/namespaces/{}", self.name), Some(&patch))
-            .unwrap();
+        self.patch_namespace(&json!({"labels": {"team": team}}));
     }
 
     /// Like [`Self::label`], and waits until admission has seen it.
     pub fn relabel(&self, team: Option<&str>) {
-        self.label(team);
+        self.relabel_key("team", team);
+    }
+
+    pub fn relabel_key(&self, key: &str, value: Option<&str>) {
+        self.patch_namespace(&json!({"labels": {key: value}}));
         until("the cache to expire", || {
-            self.probe().is_some_and(|labels| labels["team"].as_str() == team)
+            self.probe().is_some_and(|labels| labels[key].as_str() == value)
         });
+    }
+
+    pub fn patch_namespace(&self, metadata: &Value) {
+        let path = format!("/api/v1/namespaces/{}", self.name);
+        self.plane.admin.send("PATCH", &path, Some(&json!({"metadata": metadata}))).unwrap();
     }
 
     /// Runs a kubectl-like command line against this namespace.
@@ -209,6 +230,34 @@ impl<'p> Sandbox<'p> {
         let manifest = self.workload(kind, &format!("{{app: {}}}", kind.to_lowercase()));
         self.send("create", &manifest);
         manifest
+    }
+
+    /// Creates a Service with this selector.
+    pub fn service(&self, name: &str, selector: &Value) -> Ran {
+        let spec = json!({"selector": selector, "clusterIP": "None"});
+        let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec});
+        self.run("kubectl create -f -", &service.to_string())
+    }
+
+    /// Waits until every workload has all its Pods, from its newest template unless it is paused.
+    pub fn rolled_out(&self) {
+        let is_done = |workload: &Value| {
+            let (spec, status) = (&workload["spec"], &workload["status"]);
+            let count =
+                |names: [&str; 2]| names.iter().find_map(|name| status[name].as_u64()).unwrap_or(0);
+            let wanted = spec["replicas"].as_u64().unwrap_or(1);
+            status["observedGeneration"] == workload["metadata"]["generation"]
+                && count(["replicas", "currentNumberScheduled"]) == wanted
+                && count(["readyReplicas", "numberReady"]) == wanted
+                && (spec["paused"] == true
+                    || count(["updatedReplicas", "updatedNumberScheduled"]) == wanted)
+        };
+        until("the rollouts to finish", || {
+            ["deployments", "statefulsets", "daemonsets"]
+                .iter()
+                .flat_map(|it| self.list(it))
+                .all(|it| is_done(&it))
+        });
     }
 
     /// Installs a CustomResourceDefinition that accepts anything.

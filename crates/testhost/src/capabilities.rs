@@ -28,9 +28,26 @@ impl GetResource {
     }
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ListResources {
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: String,
+    pub label_selector: Option<String>,
+    pub field_selector: Option<String>,
+    pub field_masks: Option<Vec<String>>,
+}
+
+const NO_CLUSTER: &str = "kube::Client was not initialized properly";
+
 /// Where look-ups are answered from.
 pub trait Resources: Send + Sync {
     fn get(&self, request: &GetResource) -> Result<String, String>;
+
+    fn list(&self, _request: &ListResources) -> Result<String, String> {
+        Err(NO_CLUSTER.into())
+    }
 }
 
 /// A host that was given no cluster.
@@ -38,7 +55,7 @@ pub struct NoCluster;
 
 impl Resources for NoCluster {
     fn get(&self, _: &GetResource) -> Result<String, String> {
-        Err("kube::Client was not initialized properly".into())
+        Err(NO_CLUSTER.into())
     }
 }
 
@@ -77,33 +94,40 @@ impl Capabilities {
         operation: &str,
         payload: &[u8],
     ) -> Result<Vec<u8>, String> {
-        let denied = |what: String| {
-            Err(format!(
-                "Policy has not been granted access to {what}. The violation has been reported."
-            ))
-        };
-        match (binding, namespace, operation) {
+        let unreadable = |error: serde_json::Error| error.to_string();
+        let reply = match (binding, namespace, operation) {
             ("kubewarden", "tracing", "log") => {
                 eprintln!("policy log: {}", String::from_utf8_lossy(payload));
-                Ok(Vec::new())
+                Ok(String::new())
             }
             ("kubewarden", "kubernetes", "get_resource") if self.may_get_resources => {
-                let request: GetResource =
-                    serde_json::from_slice(payload).map_err(|error| error.to_string())?;
-                if !self.grants.iter().any(|grant| {
-                    grant.api_version == request.api_version && grant.kind == request.kind
-                }) {
-                    return denied(format!(
-                        "Kubernetes {}/{} resources",
-                        request.api_version, request.kind
-                    ));
-                }
-                let reply = self.resources.get(&request);
-                reply
-                    .map(String::into_bytes)
-                    .map_err(|error| format!("Callback evaluation failure: {error}"))
+                let request: GetResource = serde_json::from_slice(payload).map_err(unreadable)?;
+                self.check_grant(&request.api_version, &request.kind)?;
+                self.resources.get(&request)
             }
-            _ => denied(format!("the '{namespace}/{operation}' host capability")),
-        }
+            ("kubewarden", "kubernetes", "list_resources_by_namespace")
+                if self.may_get_resources =>
+            {
+                let request: ListResources = serde_json::from_slice(payload).map_err(unreadable)?;
+                self.check_grant(&request.api_version, &request.kind)?;
+                self.resources.list(&request)
+            }
+            _ => return Err(denial(&format!("the '{namespace}/{operation}' host capability"))),
+        };
+        reply
+            .map(String::into_bytes)
+            .map_err(|error| format!("Callback evaluation failure: {error}"))
     }
+
+    fn check_grant(&self, api_version: &str, kind: &str) -> Result<(), String> {
+        let is_granted =
+            self.grants.iter().any(|it| it.api_version == api_version && it.kind == kind);
+        is_granted
+            .then_some(())
+            .ok_or_else(|| denial(&format!("Kubernetes {api_version}/{kind} resources")))
+    }
+}
+
+fn denial(what: &str) -> String {
+    format!("Policy has not been granted access to {what}. The violation has been reported.")
 }

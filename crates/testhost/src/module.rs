@@ -49,6 +49,15 @@ impl Module {
         self.metadata.as_ref().map_or(Ok(Vec::new()), Grant::listed_in)
     }
 
+    /// The `spec` of a policy with these settings, and the rules and grants of the metadata.
+    pub fn spec_with(&self, settings: Value) -> anyhow::Result<Value> {
+        let metadata = self.metadata.as_ref().context("the module is not annotated")?;
+        let (rules, grants) = (&metadata["rules"], &metadata["contextAwareResources"]);
+        Ok(
+            serde_json::json!({"settings": settings, "mutating": true, "rules": rules, "contextAwareResources": grants}),
+        )
+    }
+
     /// Fails on a trap, a waPC error, a time-out, or a reply that is not JSON.
     pub fn call(
         &self,

@@ -1,16 +1,19 @@
 //! kwctl's replay files: exchanges that are used once each, in order.
 
 use std::collections::VecDeque;
+use std::fmt::Debug;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Context;
 use propagator_documents::{File, read_one, to_yaml};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::capabilities::{GetResource, Resources};
+use crate::capabilities::{GetResource, ListResources, Resources};
 
-const TAG: &str = "!KubernetesGetResource";
+const GET: &str = "!KubernetesGetResource";
+const LIST: &str = "!KubernetesListResourceNamespace";
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type")]
@@ -28,12 +31,12 @@ enum Response {
 
 impl Exchange {
     pub fn success(request: &GetResource, payload: String) -> anyhow::Result<Self> {
-        let request = format!("{TAG}\n{}", to_yaml(&serde_json::to_value(request)?));
+        let request = format!("{GET}\n{}", to_yaml(&serde_json::to_value(request)?));
         Ok(Self { request, response: Response::Success { payload } })
     }
 
-    fn expected(&self) -> Option<GetResource> {
-        let fields = self.request.trim_start().strip_prefix(TAG)?;
+    fn expected<T: DeserializeOwned>(&self, tag: &str) -> Option<T> {
+        let fields = self.request.trim_start().strip_prefix(tag)?;
         serde_json::from_value(File::parse("request", fields.as_bytes()).ok()?.into_only().ok()?)
             .ok()
     }
@@ -52,13 +55,15 @@ impl Replay {
     pub fn unused(&self) -> usize {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).len()
     }
-}
 
-impl Resources for Replay {
-    fn get(&self, request: &GetResource) -> Result<String, String> {
+    fn answer<T: DeserializeOwned + PartialEq + Debug>(
+        &self,
+        tag: &str,
+        request: &T,
+    ) -> Result<String, String> {
         let next = self.0.lock().unwrap_or_else(PoisonError::into_inner).pop_front();
         let exchange = next.ok_or("the list of recorded responses is empty")?;
-        if exchange.expected().as_ref() != Some(request) {
+        if exchange.expected(tag).as_ref() != Some(request) {
             return Err(format!(
                 "Replay error: unexpected request. Was expecting {:?}, got {request:?} instead",
                 exchange.request
@@ -68,5 +73,15 @@ impl Resources for Replay {
             Response::Success { payload } => Ok(payload),
             Response::Error { message } => Err(message),
         }
+    }
+}
+
+impl Resources for Replay {
+    fn get(&self, request: &GetResource) -> Result<String, String> {
+        self.answer(GET, request)
+    }
+
+    fn list(&self, request: &ListResources) -> Result<String, String> {
+        self.answer(LIST, request)
     }
 }

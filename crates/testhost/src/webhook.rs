@@ -3,8 +3,8 @@
 use std::convert::Infallible;
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http_body_util::{BodyExt, Full, Limited};
@@ -14,18 +14,21 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 
-use crate::capabilities::Capabilities;
+use crate::capabilities::{Capabilities, Grant, Resources};
 use crate::cluster::runtime;
 use crate::module::Module;
 use crate::review;
 
 /// policy-server's limit.
 const BODY_BYTES: usize = 2 << 20;
+/// policy-server evaluates as many requests at once as it has cores. The rest wait for a permit.
+pub const PERMITS: usize = 4;
 
 pub struct Policy {
     pub module: Arc<Module>,
@@ -33,14 +36,22 @@ pub struct Policy {
     pub capabilities: Capabilities,
     /// A folder that gets every request as a file.
     pub record_in: Option<PathBuf>,
+    /// `mode: monitor` admits everything unchanged, and keeps only the warnings.
+    pub only_monitors: bool,
+}
+
+struct Server {
+    policy: Mutex<Arc<Policy>>,
+    requests: AtomicUsize,
+    permits: Arc<Semaphore>,
 }
 
 /// Serves until it is dropped.
 pub struct Webhook {
     pub url: String,
     certificate_pem: String,
-    requests: Arc<AtomicUsize>,
-    server: JoinHandle<()>,
+    server: Arc<Server>,
+    task: JoinHandle<()>,
 }
 
 impl Webhook {
@@ -60,23 +71,37 @@ impl Webhook {
             .with_single_cert(vec![identity.cert.der().clone()], key.into())?;
         let listener = runtime().block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, port)))?;
         let url = format!("https://{}/validate", listener.local_addr()?);
-        let requests = Arc::new(AtomicUsize::new(0));
-        let server = runtime().spawn(serve(
-            listener,
-            Arc::new(tls).into(),
-            Arc::new(policy),
-            requests.clone(),
-        ));
-        Ok(Self { url, certificate_pem: identity.cert.pem(), requests, server })
+        let server = Arc::new(Server {
+            policy: Mutex::new(Arc::new(policy)),
+            requests: AtomicUsize::new(0),
+            permits: Arc::new(Semaphore::new(PERMITS)),
+        });
+        let task = runtime().spawn(serve(listener, Arc::new(tls).into(), server.clone()));
+        Ok(Self { url, certificate_pem: identity.cert.pem(), server, task })
+    }
+
+    /// What a new policy server does after an edit. Invalid settings leave the old one serving.
+    pub fn replace(&self, policy: Policy) -> anyhow::Result<()> {
+        policy.module.validate_settings(&policy.settings)?;
+        *self.server.policy.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(policy);
+        Ok(())
     }
 
     /// How many requests have arrived.
     pub fn requests(&self) -> usize {
-        self.requests.load(Ordering::SeqCst)
+        self.server.requests.load(Ordering::SeqCst)
     }
 
     /// The MutatingWebhookConfiguration that Kubewarden would generate for a policy's `spec`.
     pub fn configuration(&self, name: &str, spec: &Value) -> Value {
+        let mut namespace_selector = spec["namespaceSelector"].clone();
+        if spec["allowInsideAdmissionControllerNamespace"] != true {
+            let own = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kubewarden"]});
+            let given =
+                namespace_selector["matchExpressions"].as_array().into_iter().flatten().cloned();
+            namespace_selector =
+                json!({"matchExpressions": Value::from_iter([own].into_iter().chain(given))});
+        }
         json!({
             "apiVersion": "admissionregistration.k8s.io/v1",
             "kind": "MutatingWebhookConfiguration",
@@ -85,11 +110,13 @@ impl Webhook {
                 "name": format!("{name}.kubewarden.admission"),
                 "clientConfig": {"url": self.url, "caBundle": BASE64_STANDARD.encode(&self.certificate_pem)},
                 "rules": spec["rules"],
-                "namespaceSelector": spec["namespaceSelector"],
+                "namespaceSelector": namespace_selector,
                 "objectSelector": spec["objectSelector"],
                 "admissionReviewVersions": ["v1"],
                 "sideEffects": "None",
-                "failurePolicy": "Fail",
+                "matchConditions": spec["matchConditions"],
+                "timeoutSeconds": spec["timeoutSeconds"],
+                "failurePolicy": spec["failurePolicy"].as_str().unwrap_or("Fail"),
             }],
         })
     }
@@ -97,24 +124,17 @@ impl Webhook {
 
 impl Drop for Webhook {
     fn drop(&mut self) {
-        self.server.abort();
+        self.task.abort();
     }
 }
 
-async fn serve(
-    listener: TcpListener,
-    tls: TlsAcceptor,
-    policy: Arc<Policy>,
-    requests: Arc<AtomicUsize>,
-) {
+async fn serve(listener: TcpListener, tls: TlsAcceptor, server: Arc<Server>) {
     let mut connections = JoinSet::new();
     while let Ok((stream, _)) = listener.accept().await {
         while connections.try_join_next().is_some() {}
-        let (tls, policy, requests) = (tls.clone(), policy.clone(), requests.clone());
+        let (tls, server) = (tls.clone(), server.clone());
         connections.spawn(async move {
-            let service = service_fn(|request| {
-                respond(request, policy.clone(), requests.fetch_add(1, Ordering::SeqCst))
-            });
+            let service = service_fn(|request| respond(request, server.clone()));
             stream.set_nodelay(true)?;
             anyhow::Ok(
                 http1::Builder::new()
@@ -127,16 +147,19 @@ async fn serve(
 
 async fn respond(
     request: http::Request<Incoming>,
-    policy: Arc<Policy>,
-    number: usize,
+    server: Arc<Server>,
 ) -> Result<http::Response<Full<Bytes>>, Infallible> {
+    let number = server.requests.fetch_add(1, Ordering::SeqCst);
     let answer = async {
         let body = Limited::new(request.into_body(), BODY_BYTES)
             .collect()
             .await
             .map_err(anyhow::Error::from_boxed)?;
         let request = review::request_in(serde_json::from_slice(&body.to_bytes())?);
-        tokio::task::spawn_blocking(move || policy.review(&request, number)).await?
+        let policy = server.policy.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        // It is held until the evaluation ends, even if the API server has stopped waiting.
+        let permit = server.permits.clone().acquire_owned().await?;
+        tokio::task::spawn_blocking(move || (policy.review(&request, number), permit)).await?.0
     };
     let (status, body) = match answer.await {
         Ok(review) => (http::StatusCode::OK, review.to_string()),
@@ -153,6 +176,21 @@ async fn respond(
 }
 
 impl Policy {
+    /// The policy that a ClusterAdmissionPolicy's `spec` describes.
+    pub fn of(
+        module: Arc<Module>,
+        spec: &Value,
+        resources: Arc<dyn Resources>,
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
+            module,
+            settings: if spec["settings"].is_null() { json!({}) } else { spec["settings"].clone() },
+            capabilities: Capabilities::new(Grant::listed_in(spec)?, resources),
+            record_in: None,
+            only_monitors: spec["mode"] == "monitor",
+        })
+    }
+
     fn review(&self, request: &Value, number: usize) -> anyhow::Result<Value> {
         if let Some(folder) = &self.record_in {
             let word = |value: &Value| {
@@ -169,7 +207,12 @@ impl Policy {
             );
             std::fs::write(folder.join(name), format!("{request:#}\n"))?;
         }
-        let response = review::evaluate(&self.module, request, &self.settings, &self.capabilities);
+        let mut response =
+            review::evaluate(&self.module, request, &self.settings, &self.capabilities);
+        if self.only_monitors {
+            response =
+                json!({"uid": response["uid"], "allowed": true, "warnings": response["warnings"]});
+        }
         Ok(
             json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}),
         )

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use anyhow::{Context, bail, ensure};
 use propagator_documents::to_yaml;
 use propagator_engine::settings::Action;
-use propagator_engine::{Cause, Failure, Occasion, Subject};
+use propagator_engine::{Cause, Failure, Occasion, Subject, User};
 use serde_json::{Value, json};
 
 use super::Exit;
@@ -78,6 +78,7 @@ async fn files(arguments: &Preview) -> anyhow::Result<Previewed> {
         (_, _, Some(config)) => Policy::from_function_config(config)?,
         _ => bail!("{NO_SETTINGS}, or see --help"),
     };
+    policy.warnings.iter().for_each(terminal::warning);
     let session = Session::new(api.map(Rc::new), Rc::new(policy));
 
     let namespace = namespace_for(common, [&manifests, &known]).await;
@@ -101,6 +102,7 @@ async fn files(arguments: &Preview) -> anyhow::Result<Previewed> {
             object: &item.object,
             namespace: item.key.namespace(),
             occasion: Occasion::Create,
+            user: User::Untrusted,
         };
         let rejection =
             propagator_engine::rejection(settings, &subject, &assessment.plan).map(|it| it.message);

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use futures::{StreamExt, stream};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use serde::Serialize;
@@ -90,6 +90,10 @@ impl Run<'_> {
         let (session, arguments) = (self.session, self.arguments);
         if !arguments.dry_run {
             session.policy.may_write()?;
+            ensure!(
+                !session.policy.only_monitors || arguments.ignore_mode,
+                "the policy has mode: monitor, which changes nothing. Use --dry-run, set mode: protect, or pass --ignore-mode"
+            );
         }
         let loaded = session.load(session.kinds().await?, &arguments.common).await?;
         if let Some(unlisted) = &loaded.unlisted_dependents {

@@ -36,13 +36,13 @@ pub async fn run(arguments: Controller) -> anyhow::Result<Exit> {
     let common = &arguments.common;
     ensure!(common.settings.is_some() || common.policy.is_some(), NO_SETTINGS);
     ensure!(common.contexts.len() <= 1, "a controller serves one cluster: run one in each");
+    tracing_subscriber::fmt().json().flatten_event(true).with_writer(std::io::stderr).init();
     // A file that is wrong from the start is a mistake of whoever started us, who is still there.
     let first = common
         .settings
         .as_deref()
         .map(|path| settings::writable(Policy::from_file(path)))
         .transpose()?;
-    tracing_subscriber::fmt().json().flatten_event(true).with_writer(std::io::stderr).init();
 
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);

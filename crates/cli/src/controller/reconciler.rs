@@ -81,7 +81,7 @@ impl<'a> Reconciler<'a> {
         tracked.drifting_since = is_drifting.then(|| tracked.drifting_since.unwrap_or(since));
         (tracked.is_held, tracked.is_contested) = (held.is_some(), false);
         tracked.contest.take_if(|contest| contest.is_over(Instant::now()));
-        if !*self.is_leader.borrow() {
+        if !*self.is_leader.borrow() || self.session.policy.only_monitors {
             return None;
         }
         if let Some(note) = held {

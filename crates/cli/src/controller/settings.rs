@@ -26,6 +26,10 @@ type InForce = Sender<Option<Rc<Policy>>>;
 pub fn writable(policy: anyhow::Result<Policy>) -> anyhow::Result<Rc<Policy>> {
     let policy = policy?;
     policy.may_write()?;
+    policy.warnings.iter().for_each(|warning| warn!("{warning}"));
+    if policy.only_monitors {
+        info!("the policy has mode: monitor, so drift is counted and nothing is written");
+    }
     Ok(Rc::new(policy))
 }
 

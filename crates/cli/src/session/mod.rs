@@ -9,6 +9,7 @@ use http::StatusCode;
 use propagator_engine::json::Document;
 use propagator_engine::{
     Cause, Cluster, Failure, LookupFailure, Object, Occasion, Plan, Reference, Shared, Subject,
+    User,
 };
 
 pub use load::{Kinds, Unlisted};
@@ -88,7 +89,7 @@ impl Session {
                 dependents: &dependents,
             },
         };
-        let subject = Subject { object, namespace, occasion };
+        let subject = Subject { object, namespace, occasion, user: User::Untrusted };
         let plan = match self.is_selected(object, namespace, &view) {
             Ok(true) => propagator_engine::plan(settings, subject, &view),
             Ok(false) => Plan::empty(settings),

@@ -6,7 +6,7 @@ use super::{Request, Verdict};
 use crate::cluster::{Cause, Cluster, LookupFailure, Reference};
 use crate::object::{Object, text};
 use crate::plan::record::{Record, Recorded};
-use crate::plan::{Failure, Occasion, Plan, Subject, plan};
+use crate::plan::{Failure, Occasion, Plan, Subject, User, plan};
 use crate::settings::{Action, Settings, Source};
 
 #[inline(never)]
@@ -43,7 +43,8 @@ pub(super) fn admit<'a>(
     pod.node_name = node;
 
     let occasion = Occasion::Stored { write_templates: false, dependents: &[] };
-    let mut plan = plan(settings, Subject { object: &pod, namespace, occasion }, cluster);
+    let mut plan =
+        plan(settings, Subject { object: &pod, namespace, occasion, user: User::Trusted }, cluster);
     plan.steps.retain(|step| {
         step.rule.is_some_and(|rule| settings.rules[rule].from == Source::Node)
             && step.current(&pod).is_none()

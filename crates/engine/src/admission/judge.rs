@@ -2,8 +2,8 @@
 
 use crate::limits;
 use crate::object::Object;
-use crate::plan::{Guard, Notice, Occasion, Outcome, Plan, Step, Subject, guards};
-use crate::settings::{Action, FailurePolicy, Settings};
+use crate::plan::{Guard, Notice, Occasion, Outcome, Plan, Step, Subject, User, guards, selectors};
+use crate::settings::{Action, Settings};
 use crate::text::Clipped;
 
 /// Enough to act on, and short enough to read.
@@ -19,19 +19,24 @@ pub struct Rejection {
 pub fn rejection(settings: &Settings, subject: &Subject<'_>, plan: &Plan) -> Option<Rejection> {
     let object = subject.object;
     let mut reasons: Vec<String> = Vec::new();
-    if plan.failure_policy == FailurePolicy::Fail {
-        reasons.extend(plan.failures.iter().map(ToString::to_string));
-    }
-    let refused = plan.steps.iter().filter(|step| step.outcome == Outcome::Refused);
+    reasons.extend(plan.blocking_failures(subject).map(ToString::to_string));
+    let refused = plan
+        .steps
+        .iter()
+        .filter(|step| matches!(step.outcome, Outcome::Refused | Outcome::RefusedHold(_)));
     reasons.extend(refused.filter_map(|step| step.explain(settings, object)));
-    // A controller cannot read a rejection: it would only retry.
-    let is_spared = subject.controller().is_some() && !matches!(subject.occasion, Occasion::Audit);
+    reasons.extend(plan.selector_conflicts.iter().map(|conflict| conflict.explain(settings)));
+    // An owner is taken for a controller, which cannot read a rejection.
+    let is_spared = subject.user == User::Trusted
+        || (subject.controller().is_some() && !matches!(subject.occasion, Occasion::Audit));
     if !is_spared {
         reasons.extend(drift(settings, plan).map(|step| step.explain_drift(settings, object)));
     }
     if reasons.is_empty()
         || guards::must_not_reject(subject.old().is_some(), || {
             changes_a_named_key(settings, subject)
+                || selectors::selects_on_an_enforced_key(settings, subject)
+                || plan.steps.iter().any(|step| matches!(step.outcome, Outcome::RefusedHold(_)))
         })
     {
         return None;
@@ -56,6 +61,7 @@ fn changes_a_named_key(settings: &Settings, subject: &Subject<'_>) -> bool {
         let keys = old.map_or(&nothing, |old| &old.metadata).differing_keys(&place.metadata);
         keys.into_iter().any(|(field, key)| {
             !settings.is_record(field, key)
+                && !subject.is_rolled_back(index, field)
                 && settings.entries_for(field, key).any(|(rule, _)| !rule.suspend)
         })
     })
@@ -76,20 +82,19 @@ pub fn warnings(settings: &Settings, object: &Object<'_>, plan: &Plan) -> Vec<St
     for step in drift(settings, plan) {
         warnings.add(|| step.explain_drift(settings, object));
     }
-    let mut unread_owner = None;
+    let mut causes = Vec::new();
     for step in
         plan.steps.iter().filter(|step| mutates || (step.place == 0 && step.change().is_none()))
     {
-        let Some(mut text) = step.explain(settings, object) else { continue };
-        // The cause gets a warning of its own: together they would be cut short.
-        if let Outcome::Held(Guard::OwnerUnread(failure)) = &step.outcome {
-            text.truncate(text.len() - failure.to_string().len() - "; ".len());
-            unread_owner = Some(failure);
-        }
+        let Some(text) = step.explain_briefly(settings, object) else { continue };
         warnings.add(|| text);
+        if let Some(cause) = step.guard().and_then(Guard::failure).filter(|it| !causes.contains(it))
+        {
+            causes.push(cause);
+        }
     }
-    if let Some(failure) = unread_owner {
-        warnings.add(|| failure.to_string());
+    for cause in causes {
+        warnings.add(|| cause.to_string());
     }
     warnings.finish()
 }

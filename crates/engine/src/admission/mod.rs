@@ -7,12 +7,12 @@ mod request;
 pub use judge::{Rejection, rejection, warnings};
 pub use request::{FIELD_MANAGER, Request};
 
-use self::request::Operation;
+use self::request::{FieldManager, Operation};
 use crate::cluster::Cluster;
 use crate::edit::Edited;
 use crate::keys::Field;
 use crate::object::{Malformed, Object};
-use crate::plan::{Change, Occasion, Subject, plan};
+use crate::plan::{Change, Occasion, Subject, User, guards, plan};
 use crate::settings::{Action, Settings};
 
 #[derive(Debug)]
@@ -51,19 +51,26 @@ pub fn admit<'a>(
     let old;
     let occasion = match request.operation {
         Operation::Bind => return Ok(binding::admit(settings, request, &object, cluster)),
-        Operation::Create { is_audit: false } => Occasion::Create,
-        Operation::Create { is_audit: true } => Occasion::Audit,
-        Operation::Update { old: json, is_backfill } => {
+        Operation::Create if request.user.is_some() => Occasion::Create,
+        Operation::Create => Occasion::Audit,
+        Operation::Update { old: json, manager } => {
             old = Object::read(json, request.kind.clone(), settings)
                 .map_err(|malformed| malformed.within("request.oldObject"))?;
-            if is_backfill {
+            if manager == FieldManager::Ours {
                 Occasion::Backfill { old: &old }
+            } else if guards::is_rollback(manager == FieldManager::Unnamed, &object, &old) {
+                Occasion::Rollback { old: &old, follows_sync: request::has_synced_template(json) }
             } else {
                 Occasion::Update { old: &old }
             }
         }
     };
-    let subject = Subject { object: &object, namespace: request.namespace.as_deref(), occasion };
+    let user = match &request.user {
+        Some(name) if guards::is_trusted(name, &settings.options.trusted_users) => User::Trusted,
+        _ => User::Untrusted,
+    };
+    let subject =
+        Subject { object: &object, namespace: request.namespace.as_deref(), occasion, user };
     let plan = plan(settings, subject, cluster);
     if let Some(rejection) = rejection(settings, &subject, &plan) {
         return Ok(Verdict::Reject(rejection));

@@ -16,15 +16,25 @@ pub struct Request<'a> {
     pub(super) kind: Kind<'a>,
     pub(super) name: Option<Cow<'a, str>>,
     pub(super) namespace: Option<Cow<'a, str>>,
+    /// `None` in an audit.
+    pub(super) user: Option<Cow<'a, str>>,
     pub(super) object: Outline<'a>,
     pub(super) operation: Operation<'a>,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Operation<'a> {
-    Create { is_audit: bool },
-    Update { old: Json<'a>, is_backfill: bool },
+    Create,
+    Update { old: Json<'a>, manager: FieldManager },
     Bind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum FieldManager {
+    Ours,
+    /// The request has `options`, and they name none.
+    Unnamed,
+    Other,
 }
 
 impl<'a> Request<'a> {
@@ -91,12 +101,14 @@ impl<'a> Request<'a> {
         let operation =
             match operation.as_deref().unwrap_or(if old.is_some() { "UPDATE" } else { "CREATE" }) {
                 _ if is_binding => Operation::Bind,
-                it if it.eq_ignore_ascii_case("CREATE") => {
-                    Operation::Create { is_audit: field(user, "username").is_none() }
-                }
+                it if it.eq_ignore_ascii_case("CREATE") => Operation::Create,
                 it if it.eq_ignore_ascii_case("UPDATE") => Operation::Update {
                     old: old.unwrap_or(object),
-                    is_backfill: field(options, "fieldManager").as_deref() == Some(FIELD_MANAGER),
+                    manager: match field(options, "fieldManager").as_deref() {
+                        Some(FIELD_MANAGER) => FieldManager::Ours,
+                        None if options.is_some() => FieldManager::Unnamed,
+                        _ => FieldManager::Other,
+                    },
                 },
                 _ => {
                     return Err(Malformed::new(
@@ -105,7 +117,8 @@ impl<'a> Request<'a> {
                     ));
                 }
             };
-        Ok(Some(Self { kind, name: text(name), namespace, object: outline, operation }))
+        let user = field(user, "username");
+        Ok(Some(Self { kind, name: text(name), namespace, user, object: outline, operation }))
     }
 }
 
@@ -113,10 +126,20 @@ impl<'a> Request<'a> {
 /// drops it afterwards. An audit has no user, and replays objects that really are being deleted.
 #[cold]
 fn is_applied_by_a_user(object: Json<'_>, user: Option<Json<'_>>) -> bool {
-    let managers = object.get("metadata").and_then(|metadata| metadata.get("managedFields"));
     text(user.and_then(|user| user.get("username"))).is_some()
-        && managers
-            .into_iter()
-            .flat_map(Json::items)
-            .any(|it| text(it.get("operation")).as_deref() == Some("Apply"))
+        && managed_fields(object).any(|it| text(it.get("operation")).as_deref() == Some("Apply"))
+}
+
+/// Whether `sync --templates` wrote some of the object's spec.
+#[cold]
+pub(super) fn has_synced_template(object: Json<'_>) -> bool {
+    managed_fields(object).any(|entry| {
+        text(entry.get("manager")).as_deref() == Some(FIELD_MANAGER)
+            && entry.get("fieldsV1").is_some_and(|fields| fields.get("f:spec").is_some())
+    })
+}
+
+fn managed_fields(object: Json<'_>) -> impl Iterator<Item = Json<'_>> {
+    let entries = object.get("metadata").and_then(|metadata| metadata.get("managedFields"));
+    entries.into_iter().flat_map(Json::items)
 }

@@ -95,6 +95,13 @@ pub(crate) enum Selection {
 }
 
 impl Selection {
+    pub fn may_depend_on(&self, key: &str) -> bool {
+        match self {
+            Self::Known(selector) => selector.keys().any(|it| it == key),
+            Self::Opaque => true,
+        }
+    }
+
     fn read(selector: Option<Json<'_>>) -> Self {
         selector.map_or(Some(Selector::default()), Selector::read).map_or(Self::Opaque, Self::Known)
     }
@@ -174,6 +181,29 @@ impl<'a> Object<'a> {
             Selection::Known(selector) => Some(selector).filter(|selector| !selector.is_empty()),
             Selection::Opaque => None,
         }
+    }
+
+    /// The selector that its templates have to match.
+    pub(crate) fn template_selection(&self) -> &Selection {
+        self.nested_selection.as_ref().unwrap_or(&self.selection)
+    }
+
+    /// What this workload's controller would make: a `kind` with this metadata, which it owns.
+    #[cold]
+    pub(crate) fn child(&self, kind: Kind<'static>, metadata: Metadata<'_>) -> Object<'static> {
+        let mut child = self.clone().into_owned();
+        child.controller = Some(Owner {
+            api_version: format!("{}/v1", self.kind.group),
+            kind: self.kind.name.to_string(),
+            name: self.name.to_string(),
+            uid: None,
+        });
+        child.selection = self.template_selection().clone();
+        child.name = format!("{}-", self.name).into();
+        (child.kind, child.generate_name, child.node_name) = (kind, None, None);
+        child.places.truncate(1);
+        child.places[0].metadata = metadata.into_owned();
+        child
     }
 
     pub fn is_pod(&self) -> bool {

@@ -2,13 +2,15 @@
 //! `docs/safety.md` lists them for users.
 
 use super::lookups::Lookups;
-use super::{Occasion, Subject};
+use super::{Occasion, Subject, User};
 use crate::cluster::LookupFailure;
-use crate::keys::Field;
+use crate::keys::{self, Field};
 use crate::kinds::OnTemplateChange;
 use crate::limits;
 use crate::object::{Object, Owner, Place, Selection};
+use crate::selector::Selector;
 use crate::settings::Settings;
+use crate::text::glob;
 
 /// Why a key stays as it is.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -26,6 +28,32 @@ pub enum Guard {
     /// Names the Service, NetworkPolicy or PodDisruptionBudget.
     Dependent(String),
     AnnotationsFull,
+    Orphan,
+    /// `catchUp: false`.
+    NoCatchUp,
+    /// `protectServices`. Names the Service.
+    Service(String),
+    ServicesUnread(Box<LookupFailure>),
+}
+
+impl Guard {
+    /// Whether it holds on `object` only what a built-in workload above it handed down. That can be
+    /// acted on only there, so it is reported there.
+    pub fn is_routine(&self, object: &Object<'_>) -> bool {
+        matches!(self, Self::OwnedTemplate | Self::CopiedAnnotations)
+            && object
+                .controller
+                .as_ref()
+                .is_some_and(|owner| owner.group_kind().built_in().is_some())
+    }
+
+    /// The failed look-up that is the cause.
+    pub fn failure(&self) -> Option<&LookupFailure> {
+        match self {
+            Self::OwnerUnread(failure) | Self::ServicesUnread(failure) => Some(failure),
+            _ => None,
+        }
+    }
 }
 
 /// A key's way from one value to another in one place.
@@ -36,9 +64,27 @@ pub(super) struct Move<'a> {
     pub key: &'a str,
     pub from: Option<&'a str>,
     pub to: Option<&'a str>,
+    /// Whether the request itself brought `from`.
+    pub is_touched: bool,
 }
 
 impl Move<'_> {
+    /// Whether the label is a Pod's, or that of the Pods of a template.
+    fn reaches_pods(&self, object: &Object<'_>) -> bool {
+        self.field == Field::Labels && (object.is_pod() || self.place.is_selected)
+    }
+
+    /// Whether those Pods would drop out of `selector`.
+    fn leaves(&self, selector: &Selector) -> bool {
+        let labels = &self.place.metadata.labels;
+        selector.is_broken_by(self.key, self.from, self.to)
+            && if self.is_template {
+                selector.may_match_pods_of(labels)
+            } else {
+                selector.matches(labels)
+            }
+    }
+
     fn breaks(&self, selection: &Selection) -> bool {
         self.field == Field::Labels
             && match selection {
@@ -68,6 +114,28 @@ pub(crate) fn must_not_reject(is_update: bool, changes_a_named_key: impl FnOnce(
     is_update && !changes_a_named_key()
 }
 
+/// A controller cannot read a rejection: it would only retry, and its workload would stand still.
+pub(crate) fn is_trusted(user: &str, trusted_users: &[String]) -> bool {
+    matches!(user, "system:kube-controller-manager" | "system:kube-scheduler")
+        || user.starts_with("system:serviceaccount:kube-system:")
+        || trusted_users.iter().any(|pattern| glob(pattern, user))
+}
+
+/// A typing error on a namespace must not stop every replacement Pod.
+pub(crate) fn tolerates_a_bad_value(subject: &Subject<'_>) -> bool {
+    subject.user == User::Trusted || subject.controller().is_some()
+}
+
+/// `kubectl rollout undo` is the one command of kubectl that names no field manager. Were its
+/// template refused or corrected, the revision that was known to work could not be used again.
+pub(crate) fn is_rollback(lacks_field_manager: bool, new: &Object<'_>, old: &Object<'_>) -> bool {
+    let has_changed = |(index, place): (usize, &Place<'_>)| {
+        old.place_like(&place.name, index)
+            .is_some_and(|old| old.metadata != place.metadata || place.body_differs_from(old))
+    };
+    lacks_field_manager && new.rolls_out() && new.places.iter().enumerate().skip(1).any(has_changed)
+}
+
 /// The API server answers any change of a Job's template with "field is immutable".
 pub(super) fn has_immutable_templates(subject: &Subject<'_>) -> bool {
     subject.old().is_some() && subject.object.on_template_change == OnTemplateChange::IsRefused
@@ -83,6 +151,31 @@ pub(super) fn has_owned_templates(subject: &Subject<'_>) -> bool {
 /// labels changed then, the workload that is made again could not adopt its Pods.
 pub(super) fn departing_controller<'a>(subject: &Subject<'a>) -> Option<&'a Owner> {
     subject.old()?.controller.as_ref()
+}
+
+/// An orphan's next owner is not known yet. Its selector may hold any label, and a Deployment makes
+/// a second ReplicaSet unless the first has the very template that it expects.
+pub(super) fn orphan(subject: &Subject<'_>, change: &Move<'_>) -> Option<Guard> {
+    if change.is_touched && !matches!(subject.occasion, Occasion::Audit) {
+        return None;
+    }
+    let stored = subject.old().unwrap_or(subject.object);
+    let is_orphan = (change.is_template || change.from.is_some())
+        && subject.controller().is_none()
+        && (stored.is_pod() || stored.kind.is("apps", "ReplicaSet"))
+        && keys::CONTROLLER_MARKS.iter().any(|key| stored.metadata().labels.get(key).is_some());
+    is_orphan.then_some(Guard::Orphan)
+}
+
+/// Another webhook may freeze a label, and would refuse any UPDATE in which we change it.
+pub(super) fn no_catch_up(
+    catch_up: bool,
+    subject: &Subject<'_>,
+    change: &Move<'_>,
+) -> Option<Guard> {
+    let is_update = matches!(subject.occasion, Occasion::Update { .. } | Occasion::Rollback { .. });
+    (!catch_up && is_update && !change.is_template && !change.is_touched)
+        .then_some(Guard::NoCatchUp)
 }
 
 /// The plugin changes single keys and restarts nothing. Catching up on the rest at the same time
@@ -103,8 +196,8 @@ pub(super) fn has_copied_annotations(settings: &Settings, subject: &Subject<'_>)
 
 /// The API server refuses a workload whose template does not match its selector.
 pub(super) fn template_selector(object: &Object<'_>, change: &Move<'_>) -> Option<Guard> {
-    let selection = object.nested_selection.as_ref().unwrap_or(&object.selection);
-    (change.place.is_selected && change.breaks(selection)).then_some(Guard::TemplateSelector)
+    (change.place.is_selected && change.breaks(object.template_selection()))
+        .then_some(Guard::TemplateSelector)
 }
 
 /// A controller disowns what stops matching its selector, and makes another, without end.
@@ -131,20 +224,43 @@ pub(super) fn unread_lineage(lookups: &Lookups<'_>, change: &Move<'_>) -> Option
 /// or its protection. So do the Pods that a changed template would replace it with.
 pub(super) fn dependents(subject: &Subject<'_>, change: &Move<'_>) -> Option<Guard> {
     let Occasion::Stored { dependents, .. } = subject.occasion else { return None };
-    if change.field != Field::Labels || !(subject.object.is_pod() || change.place.is_selected) {
+    if !change.reaches_pods(subject.object) {
         return None;
     }
-    let lost = dependents.iter().find(|it| {
-        it.selector.is_broken_by(change.key, change.from, change.to)
-            && it.selector.matches(&change.place.metadata.labels)
-    });
+    let lost = dependents.iter().find(|it| change.leaves(&it.selector));
     lost.map(|dependent| Guard::Dependent(dependent.description.clone()))
 }
 
+/// The same at admission, for Services alone. An added label takes no Pod out of one, so only a
+/// change or a removal costs the list.
+pub(super) fn selecting_service(
+    lookups: &Lookups<'_>,
+    subject: &Subject<'_>,
+    change: &Move<'_>,
+) -> Option<Guard> {
+    let is_stored = matches!(subject.occasion, Occasion::Stored { .. });
+    if is_stored || change.from.is_none() || !change.reaches_pods(subject.object) {
+        return None;
+    }
+    match lookups.protected_services()? {
+        Ok(services) => {
+            let losing =
+                services.iter().filter(|it| it.selector().is_some_and(|it| change.leaves(it)));
+            losing.map(|service| &service.name).min().map(|name| Guard::Service(name.to_string()))
+        }
+        Err(failure) => Some(Guard::ServicesUnread(failure.clone())),
+    }
+}
+
+/// Controllers copy a workload's annotations to what it makes, and add their own.
+pub(super) fn annotation_reserve(object: &Object<'_>) -> usize {
+    if object.places.len() > 1 { limits::ANNOTATION_RESERVE } else { 0 }
+}
+
 /// The API server refuses metadata with more than 256 KiB of annotations.
-pub(super) fn annotations_overflow(place: &Place<'_>, growth: isize) -> bool {
+pub(super) fn annotations_overflow(object: &Object<'_>, place: &Place<'_>, growth: isize) -> bool {
     let sizes = place.metadata.annotations.iter().map(|(key, value)| key.len() + value.len());
     growth > 0
         && place.unread_annotation_bytes + sizes.sum::<usize>() + growth.unsigned_abs()
-            > limits::ANNOTATION_BYTES
+            > limits::ANNOTATION_BYTES - annotation_reserve(object)
 }

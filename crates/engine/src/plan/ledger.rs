@@ -2,10 +2,10 @@
 
 use super::lookups::Lookups;
 use super::record::{Record, Recorded, Unreadable};
-use super::{Notice, Occasion, Plan, Subject, guards};
+use super::{Notice, Occasion, Plan, Subject, guards, removed};
 use crate::keys::Field;
 use crate::object::{Object, Place};
-use crate::settings::Settings;
+use crate::settings::{Action, Settings};
 
 const OWN: &str = Place::OWN;
 
@@ -31,27 +31,34 @@ impl Ledger {
             return Self::default();
         }
         let is_copy = guards::has_copied_annotations(settings, subject);
+        // Under `action: validate` nothing would ever write the record, so it could never be right.
+        let is_written = !is_copy && settings.options.action == Action::Mutate;
         let stored = subject.old().unwrap_or(subject.object);
-        let mut trusted = match Record::of(stored, settings) {
-            Ok(record) => record.into_keys(),
+        let mut record = match Record::of(stored, settings) {
+            Ok(record) => record,
             Err(Unreadable::Damaged) => {
                 plan.notices.push(Notice::DamagedRecord);
-                Vec::new()
+                Record::default()
             }
             Err(Unreadable::Newer) => {
                 plan.notices.push(Notice::NewerRecord);
                 let text = Record::text_of(stored, settings);
                 let is_lost = text != Record::text_of(subject.object, settings);
-                plan.record = (is_lost && !is_copy).then(|| text.map(str::to_owned));
+                plan.record = (is_lost && is_written).then(|| text.map(str::to_owned));
                 return Self::default();
             }
         };
+        let mut removed = std::mem::take(&mut record.removed);
+        removed.retain(|_| subject.old().is_some());
+        let mut trusted = record.into_keys();
         if is_copy {
             trusted = from_deployment(trusted, subject.object);
         }
         let lineage = lookups.lineage();
         for owner in &lineage.owners {
-            let keys = Record::of(owner, settings).unwrap_or_default().into_keys();
+            let record = Record::of(owner, settings).unwrap_or_default();
+            trusted.extend(from_old_templates(&record, subject.object));
+            let keys = record.into_keys();
             if is_copy {
                 // Only the newest ReplicaSet's copy is kept current.
                 trusted.append(&mut from_deployment(keys, subject.object));
@@ -62,10 +69,10 @@ impl Ledger {
             }
         }
         Self {
-            trusted: Record::new(trusted),
+            trusted: Record::new(trusted).remembering(removed),
             claimed: Record::of(subject.object, settings).unwrap_or_default(),
             may_remove: lineage.gap.is_none() && lookups.failures().is_empty(),
-            is_written: !is_copy,
+            is_written,
         }
     }
 
@@ -87,12 +94,26 @@ impl Ledger {
         {
             return;
         }
-        let (text, current) =
-            (Record::new(ours).to_text(), Record::text_of(subject.object, settings));
+        let mut record = Record::new(ours);
+        if let Some(old) = subject.old().filter(|old| old.places().len() > 1) {
+            let result =
+                |name: &str, field, key: &str| plan.result(subject.object, name, field, key);
+            record.removed = removed::after(old, &self.trusted, &result);
+        }
+        let (text, current) = (record.to_text(), Record::text_of(subject.object, settings));
         if text.as_deref() != current {
             plan.record = Some(text);
         }
     }
+}
+
+/// The keys that `object` has from a former template of the owner whose record this is.
+fn from_old_templates(record: &Record, object: &Object<'_>) -> impl Iterator<Item = Recorded> {
+    let inherited = record
+        .removed
+        .iter()
+        .filter(|it| it.place != OWN && it.is_back(object.metadata().get(it.field, &it.key)));
+    inherited.map(|it| Recorded { place: OWN.into(), field: it.field, key: it.key.clone() })
 }
 
 /// A Deployment's ReplicaSet holds a copy of the Deployment's record. Its labels came from the

@@ -6,6 +6,7 @@ use super::{Failure, Subject};
 use crate::cluster::{Cause, Cluster, LookupFailure, Reference, Shared};
 use crate::limits;
 use crate::object::{Metadata, Object, Owner};
+use crate::settings::Settings;
 
 /// Boxed, to keep a request within the one page of stack that a fresh instance has ready.
 pub(super) type Found<T = Shared> = Result<T, Box<LookupFailure>>;
@@ -15,11 +16,24 @@ fn failure(target: Reference, cause: Cause) -> Box<LookupFailure> {
     Box::new(LookupFailure { target, cause })
 }
 
+#[cold]
+fn list_failure(namespace: &str, cause: Cause) -> Box<LookupFailure> {
+    failure(Reference::core("Service", Some(namespace), Reference::EVERY_NAME), cause)
+}
+
+/// What is read of a namespace. It is shared by all plans of one request: the subject's, its
+/// workload's and its Pods'.
+#[derive(Default)]
+pub(super) struct NamespaceCache {
+    namespace: OnceCell<Found>,
+    protected_services: OnceCell<Found<Vec<Shared>>>,
+}
+
 pub(super) struct Lookups<'a> {
     pub cluster: &'a dyn Cluster,
+    pub cache: &'a NamespaceCache,
+    settings: &'a Settings,
     subject: Subject<'a>,
-    /// Borrowed, so that planning a subject's workload does not read the namespace again.
-    pub namespace: &'a OnceCell<Found>,
     controller: OnceCell<Found>,
     lineage: OnceCell<Lineage>,
     decided_by_lineage: Cell<bool>,
@@ -37,20 +51,28 @@ pub(super) struct Lineage {
 
 impl<'a> Lookups<'a> {
     pub fn new(
+        settings: &'a Settings,
         cluster: &'a dyn Cluster,
         subject: Subject<'a>,
-        namespace: &'a OnceCell<Found>,
+        cache: &'a NamespaceCache,
     ) -> Self {
         Self {
             cluster,
+            cache,
+            settings,
             subject,
-            namespace,
             controller: OnceCell::new(),
             lineage: OnceCell::new(),
             decided_by_lineage: Cell::new(false),
             node: OnceCell::new(),
             services: OnceCell::new(),
         }
+    }
+
+    /// For a subject whose owners do not exist yet.
+    pub fn with_lineage(self, lineage: Lineage) -> Self {
+        let controller = lineage.owners.first().cloned().map(Ok).map(OnceCell::from);
+        Self { controller: controller.unwrap_or_default(), lineage: lineage.into(), ..self }
     }
 
     fn get(&self, target: Reference) -> Found {
@@ -69,7 +91,7 @@ impl<'a> Lookups<'a> {
         }
         let name = self.subject.namespace?;
         let found =
-            self.namespace.get_or_init(|| self.get(Reference::core("Namespace", None, name)));
+            self.cache.namespace.get_or_init(|| self.get(Reference::core("Namespace", None, name)));
         Some(found.as_ref().map(|namespace| namespace.metadata()).map_err(Box::as_ref))
     }
 
@@ -89,12 +111,20 @@ impl<'a> Lookups<'a> {
     }
 
     fn owner(&self, owner: &Owner) -> Found {
-        let found = self.get(self.reference(owner))?;
-        match (&found.uid, &owner.uid) {
-            (Some(actual), Some(named)) if actual != named => {
-                Err(failure(self.reference(owner), Cause::Replaced))
-            }
-            _ => Ok(found),
+        let is_replaced = |found: &Shared| matches!((&found.uid, &owner.uid), (Some(actual), Some(named)) if actual != named);
+        let mut found = self.get(self.reference(owner))?;
+        // Otherwise whoever makes a workload again could have any value held on its Pods, for as
+        // long as the cache has the old one.
+        if is_replaced(&found)
+            && self.settings.rejects_holds()
+            && !self.settings.options.disable_cache
+        {
+            found = self.cluster.get_uncached(&self.reference(owner)).unwrap_or(found);
+        }
+        if is_replaced(&found) {
+            Err(failure(self.reference(owner), Cause::Replaced))
+        } else {
+            Ok(found)
         }
     }
 
@@ -139,16 +169,25 @@ impl<'a> Lookups<'a> {
 
     pub fn services(&self) -> Option<&Found<Vec<Shared>>> {
         let namespace = self.subject.namespace?;
-        let failed = |cause| failure(Reference::core("Service", Some(namespace), "*"), cause);
-        self.services
-            .get_or_init(|| Some(self.cluster.services(namespace)?.map_err(failed)))
-            .as_ref()
+        let list =
+            || Some(self.cluster.services(namespace)?.map_err(|it| list_failure(namespace, it)));
+        self.services.get_or_init(list).as_ref()
+    }
+
+    /// `None` without `protectServices`.
+    pub fn protected_services(&self) -> Option<&Found<Vec<Shared>>> {
+        let namespace =
+            self.subject.namespace.filter(|_| self.settings.options.protect_services)?;
+        let list =
+            || self.cluster.list_services(namespace).map_err(|it| list_failure(namespace, it));
+        Some(self.cache.protected_services.get_or_init(list))
     }
 
     /// The failed reads so far, but for those of owners.
     pub fn failures(&self) -> Vec<Failure> {
         let services = self.services.get().and_then(|found| found.as_ref()?.as_ref().err());
-        let [namespace, node] = [self.namespace, &self.node].map(|cell| cell.get()?.as_ref().err());
+        let [namespace, node] =
+            [&self.cache.namespace, &self.node].map(|cell| cell.get()?.as_ref().err());
         [namespace, node, services]
             .into_iter()
             .flatten()

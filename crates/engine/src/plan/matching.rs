@@ -16,6 +16,22 @@ pub(super) enum Fit {
 /// Conditions that cost no look-up come first: a failed one could reject an object that the rule
 /// is not even for.
 pub(super) fn fit(rule: &Rule, object: &Object<'_>, lookups: &Lookups<'_>) -> Fit {
+    fit_if(rule, object, lookups, &|| is_matched(rule, object, lookups))
+}
+
+/// Whether the rule is for a Pod like `pod` under some name and some owner.
+#[cold]
+pub(super) fn fit_some_pod(rule: &Rule, pod: &Object<'_>, lookups: &Lookups<'_>) -> Fit {
+    fit_if(rule, pod, lookups, &|| rule.writes_to(&pod.kind))
+}
+
+#[inline(always)]
+fn fit_if(
+    rule: &Rule,
+    object: &Object<'_>,
+    lookups: &Lookups<'_>,
+    is_matched: &dyn Fn() -> bool,
+) -> Fit {
     let namespace = lookups.namespace_name();
     let is_in_namespace = |scope: &Scope| {
         namespace.map_or(!scope.has_namespace_conditions(), |name| scope.fits_namespace_name(name))
@@ -25,7 +41,7 @@ pub(super) fn fit(rule: &Rule, object: &Object<'_>, lookups: &Lookups<'_>) -> Fi
     } else {
         namespace.is_some()
     };
-    if !is_for_kind || !is_in_namespace(&rule.r#match) || !is_matched(rule, object, lookups) {
+    if !is_for_kind || !is_in_namespace(&rule.r#match) || !is_matched() {
         return Fit::No;
     }
     let selected = selects(&rule.r#match.namespace_selector, lookups);

@@ -9,11 +9,14 @@ mod matching;
 mod overrides;
 mod planner;
 pub(crate) mod record;
+mod removed;
+pub(crate) mod selectors;
 mod sources;
 mod wanted;
 
 pub use guards::Guard;
 pub use planner::plan;
+pub use selectors::SelectorConflict;
 
 use crate::cluster::LookupFailure;
 use crate::keys::Field;
@@ -28,6 +31,14 @@ pub struct Subject<'a> {
     /// `None` for a cluster-wide object.
     pub namespace: Option<&'a str>,
     pub occasion: Occasion<'a>,
+    pub user: User,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum User {
+    /// One of Kubernetes' own controllers, or of `trustedUsers`.
+    Trusted,
+    Untrusted,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -37,6 +48,13 @@ pub enum Occasion<'a> {
     Audit,
     Update {
         old: &'a Object<'a>,
+    },
+    /// An UPDATE that looks like `kubectl rollout undo`. Anyone can send one.
+    Rollback {
+        old: &'a Object<'a>,
+        /// Whether the plugin wrote the old template, so that a revision differs from it only in
+        /// our keys.
+        follows_sync: bool,
     },
     /// An UPDATE that the plugin sent.
     Backfill {
@@ -61,13 +79,28 @@ impl<'a> Subject<'a> {
     pub(crate) fn old(&self) -> Option<&'a Object<'a>> {
         match self.occasion {
             Occasion::Create | Occasion::Audit => None,
-            Occasion::Update { old } | Occasion::Backfill { old } => Some(old),
+            Occasion::Update { old }
+            | Occasion::Rollback { old, .. }
+            | Occasion::Backfill { old } => Some(old),
             Occasion::Stored { .. } => Some(self.object),
         }
     }
 
     pub(crate) fn controller(&self) -> Option<&'a Owner> {
         self.object.controller.as_ref().or_else(|| guards::departing_controller(self))
+    }
+
+    /// Whether there is a request, from somebody whom a rule may refuse.
+    pub(crate) fn may_be_refused(&self) -> bool {
+        self.user == User::Untrusted && !matches!(self.occasion, Occasion::Stored { .. })
+    }
+
+    /// Whether a rollback brings this map back: a template's, or a Deployment's own annotations,
+    /// which it takes from the old ReplicaSet.
+    pub(crate) fn is_rolled_back(&self, place: usize, field: Field) -> bool {
+        matches!(self.occasion, Occasion::Rollback { .. })
+            && (place > 0
+                || (field == Field::Annotations && self.object.kind.is("apps", "Deployment")))
     }
 }
 
@@ -83,6 +116,8 @@ pub struct Plan {
     /// Indexes of the rules that a failure kept from doing their work.
     pub failed_rules: Vec<usize>,
     pub notices: Vec<Notice>,
+    /// What `onHeld: reject` refuses of the Pods that would come of the object.
+    pub selector_conflicts: Vec<SelectorConflict>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -119,6 +154,8 @@ pub enum Outcome {
     },
     /// `onConflict: reject` or `onMissing: reject`.
     Refused,
+    /// `onHeld: reject`: the request brings an unwanted value, which this guard would hold.
+    RefusedHold(Guard),
     /// `onMissing: reject` where nothing may be rejected: it is left alone.
     Tolerated,
 }
@@ -167,6 +204,15 @@ impl Step {
         })
     }
 
+    /// The guard that keeps the key from its wanted value.
+    pub fn guard(&self) -> Option<&Guard> {
+        match &self.outcome {
+            Outcome::Held(guard) | Outcome::RefusedHold(guard) => Some(guard),
+            Outcome::Restored { guard, .. } => guard.as_ref(),
+            _ => None,
+        }
+    }
+
     /// The value that the object came with.
     pub fn current<'o>(&self, object: &'o Object<'_>) -> Option<&'o str> {
         object.places().get(self.place)?.metadata.get(self.field, &self.key)
@@ -188,7 +234,33 @@ impl Plan {
             failure_policy: settings.options.failure_policy,
             failed_rules: Vec::new(),
             notices: Vec::new(),
+            selector_conflicts: Vec::new(),
         }
+    }
+
+    /// The failures for which `failurePolicy` refuses the subject.
+    pub fn blocking_failures(&self, subject: &Subject<'_>) -> impl Iterator<Item = &Failure> {
+        self.failures.iter().filter(|failure| {
+            let is_tolerated = matches!(failure, Failure::NotALabelValue { .. })
+                && guards::tolerates_a_bad_value(subject);
+            self.failure_policy == FailurePolicy::Fail && !is_tolerated
+        })
+    }
+
+    /// The value that `key` has in the place `name` once the steps are taken.
+    fn result<'a>(
+        &'a self,
+        object: &'a Object<'_>,
+        name: &str,
+        field: Field,
+        key: &str,
+    ) -> Option<&'a str> {
+        let place = object.places().iter().position(|place| place.name == name)?;
+        let step = self
+            .steps
+            .binary_search_by(|it| (it.place, it.field, &*it.key).cmp(&(place, field, key)));
+        let change = step.ok().and_then(|index| self.steps[index].change());
+        change.map_or(object.places()[place].metadata.get(field, key), |change| change.value)
     }
 
     /// Everything to write, the record included, ordered by place, field and key.

@@ -1,13 +1,12 @@
 //! The order in which a plan is made.
 
-use std::cell::OnceCell;
-
 use super::decide::{Decider, has_room_for_record};
 use super::ledger::Ledger;
-use super::lookups::{Found, Lookups};
+use super::lookups::{Lookups, NamespaceCache};
 use super::matching::{self, Fit};
 use super::overrides::Overrides;
 use super::record::Recorded;
+use super::selectors;
 use super::sources::{Sources, Supply, planned_metadata};
 use super::wanted::{Offer, Wanted};
 use super::{Failure, Notice, Plan, Subject, guards};
@@ -17,19 +16,13 @@ use crate::settings::{Settings, Source, Templates};
 
 /// Never fails: what could not be read is part of the plan.
 pub fn plan(settings: &Settings, subject: Subject<'_>, cluster: &dyn Cluster) -> Plan {
-    plan_in(settings, subject, cluster, &OnceCell::new())
+    let cache = NamespaceCache::default();
+    plan_with(settings, subject, &Lookups::new(settings, cluster, subject, &cache))
 }
 
-pub(super) fn plan_in(
-    settings: &Settings,
-    subject: Subject<'_>,
-    cluster: &dyn Cluster,
-    namespace: &OnceCell<Found>,
-) -> Plan {
+pub(super) fn plan_with(settings: &Settings, subject: Subject<'_>, lookups: &Lookups<'_>) -> Plan {
     let mut plan = Plan::empty(settings);
-    let lookups = Lookups::new(cluster, subject, namespace);
-    let overrides =
-        Overrides { options: &settings.options, object: subject.object, lookups: &lookups };
+    let overrides = Overrides { options: &settings.options, object: subject.object, lookups };
     if guards::is_being_deleted(subject.object.is_deleting) || overrides.object_opts_out() {
         return plan;
     }
@@ -37,7 +30,7 @@ pub(super) fn plan_in(
     let mut offers = Vec::with_capacity(settings.rules.len());
     for (index, rule) in settings.rules.iter().enumerate() {
         let fit =
-            if rule.suspend { Fit::Yes } else { matching::fit(rule, subject.object, &lookups) };
+            if rule.suspend { Fit::Yes } else { matching::fit(rule, subject.object, lookups) };
         if fit != Fit::No {
             offers.push(Offer {
                 index,
@@ -47,11 +40,15 @@ pub(super) fn plan_in(
             });
         }
     }
-    if offers.iter().all(|offer| offer.rule.suspend) && !settings.options.prune {
+    // A rule for Pods alone still has a say in the selectors that they would come under.
+    let checks_selectors =
+        settings.rejects_holds() && selectors::brings_an_enforced_key(settings, &subject);
+    if offers.iter().all(|offer| offer.rule.suspend) && !settings.options.prune && !checks_selectors
+    {
         return plan;
     }
 
-    let sources = Sources::new(settings, subject, &lookups);
+    let sources = Sources::new(settings, subject, lookups);
     match overrides.enabled(&mut plan.notices) {
         Some(false) => return plan,
         None if settings.options.opt_in => {}
@@ -60,7 +57,16 @@ pub(super) fn plan_in(
                 offer.supply =
                     if offer.is_certain { sources.supply(offer.rule) } else { Supply::Failed };
             }
-            decide_places(settings, &subject, &lookups, &offers, &mut plan);
+            decide_places(settings, &subject, lookups, &offers, &mut plan);
+            if checks_selectors {
+                plan.selector_conflicts = if subject.object.kind.is("", "Service") {
+                    selectors::of_service(settings, &subject, lookups)
+                } else {
+                    let plan_pod =
+                        |pod: Subject<'_>, lookups: &Lookups<'_>| plan_with(settings, pod, lookups);
+                    selectors::of_workload(settings, &subject, lookups, &plan, &plan_pod)
+                };
+            }
         }
     }
     sources.report_failures(&mut plan);
@@ -102,7 +108,7 @@ fn decide_places(
     {
         &wanted
     } else {
-        planned = planned_metadata(object, &plan.steps);
+        planned = planned_metadata(object, 0, &plan.steps);
         let mut offers: Vec<Offer<'_>> = offers.to_vec();
         offers.retain(|offer| writes_templates && (offer.rule.suspend || offer.rule.cascade));
         for offer in offers.iter_mut().filter(|offer| offer.rule.from == Source::Owner) {
@@ -127,7 +133,7 @@ fn decide_places(
     ledger.close(settings, subject, ours, plan);
     if let Some(text) = &plan.record
         && !has_room_for_record(
-            &object.places[0],
+            object,
             &plan.steps,
             &settings.options.record_annotation,
             text.as_deref(),

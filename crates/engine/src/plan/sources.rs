@@ -59,14 +59,11 @@ impl<'a> Sources<'a> {
         let workload = self.workload.get_or_init(|| {
             let object: &Object<'_> = lineage.owners.last().filter(|_| lineage.gap.is_none())?;
             let occasion = Occasion::Stored { write_templates: false, dependents: &[] };
-            let subject = Subject { object, namespace: self.subject.namespace, occasion };
-            let plan = planner::plan_in(
-                self.settings,
-                subject,
-                self.lookups.cluster,
-                self.lookups.namespace,
-            );
-            Some(planned_metadata(object, &plan.steps).into_owned())
+            let subject = Subject { object, occasion, ..self.subject };
+            let lookups =
+                Lookups::new(self.settings, self.lookups.cluster, subject, self.lookups.cache);
+            let plan = planner::plan_with(self.settings, subject, &lookups);
+            Some(planned_metadata(object, 0, &plan.steps).into_owned())
         });
         match workload {
             Some(planned) => Supply::From(planned),
@@ -120,10 +117,14 @@ impl<'a> Sources<'a> {
     }
 }
 
-/// An object's own metadata after `steps`.
-pub(super) fn planned_metadata<'a>(object: &Object<'a>, steps: &[Step]) -> Metadata<'a> {
-    let mut metadata = object.metadata().clone();
-    for change in steps.iter().filter_map(Step::change).filter(|change| change.place == 0) {
+/// The metadata of one of an object's places after `steps`.
+pub(super) fn planned_metadata<'a>(
+    object: &Object<'a>,
+    place: usize,
+    steps: &[Step],
+) -> Metadata<'a> {
+    let mut metadata = object.places[place].metadata.clone();
+    for change in steps.iter().filter_map(Step::change).filter(|change| change.place == place) {
         metadata.map_mut(change.field).set(change.key, change.value);
     }
     metadata

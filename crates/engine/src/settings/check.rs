@@ -1,8 +1,8 @@
 //! Refuses settings whose parts are each valid, but cannot work together.
 
 use super::{
-    CustomKind, KindName, OnConflict, OnMissing, Rule, Scope, Segment, Settings, SettingsError,
-    Source,
+    CustomKind, KindName, OnConflict, OnHeld, OnMissing, Rule, Scope, Segment, Settings,
+    SettingsError, Source,
 };
 use crate::keys::{Field, KeyPattern};
 use crate::kinds::{BUILT_IN, Kind, is_kubernetes_group};
@@ -101,7 +101,7 @@ fn source(rule: &Rule) -> Checked {
         return refuse("from", "must be namespace in a rule for Namespaces or Nodes");
     }
     if matches!(rule.from, Source::Node | Source::Service)
-        && !writes_to(rule, &Kind::of("v1", "Pod"))
+        && !rule.writes_to(&Kind::of("v1", "Pod"))
     {
         return refuse(
             "match.kinds",
@@ -109,11 +109,13 @@ fn source(rule: &Rule) -> Checked {
         );
     }
     if rule.from == Source::Service
-        && (rule.on_conflict == OnConflict::Reject || rule.on_missing == OnMissing::Reject)
+        && (rule.on_conflict == OnConflict::Reject
+            || rule.on_missing == OnMissing::Reject
+            || rule.on_held == OnHeld::Reject)
     {
         return refuse(
             "from",
-            "service is served by the plugin alone, which cannot reject: use another onConflict and onMissing",
+            "service is served by the plugin alone, which cannot reject: use another onConflict, onMissing and onHeld",
         );
     }
     Ok(())
@@ -131,10 +133,10 @@ fn scope(settings: &Settings, rule: &Rule, scope: &Scope) -> Checked {
             writer.r#match.kinds.is_empty()
                 || writer.r#match.kinds.iter().any(|it| !it.as_kind().takes_only_constants())
         }
-        kinds => kinds.iter().any(|kind| writes_to(writer, &kind.as_kind())),
+        kinds => kinds.iter().any(|kind| writer.writes_to(&kind.as_kind())),
     };
     let meets_namespaces =
-        |writer: &Rule| writes_to(writer, &namespace) && writes_to(rule, &namespace);
+        |writer: &Rule| writer.writes_to(&namespace) && rule.writes_to(&namespace);
     let selectors = [
         ("objectSelector", &scope.object_selector, &meets_objects as &dyn Fn(&Rule) -> bool),
         ("namespaceSelector", &scope.namespace_selector, &meets_namespaces),
@@ -156,27 +158,6 @@ fn scope(settings: &Settings, rule: &Rule, scope: &Scope) -> Checked {
         }
     }
     Ok(())
-}
-
-/// Whether the rule can write to the own metadata of some object of this kind.
-#[cold]
-fn writes_to(rule: &Rule, kind: &Kind<'_>) -> bool {
-    let kinds = &rule.r#match.kinds;
-    let is_named = |named: &KindName| {
-        named.fits(kind) || (kind.group.is_empty() && named.name.eq_ignore_ascii_case(&kind.name))
-    };
-    if kind.takes_only_constants() {
-        return kinds.iter().any(is_named);
-    }
-    if matches!(rule.from, Source::Node | Source::Service) && !kind.is("", "Pod") {
-        return false;
-    }
-    let may_own = |named: &KindName| match named.as_kind().built_in() {
-        Some(row) => row.owns.iter().any(|owned| owned.eq_ignore_ascii_case(&kind.name)),
-        None => !is_kubernetes_group(&named.as_kind().group),
-    };
-    kinds.is_empty()
-        || kinds.iter().any(|named| is_named(named) || (rule.cascade && may_own(named)))
 }
 
 /// A misspelt kind would match nothing, silently.

@@ -11,7 +11,7 @@ mod scope;
 pub use custom_kind::CustomKind;
 pub(crate) use custom_kind::{Path, Segment};
 pub use input::SettingsError;
-pub use rule::{Entry, OnConflict, OnMissing, Origin, Rule, Source};
+pub use rule::{Entry, OnConflict, OnHeld, OnMissing, Origin, Rule, Source};
 #[cfg(feature = "schema")]
 pub use schema::json_schema;
 pub use scope::{KindName, Scope};
@@ -53,6 +53,12 @@ pub struct Options {
     pub disable_cache: bool,
     /// Where custom kinds keep their Pods' labels.
     pub custom_kinds: Vec<CustomKind>,
+    /// User names or patterns of controllers that rules never reject. Kubernetes' own always count.
+    pub trusted_users: Vec<String>,
+    /// Hold a label that a Service selects a Pod by. The policy server must be allowed to list and watch Services.
+    pub protect_services: bool,
+    /// Whether an UPDATE also corrects the keys that it leaves alone.
+    pub catch_up: bool,
 }
 
 choices!(Templates { Always = "always", OnRollout = "onRollout", Never = "never" });
@@ -60,7 +66,7 @@ choices!(Action { Mutate = "mutate", Validate = "validate" });
 choices!(FailurePolicy { Fail = "fail", Ignore = "ignore" });
 choices!(Override { Enabled = "enabled", FailurePolicy = "failure-policy" });
 
-const FIELDS: [&str; 12] = [
+const FIELDS: [&str; 15] = [
     "propagatedLabels",
     "propagatedAnnotations",
     "rules",
@@ -73,6 +79,9 @@ const FIELDS: [&str; 12] = [
     "allowOverrides",
     "disableCache",
     "customKinds",
+    "trustedUsers",
+    "protectServices",
+    "catchUp",
 ];
 
 impl Settings {
@@ -99,6 +108,9 @@ impl Settings {
             overrides,
             cache,
             kinds,
+            trusted,
+            services,
+            catch_up,
         ] = fields(json, &FIELDS)?;
 
         let mut rules = Vec::with_capacity(1);
@@ -140,6 +152,9 @@ impl Settings {
             allow_overrides: overrides.list(input::choice)?,
             disable_cache: cache.flag(false)?,
             custom_kinds: kinds.list(CustomKind::read)?,
+            trusted_users: trusted.list(input::name)?,
+            protect_services: services.flag(false)?,
+            catch_up: catch_up.flag(true)?,
         };
         let uses_annotations =
             options.prune || rules.iter().flat_map(|it| &it.entries).any(Entry::uses_annotations);
@@ -153,6 +168,16 @@ impl Settings {
     /// Whether a rule that is not suspended copies from `source`.
     pub fn copies_from(&self, source: Source) -> bool {
         self.rules.iter().any(|rule| !rule.suspend && rule.from == source)
+    }
+
+    /// Whether some rule has `onHeld: reject`.
+    pub fn rejects_holds(&self) -> bool {
+        self.rules.iter().any(Rule::rejects_holds)
+    }
+
+    /// Whether a rule with `onHeld: reject` is responsible for the label `key`.
+    pub(crate) fn enforces_label(&self, key: &str) -> bool {
+        self.entries_for(Field::Labels, key).any(|(rule, _)| rule.rejects_holds())
     }
 
     /// The entries, suspended ones too, that are responsible for `key`.

@@ -1,9 +1,10 @@
 //! A rule: which keys go where, from which source, and who wins.
 
 use super::input::{self, Input, SettingsError, choices, fields};
-use super::scope::Scope;
+use super::scope::{KindName, Scope};
 use crate::json::Json;
 use crate::keys::{self, Field, KeyPattern};
+use crate::kinds::{Kind, is_kubernetes_group};
 
 #[derive(Debug, Clone)]
 #[cfg_attr(
@@ -32,6 +33,8 @@ pub struct Rule {
     pub on_conflict: OnConflict,
     /// What happens when the source lacks the key and there is no default.
     pub on_missing: OnMissing,
+    /// What happens when an untrusted user brings an unwanted value that a guard would hold.
+    pub on_held: OnHeld,
     /// Its position as written, the two shorthand lists counted first.
     #[cfg_attr(feature = "schema", schemars(skip))]
     pub(super) written_at: usize,
@@ -40,6 +43,7 @@ pub struct Rule {
 choices!(Source { Namespace = "namespace", Owner = "owner", Node = "node", Service = "service" });
 choices!(OnConflict { Overwrite = "overwrite", Keep = "keep", Reject = "reject" });
 choices!(OnMissing { Ignore = "ignore", Remove = "remove", Reject = "reject" });
+choices!(OnHeld { Warn = "warn", Reject = "reject" });
 
 /// One item of a rule's `labels` or `annotations`.
 #[derive(Debug, Clone)]
@@ -60,7 +64,7 @@ pub enum Origin {
     Constant(String),
 }
 
-pub(super) const FIELDS: [&str; 11] = [
+pub(super) const FIELDS: [&str; 12] = [
     "name",
     "priority",
     "suspend",
@@ -72,6 +76,7 @@ pub(super) const FIELDS: [&str; 11] = [
     "annotations",
     "onConflict",
     "onMissing",
+    "onHeld",
 ];
 pub(super) const ENTRY_FIELDS: [&str; 5] =
     ["key", "fromLabel", "fromAnnotation", "value", "default"];
@@ -91,6 +96,7 @@ impl Rule {
             entries,
             on_conflict: OnConflict::Overwrite,
             on_missing: OnMissing::Ignore,
+            on_held: OnHeld::Warn,
             written_at: 0,
         }))
     }
@@ -108,6 +114,7 @@ impl Rule {
             annotations,
             on_conflict,
             on_missing,
+            on_held,
         ] = fields(json, &FIELDS)?;
         let name = name.required(input::name)?;
         if name == super::FIELDS[0] || name == super::FIELDS[1] {
@@ -134,8 +141,35 @@ impl Rule {
             entries,
             on_conflict: on_conflict.choice()?,
             on_missing: on_missing.choice()?,
+            on_held: on_held.choice()?,
             written_at,
         })
+    }
+
+    pub(crate) fn rejects_holds(&self) -> bool {
+        self.on_held == OnHeld::Reject && !self.suspend
+    }
+
+    /// Whether the rule can write to the own metadata of some object of this kind.
+    #[cold]
+    pub fn writes_to(&self, kind: &Kind<'_>) -> bool {
+        let kinds = &self.r#match.kinds;
+        let is_named = |named: &KindName| {
+            named.fits(kind)
+                || (kind.group.is_empty() && named.name.eq_ignore_ascii_case(&kind.name))
+        };
+        if kind.takes_only_constants() {
+            return kinds.iter().any(is_named);
+        }
+        if matches!(self.from, Source::Node | Source::Service) && !kind.is("", "Pod") {
+            return false;
+        }
+        let may_own = |named: &KindName| match named.as_kind().built_in() {
+            Some(row) => row.owns.iter().any(|owned| owned.eq_ignore_ascii_case(&kind.name)),
+            None => !is_kubernetes_group(&named.as_kind().group),
+        };
+        kinds.is_empty()
+            || kinds.iter().any(|named| is_named(named) || (self.cascade && may_own(named)))
     }
 
     pub(super) fn is_shorthand(&self) -> bool {

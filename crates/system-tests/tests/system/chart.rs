@@ -45,10 +45,18 @@ fn the_defaults_wait_for_rollouts_and_leave_system_namespaces_out() {
         ["ClusterAdmissionPolicy", "ClusterRole", "ClusterRoleBinding"]
     );
     let spec = &rendered(values, "ClusterAdmissionPolicy", "labels")["spec"];
-    assert_eq!(spec["settings"], yaml("{propagatedLabels: [team], templates: onRollout}"));
     assert_eq!(
-        spec["namespaceSelector"]["matchExpressions"][0]["values"],
-        json!(["kube-system", "kubewarden", "platform"])
+        spec["settings"],
+        yaml("{propagatedLabels: [team], templates: onRollout, protectServices: true}")
+    );
+    let left_out = words(&spec["namespaceSelector"]["matchExpressions"], "values");
+    for name in ["kube-system", "kubewarden", "platform", "calico-system", "longhorn-system"] {
+        assert!(left_out.contains(&name.to_owned()), "{name}");
+    }
+    let role = rendered(values, "ClusterRole", "labels-reader");
+    assert_eq!(
+        role["rules"][8],
+        yaml("{apiGroups: [''], resources: [services], verbs: [list, watch]}")
     );
     let grants = [
         "CronJob",
@@ -58,6 +66,7 @@ fn the_defaults_wait_for_rollouts_and_leave_system_namespaces_out() {
         "Namespace",
         "ReplicaSet",
         "ReplicationController",
+        "Service",
         "StatefulSet",
     ];
     assert_eq!(words(&spec["contextAwareResources"], "kind"), grants);
@@ -134,4 +143,29 @@ fn wrong_values_are_refused_with_the_cause() {
     ] {
         render(values).exits(1).says(cause);
     }
+}
+
+#[test]
+fn the_policy_is_always_mutating_and_never_hides_from_the_audit_scanner() {
+    let values = "settings: {action: validate, rules: [{name: a, from: node, labels: [a]}]}";
+    let spec = &rendered(values, "ClusterAdmissionPolicy", "labels")["spec"];
+    assert_eq!(spec["mutating"], true);
+    for rules in [&spec["rules"], &yaml(&read("metadata.yml"))["rules"]] {
+        let binding =
+            rules.as_array().unwrap().iter().find(|it| it["resources"][0] == "pods/binding");
+        assert_eq!(binding.unwrap()["apiVersions"], json!(["*"]));
+    }
+}
+
+#[test]
+fn services_are_served_where_their_selectors_could_hold_a_forged_value() {
+    let serves_them = |settings: &str| {
+        let policy = rendered(&format!("settings: {settings}"), "ClusterAdmissionPolicy", "labels");
+        words(&policy["spec"]["rules"], "resources").contains(&"services".to_owned())
+    };
+    assert!(serves_them("{rules: [{name: a, labels: [a], onHeld: reject}]}"));
+    assert!(!serves_them(
+        "{rules: [{name: a, labels: [a], onHeld: reject}], protectServices: false}"
+    ));
+    assert!(!serves_them("{rules: [{name: a, labels: [a]}]}"));
 }

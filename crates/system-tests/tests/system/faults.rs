@@ -223,3 +223,16 @@ fn the_json_report_keeps_its_shape() {
     );
     assert_eq!(api.run("status -o json", TEAM).exits(1).json(), yaml(&expected));
 }
+
+#[test]
+fn match_labels_of_a_namespace_selector_count_only_where_kubewarden_keeps_them() {
+    let policy = |inside| {
+        let selector = json!({"matchLabels": {"tier": "gold"}});
+        let rules = json!([{"apiGroups": [""], "resources": ["pods"]}]);
+        let spec = json!({"settings": yaml(TEAM), "rules": rules, "namespaceSelector": selector, "allowInsideAdmissionControllerNamespace": inside});
+        json!({"kind": "ClusterAdmissionPolicy", "spec": spec}).to_string()
+    };
+    let api = mock(|_, _| None);
+    api.run("sync --dry-run", &policy(false)).says("5 would change").says("Kubewarden ignores");
+    assert_eq!(api.run("sync --dry-run", &policy(true)).says("0 would change").stderr, "");
+}

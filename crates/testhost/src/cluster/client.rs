@@ -4,10 +4,23 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::{ApiResource, DynamicObject};
 use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::runtime::{WatchStreamExt, watcher};
 use serde_json::Value;
+use tokio::task::JoinHandle;
 
 use super::runtime;
+
+pub struct Watch(JoinHandle<()>);
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
 
 #[derive(Clone)]
 pub struct Client(kube::Client);
@@ -59,6 +72,39 @@ impl Client {
             Some(namespace) => format!("{base}/namespaces/{namespace}/{name}"),
             None => format!("{base}/{name}"),
         })
+    }
+
+    /// Shows `see` every version of every object of a kind, until the result is dropped.
+    pub fn watch(
+        &self,
+        resource: &ApiResource,
+        namespace: Option<&str>,
+        mut see: impl FnMut(Value) + Send + 'static,
+    ) -> Watch {
+        let api: kube::Api<DynamicObject> = match namespace {
+            Some(name) => kube::Api::namespaced_with(self.0.clone(), name, resource),
+            None => kube::Api::all_with(self.0.clone(), resource),
+        };
+        let (sender, receiver) = std::sync::mpsc::channel();
+        // On a thread of its own, `see` can make blocking calls.
+        std::thread::spawn(move || receiver.into_iter().for_each(&mut see));
+        Watch(runtime().spawn(async move {
+            let mut objects =
+                watcher(api, Default::default()).default_backoff().applied_objects().boxed();
+            while let Some(object) = objects.next().await {
+                if let Some(object) = object.ok().and_then(|it| serde_json::to_value(it).ok()) {
+                    sender.send(object).ok();
+                }
+            }
+        }))
+    }
+
+    pub fn watch_pods(
+        &self,
+        namespace: Option<&str>,
+        see: impl FnMut(Value) + Send + 'static,
+    ) -> Watch {
+        self.watch(&ApiResource::erase::<Pod>(&()), namespace, see)
     }
 
     pub fn create(&self, object: &Value) -> anyhow::Result<Value> {

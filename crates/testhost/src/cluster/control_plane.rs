@@ -1,5 +1,5 @@
-//! etcd, kube-apiserver and kube-controller-manager. There is no kubelet and no scheduler: Pods
-//! stay Pending, and the controllers act all the same.
+//! etcd, kube-apiserver and kube-controller-manager, with a stand-in for the kubelets. There is no
+//! scheduler.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -8,13 +8,16 @@ use anyhow::Context;
 use propagator_documents::to_yaml;
 use serde_json::{Value, json};
 
-use super::{Client, Process, ScratchDir, free_port, wait_for};
+use super::{Client, Process, ScratchDir, Watch, free_port, kubelet, wait_for};
 
 /// The context of a policy server that may read everything.
 pub const POLICY_SERVER: &str = "policy-server";
 /// The context of a policy server with Kubewarden's default role, which reads no workloads.
 pub const RESTRICTED_POLICY_SERVER: &str = "restricted-policy-server";
+/// The context of a user without any role.
+pub const NOBODY: &str = "nobody";
 const ADMIN: &str = "admin";
+const CONTROLLER_MANAGER: &str = "system:kube-controller-manager";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Controllers {
@@ -25,6 +28,7 @@ pub enum Controllers {
 
 /// Stops when dropped, or when this process ends in any way. Fields drop in this order.
 pub struct ControlPlane {
+    _kubelet: Option<Watch>,
     _controller_manager: Option<Process>,
     api_server: Mutex<Option<Process>>,
     _etcd: Process,
@@ -81,6 +85,7 @@ impl ControlPlane {
         let admin = Client::new(&kubeconfig, None)?;
         let api_server = Mutex::default();
         let mut plane = Self {
+            _kubelet: None,
             _controller_manager: None,
             api_server,
             _etcd: etcd,
@@ -93,7 +98,8 @@ impl ControlPlane {
         plane.restart_api_server()?;
         plane.grant_default_role()?;
         if controllers == Controllers::Running {
-            plane._controller_manager = Some(plane.start_controllers()?);
+            plane._controller_manager = Some(plane.start_controllers(&tokens)?);
+            plane._kubelet = Some(kubelet::start(&plane.admin));
         }
         Ok(plane)
     }
@@ -110,10 +116,16 @@ impl ControlPlane {
         Ok(())
     }
 
-    fn start_controllers(&self) -> anyhow::Result<Process> {
+    /// As in a real cluster, each controller acts under a service account of its own.
+    fn start_controllers(&self, tokens: &[(&str, String)]) -> anyhow::Result<Process> {
+        let kubeconfig = self.folder.path().join("controllers.kubeconfig");
+        let own =
+            Vec::from_iter(tokens.iter().filter(|(user, _)| *user == CONTROLLER_MANAGER).cloned());
+        std::fs::write(&kubeconfig, to_yaml(&self.kubeconfig_with(&own)))?;
         let controllers = "deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,serviceaccount,namespace,garbagecollector";
         let arguments = [
-            format!("--kubeconfig={}", self.kubeconfig.display()),
+            format!("--kubeconfig={}", kubeconfig.display()),
+            "--use-service-account-credentials".into(),
             format!("--controllers={controllers}"),
             "--secure-port=0".into(),
             "--leader-elect=false".into(),
@@ -162,6 +174,8 @@ fn write_credentials(folder: &Path) -> anyhow::Result<Vec<(&'static str, String)
         (ADMIN, "system:masters"),
         (POLICY_SERVER, "system:masters"),
         (RESTRICTED_POLICY_SERVER, "none"),
+        (NOBODY, "none"),
+        (CONTROLLER_MANAGER, "none"),
     ] {
         // A fresh key is the randomness at hand.
         let token: String = rcgen::KeyPair::generate()?.public_key_raw()[1..17]

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::Client;
-use crate::capabilities::{GetResource, Resources};
+use crate::capabilities::{GetResource, ListResources, Resources};
 
 const CACHE_LIFETIME: Duration = Duration::from_secs(5);
 
@@ -47,5 +47,22 @@ impl Resources for LiveResources {
         let object = self.fetch(request)?;
         cache.insert(request.clone(), (Instant::now(), object.clone()));
         Ok(object)
+    }
+
+    /// Kubewarden waits for the first list of a watch that it retries, so a list that RBAC denies
+    /// returns only once it is allowed.
+    fn list(&self, request: &ListResources) -> Result<String, String> {
+        let path =
+            self.client.collection(&request.api_version, &request.kind, Some(&request.namespace));
+        let path = path.map_err(|error| error.to_string())?;
+        loop {
+            match self.client.send("GET", &path, None) {
+                Err(error) if matches!(error.downcast_ref(), Some(kube::Error::Api(it)) if it.code == 403) =>
+                {
+                    std::thread::sleep(Duration::from_millis(500));
+                }
+                listed => return listed.map_err(|error| error.to_string()),
+            }
+        }
     }
 }

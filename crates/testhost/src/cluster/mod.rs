@@ -2,14 +2,17 @@
 
 mod client;
 mod control_plane;
+mod kubelet;
 mod lookups;
 mod process;
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-pub use client::Client;
-pub use control_plane::{ControlPlane, Controllers, POLICY_SERVER, RESTRICTED_POLICY_SERVER};
+pub use client::{Client, Watch};
+pub use control_plane::{
+    ControlPlane, Controllers, NOBODY, POLICY_SERVER, RESTRICTED_POLICY_SERVER,
+};
 pub use lookups::LiveResources;
 pub use process::{Process, ScratchDir, free_port};
 

@@ -3,7 +3,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail, ensure};
 use propagator_documents::{File, read_one, to_yaml};
-use serde_json::Value;
+use serde_json::{Value, json};
 use similar::TextDiff;
 use testhost::capabilities::GetResource;
 use testhost::replay::Exchange;
@@ -27,7 +27,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let settings = super::settings_in(&arguments.settings)?;
+    let settings =
+        super::spec_in(&arguments.settings, |bare| Ok(json!({"settings": bare})))?["settings"]
+            .take();
     let known: Vec<Value> =
         File::open(&arguments.namespace)?.documents.into_iter().map(|it| it.value).collect();
     let namespace =

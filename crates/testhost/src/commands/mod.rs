@@ -7,12 +7,15 @@ use std::path::Path;
 
 use serde_json::Value;
 
-/// The settings in a file that holds them bare, or in a policy.
-fn settings_in(path: &Path) -> anyhow::Result<Value> {
+/// The `spec` of the policy in a file, or one for the bare settings in it.
+fn spec_in(
+    path: &Path,
+    for_bare: impl FnOnce(Value) -> anyhow::Result<Value>,
+) -> anyhow::Result<Value> {
     let file = propagator_documents::File::open(path)?;
     match file.documents.iter().find(|document| document.value["kind"] == "ClusterAdmissionPolicy")
     {
-        Some(policy) => Ok(policy.value["spec"]["settings"].clone()),
-        None => Ok(file.into_only()?),
+        Some(policy) => Ok(policy.value["spec"].clone()),
+        None => for_bare(file.into_only()?),
     }
 }

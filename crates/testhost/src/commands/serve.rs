@@ -1,22 +1,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Context;
-use serde_json::json;
-use testhost::capabilities::Capabilities;
 use testhost::cluster::{Client, ControlPlane, Controllers, LiveResources, runtime};
 use testhost::module::Module;
 use testhost::webhook::{Policy, Webhook};
 use tokio::signal::unix::{SignalKind, signal};
-
-const NAME: &str = "namespace-label-propagator";
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A cluster whose API server runs on this machine. Without it, one is started
     #[arg(long)]
     kubeconfig: Option<PathBuf>,
-    /// Bare settings, or a ClusterAdmissionPolicy
+    /// Bare settings, or a ClusterAdmissionPolicy, whose mode, rules, selectors and grants count
     #[arg(short, long)]
     settings_path: PathBuf,
     /// 0 takes a free one
@@ -25,15 +20,14 @@ pub struct Arguments {
     /// Save every request in this folder
     #[arg(long, value_name = "FOLDER")]
     record_requests: Option<PathBuf>,
-    /// An annotated module: its metadata gives the rules and the grants
+    /// An annotated module: for bare settings, its metadata gives the rules and the grants
     module: PathBuf,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     let module = Arc::new(Module::load(&arguments.module)?);
-    let rules = module.metadata.as_ref().context("the module is not annotated")?["rules"].clone();
-    let settings = super::settings_in(&arguments.settings_path)?;
-    module.validate_settings(&settings)?;
+    let spec = super::spec_in(&arguments.settings_path, |bare| module.spec_with(bare))?;
+    module.validate_settings(&spec["settings"])?;
     if let Some(folder) = &arguments.record_requests {
         std::fs::create_dir_all(folder)?;
     }
@@ -47,14 +41,12 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
         }
     };
     let client = Client::new(kubeconfig, None)?;
-    let capabilities =
-        Capabilities::new(module.grants()?, Arc::new(LiveResources::new(client.clone())));
-    let webhook = Webhook::start(
-        Policy { module, settings, capabilities, record_in: arguments.record_requests },
-        arguments.port,
-    )?;
+    let policy = Policy::of(module, &spec, Arc::new(LiveResources::new(client.clone())))?;
+    let webhook =
+        Webhook::start(Policy { record_in: arguments.record_requests, ..policy }, arguments.port)?;
     let mut terminated = runtime().block_on(async { signal(SignalKind::terminate()) })?;
-    client.create(&webhook.configuration(NAME, &json!({"rules": rules})))?;
+    let name = format!("label-propagator-{}", std::process::id());
+    client.create(&webhook.configuration(&name, &spec))?;
 
     println!("The policy is serving at {}. In another terminal:\n", webhook.url);
     println!("  export KUBECONFIG={}", kubeconfig.display());
@@ -75,7 +67,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     // A webhook that is registered but gone would refuse every Pod.
     client.send(
         "DELETE",
-        &format!("/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/{NAME}"),
+        &format!("/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/{name}"),
         None,
     )?;
     Ok(())

@@ -1,5 +1,6 @@
 //! Decides every key of one place: first what the settings ask, then what the guards allow.
 
+mod enforcement;
 mod ownership;
 mod size;
 mod templates;
@@ -11,7 +12,7 @@ use super::ledger::Ledger;
 use super::lookups::Lookups;
 use super::record::Recorded;
 use super::wanted::{Want, Wanted};
-use super::{Notice, Occasion, Outcome, Plan, Step, Subject};
+use super::{Notice, Occasion, Outcome, Plan, Step, Subject, User};
 use crate::keys::Field;
 use crate::object::Place;
 use crate::settings::{OnConflict, OnMissing, Settings};
@@ -34,6 +35,10 @@ enum Access {
     Owned,
     Immutable,
     AwaitingRollout,
+    /// Under `onRollout`, a rollback's template is left as it was sent.
+    RolledBack,
+    /// The same, but the keys that the request drops are put back.
+    Resent,
 }
 
 /// One key of the place.
@@ -46,6 +51,8 @@ struct Slot<'a> {
     before: Option<&'a str>,
     /// Whether the request itself brought `current`.
     is_touched: bool,
+    /// Whether `current` is a value that we wrote and removed before.
+    is_brought_back: bool,
 }
 
 impl<'a> Decider<'a> {
@@ -62,6 +69,8 @@ impl<'a> Decider<'a> {
             let slot = self.slot(field, key, want);
             let (wanted, asked) = self.asked(slot);
             let outcome = self.allowed(slot, wanted, asked, access);
+            let outcome =
+                if self.is_enforced(slot) { self.enforced(slot, wanted, outcome) } else { outcome };
             if outcome == Outcome::Settled && !matches!(want, Want::Value { .. }) {
                 continue;
             }
@@ -107,12 +116,17 @@ impl<'a> Decider<'a> {
             current,
             before,
             is_touched: self.old.is_none() || current != before,
+            is_brought_back: current != before && self.is_brought_back(field, key, current),
         }
     }
 
     /// The value that the settings want, and what they ask to have done about it.
     fn asked(&self, slot: Slot<'a>) -> (Option<&'a str>, Outcome) {
-        let may_reject = slot.is_touched && self.subject.controller().is_none();
+        let is_rolled_back = self.subject.is_rolled_back(self.index, slot.field);
+        let may_reject = slot.is_touched
+            && self.subject.user == User::Untrusted
+            && self.subject.controller().is_none()
+            && !is_rolled_back;
         match slot.want {
             Want::Value { value, .. } if slot.current == Some(value) => {
                 (Some(value), Outcome::Settled)
@@ -138,6 +152,15 @@ impl<'a> Decider<'a> {
                 (None, Outcome::Refused)
             }
             _ if self.is_prunable(slot) => (None, Outcome::Applied),
+            // Pods never see this map, so nothing would correct a claim that is made in it.
+            Want::Missing { .. }
+                if self.index == 0
+                    && is_rolled_back
+                    && slot.is_touched
+                    && slot.current.is_some() =>
+            {
+                (None, slot.restored(None))
+            }
             Want::Missing { .. } if self.index == 0 => (None, Outcome::Tolerated),
             _ => (slot.current, Outcome::Settled),
         }
@@ -154,8 +177,14 @@ impl<'a> Decider<'a> {
         let changes = matches!(asked, Outcome::Applied | Outcome::Overruled);
         let frozen_by = match access {
             Access::Open if changes => {
-                return self.guard(slot, wanted).map_or(asked, Outcome::Held);
+                let held = self.guard(slot, wanted).map(Outcome::Held);
+                return held.or_else(|| self.restored_for_a_service(slot, wanted)).unwrap_or(asked);
             }
+            Access::Resent if slot.current.is_none() => None,
+            Access::RolledBack | Access::Resent if changes => {
+                return self.guard(slot, wanted).map_or(Outcome::Deferred, Outcome::Held);
+            }
+            Access::RolledBack | Access::Resent => return asked,
             Access::Owned if changes => return Outcome::Held(Guard::OwnedTemplate),
             Access::Open | Access::Owned => return asked,
             Access::AwaitingRollout if asked == Outcome::Refused => return asked,
@@ -167,7 +196,7 @@ impl<'a> Decider<'a> {
                 Some(guard) if changes => Outcome::Held(guard),
                 Some(_) => asked,
                 None if changes && wanted == slot.before => asked,
-                None => Outcome::Restored { to: slot.before.map(str::to_owned), guard: frozen_by },
+                None => slot.restored(frozen_by),
             };
         }
         if !changes {
@@ -176,20 +205,46 @@ impl<'a> Decider<'a> {
         frozen_by.or_else(|| self.guard(slot, wanted)).map_or(Outcome::Deferred, Outcome::Held)
     }
 
+    /// A manifest that is sent again lacks the label that we gave it, and that a Service may have
+    /// come to select by.
+    fn restored_for_a_service(&self, slot: Slot<'a>, wanted: Option<&'a str>) -> Option<Outcome> {
+        let old = self.old.filter(|_| slot.current.is_none() && slot.before != wanted)?;
+        let change = Move { place: old, from: slot.before, ..self.change(slot, wanted) };
+        let guard = guards::selecting_service(self.lookups, self.subject, &change)?;
+        self.guard(slot, slot.before).is_none().then(|| slot.restored(Some(guard)))
+    }
+
+    fn change(&self, slot: Slot<'a>, to: Option<&'a str>) -> Move<'a> {
+        let Slot { field, key, current: from, is_touched, .. } = slot;
+        Move { place: self.place, is_template: self.index > 0, field, key, from, to, is_touched }
+    }
+
     fn guard(&self, slot: Slot<'a>, to: Option<&'a str>) -> Option<Guard> {
-        let Slot { field, key, current: from, .. } = slot;
-        let change = Move { place: self.place, is_template: self.index > 0, field, key, from, to };
+        let change = self.change(slot, to);
         if guards::is_outside_backfill(self.subject, slot.is_touched) {
             return Some(Guard::Backfill);
         }
-        if field == Field::Annotations
+        if slot.field == Field::Annotations
             && guards::has_copied_annotations(self.settings, self.subject)
         {
             return Some(Guard::CopiedAnnotations);
         }
-        guards::template_selector(self.subject.object, &change)
+        // Anyone can put an owner that cannot be read above their workload.
+        let unread_lineage =
+            || guards::unread_lineage(self.lookups, &change).filter(|_| !self.rejects_holds(slot));
+        guards::no_catch_up(self.settings.options.catch_up, self.subject, &change)
+            .or_else(|| guards::template_selector(self.subject.object, &change))
+            .or_else(|| guards::orphan(self.subject, &change))
             .or_else(|| guards::controller_selector(self.lookups, &change))
-            .or_else(|| guards::unread_lineage(self.lookups, &change))
+            .or_else(unread_lineage)
             .or_else(|| guards::dependents(self.subject, &change))
+            .or_else(|| guards::selecting_service(self.lookups, self.subject, &change))
+    }
+}
+
+impl Slot<'_> {
+    /// The key gets back what `oldObject` has.
+    fn restored(self, guard: Option<Guard>) -> Outcome {
+        Outcome::Restored { to: self.before.map(str::to_owned), guard }
     }
 }

@@ -1,6 +1,7 @@
 //! For `prune`: which keys of a place were ours, and which are afterwards.
 
 use super::{Access, Decider, Slot};
+use crate::keys::Field;
 use crate::plan::Step;
 use crate::plan::record::Recorded;
 use crate::plan::wanted::{Keys, Want};
@@ -8,7 +9,18 @@ use crate::settings::{OnConflict, Templates};
 
 impl<'a> Decider<'a> {
     pub(super) fn was_ours(&self, slot: Slot<'_>) -> bool {
-        self.ledger.trusted.has(&self.place.name, slot.field, slot.key)
+        slot.is_brought_back || self.ledger.trusted.has(&self.place.name, slot.field, slot.key)
+    }
+
+    /// Whether a rollback, or an old copy of the object with its record, brings back a value that
+    /// we once wrote. In any other request the same value is the user's choice.
+    pub(super) fn is_brought_back(&self, field: Field, key: &str, value: Option<&str>) -> bool {
+        let name = &*self.place.name;
+        let mut removed = self.ledger.trusted.removed.iter();
+        removed
+            .any(|it| (&*it.place, it.field, &*it.key) == (name, field, key) && it.is_back(value))
+            && (self.subject.is_rolled_back(self.index, field)
+                || self.ledger.claimed.has(name, field, key))
     }
 
     /// Whether `prune` has to leave the key be, for now.
@@ -64,6 +76,6 @@ impl<'a> Decider<'a> {
 impl Slot<'_> {
     /// A value that the user puts in place of ours is the user's.
     pub(super) fn is_taken_over(self, result: Option<&str>) -> bool {
-        self.before.is_some() && result.is_some() && result != self.before
+        !self.is_brought_back && self.before.is_some() && result.is_some() && result != self.before
     }
 }

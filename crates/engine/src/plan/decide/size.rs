@@ -2,26 +2,46 @@
 
 use super::Decider;
 use crate::keys::Field;
-use crate::object::Place;
+use crate::object::{Object, Place};
+use crate::plan::wanted::Want;
 use crate::plan::{Guard, Outcome, Step, guards};
 
 /// Whether the object's own metadata can take the record `text` beside what `steps` write.
-pub fn has_room_for_record(own: &Place<'_>, steps: &[Step], key: &str, text: Option<&str>) -> bool {
+pub fn has_room_for_record(
+    object: &Object<'_>,
+    steps: &[Step],
+    key: &str,
+    text: Option<&str>,
+) -> bool {
+    let own = &object.places[0];
     let own_steps = &steps[..steps.partition_point(|step| step.place == 0)];
     let record = growth(own, key, text);
-    record <= 0 || !guards::annotations_overflow(own, record + annotation_growth(own, own_steps))
+    record <= 0
+        || !guards::annotations_overflow(object, own, record + annotation_growth(own, own_steps))
 }
 
 impl Decider<'_> {
     /// All or nothing: a choice among them could come out otherwise in a second pass.
     pub(super) fn hold_overflowing_annotations(&self, steps: &mut [Step]) {
-        if guards::annotations_overflow(self.place, annotation_growth(self.place, steps)) {
+        if guards::annotations_overflow(
+            self.subject.object,
+            self.place,
+            annotation_growth(self.place, steps),
+        ) {
             for step in steps {
                 if step.field == Field::Annotations
                     && step.wanted.is_some()
                     && matches!(step.outcome, Outcome::Applied | Outcome::Overruled)
                 {
                     step.outcome = Outcome::Held(Guard::AnnotationsFull);
+                    let slot = self.slot(step.field, &step.key, Want::Nothing);
+                    if step.rule.is_some_and(|rule| self.settings.rules[rule].rejects_holds())
+                        && slot.is_touched
+                        && self.subject.may_be_refused()
+                        && !self.subject.is_rolled_back(self.index, step.field)
+                    {
+                        step.outcome = Outcome::RefusedHold(Guard::AnnotationsFull);
+                    }
                 }
             }
         }

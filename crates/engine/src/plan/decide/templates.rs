@@ -20,9 +20,21 @@ impl<'a> Decider<'a> {
             0 => Access::Open,
             _ if guards::has_owned_templates(self.subject) => Access::Owned,
             _ if guards::has_immutable_templates(self.subject) => Access::Immutable,
+            _ if self.subject.is_rolled_back(self.index, Field::Labels)
+                && self.settings.options.templates == Templates::OnRollout =>
+            {
+                if self.only_resends_template() { Access::Resent } else { Access::RolledBack }
+            }
             _ if awaits_rollout() => Access::AwaitingRollout,
             _ => Access::Open,
         }
+    }
+
+    /// Whether a request that looks like a rollback does no more than send its manifest again,
+    /// which lacks our keys. Any client without a field manager does that, and wants no rollout.
+    fn only_resends_template(&self) -> bool {
+        matches!(self.subject.occasion, Occasion::Rollback { follows_sync: false, .. })
+            && !self.request_changes_template()
     }
 
     /// The keys that the request added, changed or dropped here.
@@ -66,7 +78,9 @@ impl<'a> Decider<'a> {
             [&self.ledger.trusted, &self.ledger.claimed].map(|record| record.at(&self.place.name));
         let mut extra: Vec<_> =
             records.into_iter().flatten().map(|it| (it.field, &*it.key)).collect();
-        if matches!(access, Access::Immutable | Access::AwaitingRollout) {
+        let removed = self.ledger.trusted.removed.iter().filter(|it| it.place == self.place.name);
+        extra.extend(removed.map(|it| (it.field, &*it.key)));
+        if matches!(access, Access::Immutable | Access::AwaitingRollout | Access::Resent) {
             // A pattern can cover the user's own keys too: only a dropped one is put back.
             let is_named = |&(field, key): &(Field, &str)| {
                 let is_dropped = self.place.metadata.get(field, key).is_none();
@@ -77,7 +91,7 @@ impl<'a> Decider<'a> {
             extra.extend(
                 self.touched_keys()
                     .into_iter()
-                    .filter(|key| access == Access::AwaitingRollout || is_named(key)),
+                    .filter(|key| access != Access::Immutable || is_named(key)),
             );
         }
         (!extra.is_empty()).then(|| {

@@ -1,7 +1,11 @@
 //! Tests on a real control plane: `make cluster-test`, or `make cluster-test ONLY=guards`.
 
 mod controller;
+mod dishonest_tenant;
 mod guards;
+mod host;
+mod life;
 mod plugin;
+mod random_life;
 mod settings;
 mod workflows;

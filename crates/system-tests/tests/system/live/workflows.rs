@@ -75,10 +75,7 @@ fn applying_and_replacing_settle() {
 fn restarting_and_undoing_settle() {
     let mut sandbox = Sandbox::new("rollout");
     sandbox.admit(TEAM);
-    let mut manifest = sandbox.workload("Deployment", "{app: web}");
-    // Pods never become ready here, so a rolling update would never finish.
-    manifest["spec"]["strategy"] = json!({"type": "Recreate"});
-    sandbox.send("create", &manifest);
+    sandbox.create("Deployment");
     sandbox.pods(1);
     sandbox.relabel(Some("new"));
     for (command, replica_sets) in [("restart", 2), ("undo", 3)] {
@@ -89,6 +86,7 @@ fn restarting_and_undoing_settle() {
         system_tests::until("the new ReplicaSet", || {
             sandbox.list("replicasets").len() >= replica_sets
         });
+        sandbox.rolled_out();
         assert_eq!(team(&sandbox.pods(1)[0]), Some("new"));
         assert_eq!(sandbox.list("replicasets").len(), replica_sets, "{command}");
         assert!(

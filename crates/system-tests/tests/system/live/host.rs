@@ -1,0 +1,95 @@
+//! The test host is as true to Kubewarden as the other tests need it to be.
+
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+use system_tests::program::command;
+use system_tests::sandbox::{Sandbox, team};
+use system_tests::{module, until, yaml};
+use testhost::cluster::{Process, ScratchDir};
+
+/// Runs `testhost serve` with a policy for this sandbox, until the result is dropped.
+fn serve(sandbox: &Sandbox<'_>, edit: impl FnOnce(&mut Value)) -> (Process, ScratchDir) {
+    let folder = ScratchDir::new().unwrap();
+    let mut spec = module().spec_with(yaml("propagatedLabels: [team]")).unwrap();
+    spec["namespaceSelector"] = sandbox.selector();
+    edit(&mut spec);
+    let policy =
+        json!({"kind": "ClusterAdmissionPolicy", "metadata": {"name": sandbox.name}, "spec": spec});
+    let file = folder.path().join("policy.json");
+    std::fs::write(&file, policy.to_string()).unwrap();
+    let (kubeconfig, wasm) =
+        (&sandbox.plane.kubeconfig, system_tests::project("annotated-policy.wasm"));
+    let line = format!(
+        "serve --kubeconfig {} -s {} {}",
+        kubeconfig.display(),
+        file.display(),
+        wasm.display()
+    );
+    let arguments = Vec::from_iter(line.split(' ').map(str::to_owned));
+    (Process::start("testhost", &arguments, folder.path().join("log")).unwrap(), folder)
+}
+
+#[test]
+fn serve_obeys_the_policys_rules_and_selectors() {
+    let sandbox = Sandbox::new("serve-scope");
+    let _server = serve(&sandbox, |spec| {
+        spec["rules"].as_array_mut().unwrap().truncate(1);
+        spec["objectSelector"] = yaml("matchExpressions: [{key: skip, operator: DoesNotExist}]");
+        spec["namespaceSelector"]["matchLabels"] = json!({"is": "ignored"});
+    });
+    until("the webhook", || sandbox.probe().is_some_and(|labels| labels["team"] == "old"));
+    for (kind, labels) in [("Deployment", "{app: web}"), ("Pod", "{skip: me}")] {
+        assert_eq!(
+            team(
+                &sandbox
+                    .send("create --dry-run=server -o json", &sandbox.workload(kind, labels))
+                    .json()
+            ),
+            None
+        );
+    }
+}
+
+#[test]
+fn serve_obeys_the_policys_mode_and_grants() {
+    let sandbox = Sandbox::new("serve-mode");
+    let _server = serve(&sandbox, |spec| {
+        (spec["mode"], spec["contextAwareResources"]) = ("monitor".into(), json!([]));
+        spec["settings"] = yaml(
+            "{failurePolicy: ignore, propagatedLabels: [team], rules: [{name: a, labels: [{key: a, value: b}]}]}",
+        );
+    });
+    let run = || sandbox.kubectl("run pod --image=app --dry-run=server -o json");
+    until("the warning", || run().stderr.contains("the policy has no grant for it"));
+    assert_eq!(run().json()["metadata"]["labels"], json!({"run": "pod"}));
+}
+
+#[test]
+fn a_list_that_rbac_denies_stalls_every_request() {
+    let mut sandbox = Sandbox::new("stalled");
+    let role = |resources: &str| {
+        let rules = format!("[{{apiGroups: [''], verbs: [get, list], resources: [{resources}]}}]");
+        let metadata = json!({"name": "stalled"});
+        json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": metadata, "rules": yaml(&rules)})
+    };
+    sandbox.send("apply", &role("namespaces"));
+    sandbox.kubectl(&format!(
+        "create rolebinding stalled --role=stalled --user={}",
+        testhost::cluster::NOBODY
+    ));
+    sandbox.admit_as(
+        testhost::cluster::NOBODY,
+        "{propagatedLabels: [team], protectServices: true}",
+        &[],
+    );
+    let stalled = Vec::from_iter((0..testhost::webhook::PERMITS).map(|_| {
+        let mut create =
+            command("kubectl -n stalled run pod --image=app --labels=team=mine --dry-run=server");
+        create.env("KUBECONFIG", &sandbox.plane.kubeconfig).stderr(Stdio::null()).spawn().unwrap()
+    }));
+    assert!(stalled.into_iter().all(|mut create| !create.wait().unwrap().success()));
+    assert_eq!(sandbox.probe(), None, "a Pod that needs no list is refused too");
+    sandbox.send("apply", &role("namespaces, services"));
+    until("the policy server to recover", || sandbox.probe().is_some());
+}
