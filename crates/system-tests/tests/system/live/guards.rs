@@ -165,12 +165,13 @@ fn a_pod_keeps_what_its_unread_deployment_was_given() {
 #[test]
 fn orphaned_pods_are_adopted_by_the_workload_that_is_made_again() {
     let sandbox = admitting("orphans", TEAM);
-    let stateful_set = sandbox.workload("StatefulSet", "{team: mine}");
-    sandbox.send("create", &stateful_set);
+    // Its Pods have no hash, so only the departing owner shows that they are spoken for.
+    let replica_set = sandbox.workload("ReplicaSet", "{team: mine}");
+    sandbox.send("create", &replica_set);
     sandbox.pods(1);
-    sandbox.kubectl("delete statefulset/statefulset --cascade=orphan");
+    sandbox.kubectl("delete replicaset/replicaset --cascade=orphan");
     assert_eq!(team(&sandbox.only("pods")), Some("mine"));
-    sandbox.send("create", &stateful_set);
+    sandbox.send("create", &replica_set);
     until("the adoption", || sandbox.only("pods")["metadata"]["ownerReferences"].is_array());
 }
 

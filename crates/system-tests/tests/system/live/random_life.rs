@@ -366,5 +366,5 @@ lives! {
     under_priorities: "priorities" writes "retention" from "retention",
     under_rancher_projects: "rancher-projects" writes "field.cattle.io/projectId" from "field.cattle.io/projectId",
     under_rename: "rename" writes "example.com/team" from "team",
-    under_zone: "zone" writes "topology.kubernetes.io/zone" from "topology.kubernetes.io/zone",
+    under_zone: "zone" writes "instance-type" from "node.kubernetes.io/instance-type",
 }

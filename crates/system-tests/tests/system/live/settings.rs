@@ -21,7 +21,11 @@ fn prune_takes_a_label_from_a_deployment_and_from_its_new_pods() {
     sandbox.kubectl("rollout restart deployment/deployment");
     let deployment = sandbox.only("deployments");
     assert_eq!(template_team(&deployment), None);
-    assert!(deployment["metadata"]["annotations"]["label-propagator/managed"].is_null());
+    let record = deployment["metadata"]["annotations"]["label-propagator/managed"].as_str();
+    assert_eq!(
+        record,
+        Some(r#"{"v":1,"places":{},"removed":[["spec.template","labels","team","old"]]}"#)
+    );
 }
 
 #[test]
