@@ -105,7 +105,7 @@ bench: policy.wasm
 
 bench-cluster: .tools/cluster/installed
 	cargo build --locked --release $(BENCH_PACKAGES)
-	$(TARGET)/release/bench-cluster $(TARGET)/release/kubectl-propagate
+	PATH=$(TARGET)/release:$$PATH bench-cluster $(ONLY)
 
 dist: annotated-policy.wasm .tools/cluster/installed
 	cargo build --locked --release -p kubectl-propagate

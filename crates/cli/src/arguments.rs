@@ -3,8 +3,11 @@
 use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use propagator_cluster::Scope;
+use propagator_cluster::api::{Api, Connection};
 
 /// See what namespace-label-propagator does, and bring existing objects up to date.
 ///
@@ -75,6 +78,30 @@ pub struct Common {
     /// The deadline of each call, in seconds
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     pub request_timeout: u16,
+}
+
+impl Common {
+    pub fn connection(&self) -> Connection {
+        Connection {
+            kubeconfig: self.kubeconfig.clone(),
+            qps: self.qps,
+            deadline: Duration::from_secs(self.request_timeout.into()),
+        }
+    }
+
+    /// For a command that takes one cluster.
+    pub async fn connect(&self) -> anyhow::Result<Api> {
+        Api::connect(&self.connection(), self.contexts.first().map(String::as_str)).await
+    }
+
+    pub fn scope(&self, api: &Api) -> Scope {
+        let namespace = self.namespace.as_deref().unwrap_or(api.default_namespace());
+        Scope {
+            namespace: (!self.all_namespaces).then(|| namespace.to_owned()),
+            label_selector: self.selector.clone(),
+            includes_finished: self.include_finished,
+        }
+    }
 }
 
 /// kubectl's flag of this name takes `30s`.

@@ -1,16 +1,15 @@
 //! Runs a job on every `--context`. One cluster that is down does not stop the others.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 use futures::{StreamExt, stream};
+use propagator_cluster::api::Api;
+use propagator_cluster::{Loaded, Policy, Session};
 
-use crate::api::Api;
 use crate::arguments::Common;
-use crate::policy::Policy;
-use crate::session::Session;
 
-/// Each holds its inventory in memory while it is worked on.
+/// Each holds its store in memory while it is worked on.
 const CLUSTERS_AT_ONCE: usize = 4;
 
 pub const NO_SETTINGS: &str = "pass --settings FILE or --policy NAME";
@@ -18,7 +17,7 @@ pub const NO_SETTINGS: &str = "pass --settings FILE or --policy NAME";
 pub struct Fleet<'a> {
     common: &'a Common,
     /// `None` where each cluster's own is read.
-    policy: Option<Rc<Policy>>,
+    policy: Option<Arc<Policy>>,
 }
 
 impl<'a> Fleet<'a> {
@@ -27,7 +26,7 @@ impl<'a> Fleet<'a> {
         ensure!(common.settings.is_some() || common.policy.is_some(), NO_SETTINGS);
         Ok(Self {
             common,
-            policy: common.settings.as_deref().map(Policy::from_file).transpose()?.map(Rc::new),
+            policy: common.settings.as_deref().map(Policy::from_file).transpose()?.map(Arc::new),
         })
     }
 
@@ -49,20 +48,31 @@ impl<'a> Fleet<'a> {
         if contexts.is_empty() {
             contexts.push(None);
         }
-        let run = async |context: Option<&str>| match Api::connect(self.common, context).await {
-            Ok(api) => (api.context.clone(), async { job(self.session(api).await?).await }.await),
-            Err(error) => (context.unwrap_or("current context").to_owned(), Err(error)),
-        };
+        let run =
+            async |context: Option<&str>| match Api::connect(&self.common.connection(), context)
+                .await
+            {
+                Ok(api) => {
+                    (api.context.clone(), async { job(self.session(api).await?).await }.await)
+                }
+                Err(error) => (context.unwrap_or("current context").to_owned(), Err(error)),
+            };
         stream::iter(contexts).map(run).buffered(CLUSTERS_AT_ONCE).collect().await
     }
 
     async fn session(&self, api: Api) -> anyhow::Result<Session> {
         let policy = match (&self.policy, &self.common.policy) {
             (Some(policy), _) => policy.clone(),
-            (None, Some(name)) => Rc::new(Policy::from_cluster(&api, name).await?),
+            (None, Some(name)) => Arc::new(Policy::from_cluster(&api, name).await?),
             (None, None) => bail!(NO_SETTINGS),
         };
         policy.warnings.iter().for_each(crate::terminal::warning);
-        Ok(Session::new(Some(Rc::new(api)), policy))
+        Ok(Session::new(Some(api), policy))
     }
+}
+
+/// Lists what the command line asks about.
+pub async fn load(session: &Session, common: &Common) -> anyhow::Result<Loaded> {
+    let kinds = session.kinds(&common.scope(session.api()?)).await?;
+    session.load(kinds, common.concurrency.into()).await
 }

@@ -1,18 +1,13 @@
 //! `kubectl propagate`: what admission cannot see, on the same engine.
 
-mod api;
 mod arguments;
-mod assessment;
 mod commands;
 mod controller;
 mod fleet;
-mod inventory;
 mod manifests;
-mod policy;
+mod offline;
 mod report;
-mod session;
 mod terminal;
-mod write;
 
 use std::process::ExitCode;
 

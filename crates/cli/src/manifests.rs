@@ -1,10 +1,13 @@
 //! The objects in files, folders and standard input.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use propagator_documents::{Error, File};
+use propagator_documents::{AliasBudget, Error, File, read_bytes};
 use serde_json::Value;
+
+use crate::terminal;
 
 pub struct Manifests {
     files: Vec<File>,
@@ -25,47 +28,92 @@ impl Spot {
     }
 }
 
+fn is_object(value: &Value) -> bool {
+    value["kind"].is_string() && value["apiVersion"].is_string()
+}
+
 impl Manifests {
     pub fn open(paths: &[PathBuf]) -> anyhow::Result<Self> {
-        let mut manifests = Self { files: Vec::new(), spots: Vec::new() };
-        for path in paths {
-            let mut found = Vec::new();
-            files_in(path, &mut found)
-                .with_context(|| format!("cannot read {}", path.display()))?;
-            ensure!(!found.is_empty(), "{} holds no .yaml, .yml or .json file", path.display());
-            for path in found {
-                let (file, documents) = (manifests.files.len(), File::open(&path)?);
-                let count = documents.documents.len();
-                manifests.files.push(documents);
-                for document in 0..count {
-                    manifests.add(Spot { file, document, items: Vec::new() })?;
+        let (mut manifests, mut budget) =
+            (Self { files: Vec::new(), spots: Vec::new() }, AliasBudget::default());
+        for given in paths {
+            for path in files_at(given)? {
+                let (name, bytes) = read_bytes(&path)?;
+                let file = File::parse_within(&name, &bytes, &mut budget);
+                // One that cannot be read, and may be a manifest, must not go missing from a release.
+                let is_other_yaml = match &file {
+                    Ok(file) => {
+                        !file.documents.is_empty()
+                            && !file.documents.iter().any(|it| is_object(&it.value))
+                    }
+                    Err(_) => {
+                        !bytes.contains(&0)
+                            && !["apiVersion", "kind"]
+                                .iter()
+                                .all(|word| String::from_utf8_lossy(&bytes).contains(word))
+                    }
+                };
+                if is_other_yaml && path != *given {
+                    terminal::warning(format_args!(
+                        "{name}: skipped, since it holds no Kubernetes object"
+                    ));
+                } else {
+                    manifests.add_file(file?)?;
                 }
             }
         }
         Ok(manifests)
     }
 
+    fn add_file(&mut self, file: File) -> Result<(), Error> {
+        file.warnings.iter().for_each(terminal::warning);
+        let (index, count) = (self.files.len(), file.documents.len());
+        self.files.push(file);
+        (0..count)
+            .try_for_each(|document| self.add(Spot { file: index, document, items: Vec::new() }))
+    }
+
     fn add(&mut self, spot: Spot) -> Result<(), Error> {
-        let value = self.value(&spot);
-        let kind = value["kind"].as_str().filter(|_| value["apiVersion"].is_string());
-        let is_list =
-            kind.is_some_and(|kind| kind.ends_with("List")) && value.get("items").is_some();
-        if is_list {
-            for index in 0..value["items"].as_array().map_or(0, Vec::len) {
-                self.add(Spot { items: [&spot.items[..], &[index]].concat(), ..spot })?;
-            }
-        } else if kind.is_some() {
-            self.spots.push(spot);
-        } else {
+        let value = self.manifest(&spot);
+        if !is_object(&value) {
             return Err(self.error(
                 &spot,
                 "",
                 "this is not a Kubernetes object: it needs an apiVersion and a kind",
             ));
         }
+        match value.get("items") {
+            Some(Value::Array(items)) => (0..items.len()).try_for_each(|index| {
+                self.add(Spot { items: [&spot.items[..], &[index]].concat(), ..spot })
+            })?,
+            Some(Value::Null)
+                if value["kind"].as_str().is_some_and(|kind| kind.ends_with("List")) => {}
+            _ => self.spots.push(spot),
+        }
         Ok(())
     }
 
+    /// The object with its kind, which an item of a `PodList` has from the list.
+    pub fn manifest(&self, spot: &Spot) -> Cow<'_, Value> {
+        let mut value = Cow::Borrowed(self.value(spot));
+        if let Some((_, outer)) = spot.items.split_last()
+            && value.is_object()
+            && ["kind", "apiVersion"]
+                .iter()
+                .all(|key| value[key].as_str().is_none_or(str::is_empty))
+        {
+            let list = self.value(&Spot { items: outer.to_vec(), ..*spot });
+            value.to_mut()["apiVersion"] = list["apiVersion"].clone();
+            value.to_mut()["kind"] = list["kind"]
+                .as_str()
+                .map(|it| it.trim_end_matches("List"))
+                .filter(|it| !it.is_empty())
+                .into();
+        }
+        value
+    }
+
+    /// The object as it is written.
     pub fn value(&self, spot: &Spot) -> &Value {
         self.files[spot.file].documents[spot.document]
             .value
@@ -110,8 +158,15 @@ impl Manifests {
     }
 }
 
-/// A file itself, or a folder's manifests by name. Hidden entries and kustomize's own file, which is
-/// no object, are passed over.
+/// A file itself, or the YAML and JSON files in and below a folder.
+pub fn files_at(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    files_in(path, &mut found).with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(!found.is_empty(), "{} holds no .yaml, .yml or .json file", path.display());
+    Ok(found)
+}
+
+/// By name. Hidden entries and kustomize's own file, which is no object, are passed over.
 fn files_in(path: &Path, found: &mut Vec<PathBuf>) -> std::io::Result<()> {
     if !path.is_dir() {
         found.push(path.to_owned());

@@ -1,20 +1,18 @@
 //! From the bytes that editors and shells write to one kind of text.
 
-/// On failure, the line and the cause.
-pub(crate) fn decode(bytes: &[u8]) -> Result<String, (usize, String)> {
+/// The text, and whether it had bytes that are not UTF-8. On failure, the line and the cause.
+pub(crate) fn decode(bytes: &[u8]) -> Result<(String, bool), (usize, String)> {
+    let mut is_lossy = false;
     let text = match bytes {
         [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
             return Err((1, "the file is UTF-32: save it as UTF-8".into()));
         }
         [0xff, 0xfe, ..] | [1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
         [0xfe, 0xff, ..] | [0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes.to_vec()).map_err(|error| {
-            let valid = &bytes[..error.utf8_error().valid_up_to()];
-            (
-                valid.split(|&byte| byte == b'\n').count(),
-                "the text is not UTF-8 or UTF-16: save it as UTF-8".to_owned(),
-            )
-        })?,
+        _ => {
+            is_lossy = str::from_utf8(bytes).is_err();
+            String::from_utf8_lossy(bytes).into_owned()
+        }
     };
     // Files that were joined with `cat` carry a byte order mark each.
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
@@ -24,7 +22,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String, (usize, String)> {
         Some((before, _)) => {
             Err((before.split('\n').count(), "a NUL byte: this is not a text file".into()))
         }
-        None => Ok(text.to_owned()),
+        None => Ok((text.to_owned(), is_lossy)),
     }
 }
 

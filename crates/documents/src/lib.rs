@@ -3,16 +3,24 @@
 
 mod emit;
 mod encoding;
+mod events;
 mod outline;
 mod read;
 mod rewrite;
+mod scalar;
+mod value;
 
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::OnceLock;
 
 pub use emit::to_yaml;
 use serde_json::Value;
+pub use value::AliasBudget;
+
+/// serde_json, which reads our output again, stops at 128.
+const NESTING: usize = 120;
 
 /// Shown as `file:line: cause`.
 #[derive(Debug, thiserror::Error)]
@@ -28,40 +36,90 @@ pub struct File {
     pub name: String,
     /// Empty documents are left out.
     pub documents: Vec<Document>,
+    /// What kubectl accepts too, but is probably a mistake.
+    pub warnings: Vec<Error>,
     /// UTF-8, with `\n` and without a byte order mark.
     text: String,
+    /// The offset of each line break, once an error needs it.
+    breaks: OnceLock<Vec<usize>>,
 }
 
 #[derive(Debug)]
 pub struct Document {
     pub value: Value,
-    /// The line that `range` starts on.
-    first_line: usize,
     range: Range<usize>,
     is_json: bool,
+    /// Once an error needs it.
+    outline: OnceLock<Option<outline::Node>>,
+}
+
+impl Document {
+    fn new(value: Value, range: Range<usize>, is_json: bool) -> Self {
+        Self { value, range, is_json, outline: OnceLock::new() }
+    }
+}
+
+/// The name and the bytes of a file. `-` is standard input.
+pub fn read_bytes(path: &Path) -> Result<(String, Vec<u8>), Error> {
+    let mut bytes = Vec::new();
+    let (name, read) = if path == Path::new("-") {
+        ("standard input".to_owned(), std::io::stdin().read_to_end(&mut bytes))
+    } else {
+        (
+            path.display().to_string(),
+            std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+        )
+    };
+    read.map_err(|error| Error { file: name.clone(), line: None, cause: error.to_string() })?;
+    Ok((name, bytes))
 }
 
 impl File {
     /// `-` is standard input.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let mut bytes = Vec::new();
-        let (name, read) = if path == Path::new("-") {
-            ("standard input".to_owned(), std::io::stdin().read_to_end(&mut bytes))
-        } else {
-            (
-                path.display().to_string(),
-                std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
-            )
-        };
-        read.map_err(|error| Error { file: name.clone(), line: None, cause: error.to_string() })?;
-        Self::parse(&name, &bytes)
+        read_bytes(path).and_then(|(name, bytes)| Self::parse(&name, &bytes))
     }
 
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, Error> {
-        let located = |(line, cause)| Error { file: name.to_owned(), line: Some(line), cause };
-        let text = encoding::decode(bytes).map_err(located)?;
-        let documents = read::documents(&text).map_err(located)?;
-        Ok(Self { name: name.to_owned(), documents, text })
+        Self::parse_within(name, bytes, &mut AliasBudget::default())
+    }
+
+    /// For one of several files of an input.
+    pub fn parse_within(name: &str, bytes: &[u8], budget: &mut AliasBudget) -> Result<Self, Error> {
+        let (text, is_lossy) = encoding::decode(bytes).map_err(|(line, cause)| Error {
+            file: name.to_owned(),
+            line: Some(line),
+            cause,
+        })?;
+        let mut file = Self {
+            name: name.to_owned(),
+            documents: Vec::new(),
+            warnings: Vec::new(),
+            text,
+            breaks: OnceLock::new(),
+        };
+        let (documents, mut odd) =
+            read::documents(&file.text, budget).map_err(|(at, cause)| file.error_at(at, cause))?;
+        if let Some(at) = file.text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_lossy) {
+            odd.push((
+                at,
+                "the text is not UTF-8, and like kubectl we replace what is not: save it as UTF-8"
+                    .into(),
+            ));
+        }
+        file.warnings = odd.into_iter().map(|(at, cause)| file.error_at(at, cause)).collect();
+        Ok(Self { documents, ..file })
+    }
+
+    fn error_at(&self, offset: usize, cause: String) -> Error {
+        let breaks = self
+            .breaks
+            .get_or_init(|| self.text.trim_end().match_indices('\n').map(|(at, _)| at).collect());
+        Error {
+            file: self.name.clone(),
+            line: Some(1 + breaks.partition_point(|at| *at < offset)),
+            cause,
+        }
     }
 
     /// The file's one document.
@@ -77,10 +135,13 @@ impl File {
 
     /// An error at `path`, such as `rules[2].name`, or at as much of it as the document has.
     pub fn error(&self, document: &Document, path: &str, cause: impl ToString) -> Error {
-        let text = &self.text[document.range.clone()];
-        let offset = outline::parse(text).map_or(0, |root| root.offset_of(path));
-        let line = document.first_line + text[..offset].matches('\n').count();
-        Error { file: self.name.clone(), line: Some(line), cause: cause.to_string() }
+        let root = document
+            .outline
+            .get_or_init(|| outline::parse(&self.text[document.range.clone()]).ok().flatten());
+        self.error_at(
+            document.range.start + root.as_ref().map_or(0, |root| root.offset_of(path)),
+            cause.to_string(),
+        )
     }
 
     /// The file as a YAML stream in which the documents have `values`, one for each.

@@ -4,37 +4,39 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::Document;
+use crate::events::Fault;
+use crate::{AliasBudget, Document, outline, value};
 
-type Located = (usize, String);
-
-pub(crate) fn documents(text: &str) -> Result<Vec<Document>, Located> {
-    let mut documents = Vec::new();
-    let mut line = 1;
+/// The documents, and what is odd about them.
+pub(crate) fn documents(
+    text: &str,
+    budget: &mut AliasBudget,
+) -> Result<(Vec<Document>, Vec<Fault>), Fault> {
+    let (mut documents, mut warnings) = (Vec::new(), Vec::new());
+    budget.allow_for(text.len());
     for range in chunks(text) {
         let chunk = &text[range.clone()];
         if let Some(values) = json_stream(chunk) {
-            let (mut first_line, mut counted) = (line, 0);
-            for (part, value) in values {
-                first_line += chunk[counted..part.start].matches('\n').count();
-                counted = part.start;
-                let range = range.start + part.start..range.start + part.end;
-                documents.push(Document { value, first_line, range, is_json: true });
-            }
-        } else {
-            let value = yaml(chunk).map_err(|(within, cause)| (line + within - 1, cause))?;
-            if !value.is_null() {
-                documents.push(Document { value, first_line: line, range, is_json: false });
-            }
+            let document = |(part, value): (Range<usize>, _)| {
+                Document::new(value, range.start + part.start..range.start + part.end, true)
+            };
+            documents.extend(values.into_iter().map(document));
+            continue;
         }
-        line += chunk.matches('\n').count();
+        let in_file = |(at, cause): Fault| (range.start + at, cause);
+        let (value, odd) = yaml(chunk, budget).map_err(|fault| in_file(with_hint(chunk, fault)))?;
+        warnings.extend(odd.into_iter().map(in_file));
+        if !value.is_null() {
+            documents.push(Document::new(value, range, false));
+        }
     }
-    Ok(documents)
+    Ok((documents, warnings))
 }
 
 pub(crate) fn is_marker(line: &str, marker: &str) -> bool {
-    line.strip_prefix(marker)
-        .is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace))
+    line.strip_prefix(marker).is_some_and(|rest| {
+        rest.chars().next().is_none_or(|next| next.is_whitespace() || next == '#')
+    })
 }
 
 /// YAML allows its markers nowhere else at the start of a line, not even in a block scalar.
@@ -70,34 +72,37 @@ fn json_stream(chunk: &str) -> Option<Vec<(Range<usize>, Value)>> {
     }
 }
 
-pub(crate) fn yaml(chunk: &str) -> Result<Value, Located> {
-    let mut options = serde_saphyr::Options::default();
-    options.legacy_octal_numbers = true;
-    options.with_snippet = false;
-    if let Some(budget) = &mut options.budget {
-        // The defaults refuse large manifests. Expansion of aliases keeps its own limits.
-        let proportional = chunk.len().saturating_mul(4);
-        budget.max_events = budget.max_events.max(proportional);
-        budget.max_nodes = budget.max_nodes.max(proportional);
-        budget.max_total_scalar_bytes = budget.max_total_scalar_bytes.max(proportional);
-        budget.max_depth = 120;
-        budget.enforce_alias_anchor_ratio = false;
+pub(crate) fn yaml(chunk: &str, budget: &mut AliasBudget) -> Result<(Value, Vec<Fault>), Fault> {
+    let Some(root) = outline::parse(chunk)? else { return Ok(Default::default()) };
+    let (value, repeated) = value::of(&root, budget)?;
+    let warning = |it: &&outline::Entry| {
+        (
+            it.key_range.start,
+            format!("the key {} stands twice in one map, and the last one wins", it.key),
+        )
+    };
+    let mut warnings = Vec::from_iter(repeated.iter().map(warning));
+    let is_content = |line: &&str| {
+        !(line.trim().is_empty() || line.trim_start().starts_with('#') || is_marker(line, "..."))
+    };
+    if let Some(line) =
+        chunk[root.range.end..].lines().find(is_content).filter(|_| !value.is_null())
+    {
+        let at = line.as_ptr().addr() - chunk.as_ptr().addr();
+        warnings.push((
+            at,
+            "the document has ended here, and kubectl ignores the rest: check the indentation"
+                .into(),
+        ));
     }
-    serde_saphyr::from_str_with_options(chunk, options).map_err(|error| {
-        let line = error.location().map_or(1, |location| location.line() as usize);
-        let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        // Its own line numbers count from the document, not from the file.
-        let cause = cause.split(" at line ").next().unwrap_or(&cause);
-        // Pasted from a web page, it looks like a space and spoils what follows.
-        match chunk
-            .lines()
-            .take(line)
-            .position(|text| text.contains(":\u{a0}") || text.starts_with('\u{a0}'))
-        {
-            Some(index) => {
-                (index + 1, format!("a no-break space stands for a space, and then: {cause}"))
-            }
-            None => (line.max(1), cause.to_owned()),
-        }
-    })
+    Ok((value, warnings))
+}
+
+/// Pasted from a web page, a no-break space looks like a space and spoils what follows.
+fn with_hint(chunk: &str, (at, cause): Fault) -> Fault {
+    let before = &chunk[..chunk.floor_char_boundary(at)];
+    match before.find(":\u{a0}").or_else(|| Some(before.find("\n\u{a0}")? + 1)) {
+        Some(at) => (at, format!("a no-break space stands for a space, and then: {cause}")),
+        None => (at, cause),
+    }
 }

@@ -1,4 +1,8 @@
 //! Changes a YAML document by editing as little of its text as possible.
+//!
+//! The editor is our own because of anchors. Labels often share one with a selector, and the crates
+//! that edit YAML in place change an anchored node for all of its aliases. Here it is the value
+//! that is edited, as kubectl reads it, and an alias that must not follow is spelled out.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -6,28 +10,35 @@ use std::ops::Range;
 use serde_json::{Map, Value};
 
 use crate::outline::{self, Entry, Node, Shape};
-use crate::{emit, read};
+use crate::{AliasBudget, emit, read};
 
 /// `text`, which reads as `old`, edited to read as `new`. The edit is read back; should it be
-/// wrong, the document is written anew, without its comments.
+/// wrong, the document is written anew below its comments.
 pub(crate) fn document(text: &str, old: &Value, new: &Value) -> String {
-    let edited = outline::parse(text).and_then(|root| {
+    let root = outline::parse(text).ok().flatten();
+    let comments = root.as_ref().map(|root| root.comments(text)).unwrap_or_default();
+    let edited = root.and_then(|root| {
         let mut editor = Editor { text, edits: Vec::new(), anchors: HashMap::new() };
         editor.visit(&root, None, old, new);
-        editor.finish()
+        editor.finish(&comments)
     });
-    edited.filter(|edited| read::yaml(edited).is_ok_and(|value| value == *new)).unwrap_or_else(
-        || {
-            let has_marker = text.lines().any(|line| read::is_marker(line, "---"));
-            let has_end = text.lines().any(|line| read::is_marker(line, "..."));
-            format!(
-                "{}{}{}",
-                if has_marker { "---\n" } else { "" },
-                emit::to_yaml(new),
-                if has_end { "...\n" } else { "" }
-            )
-        },
-    )
+    let mut budget = AliasBudget::default();
+    budget.allow_for(text.len());
+    edited
+        .filter(|edited| read::yaml(edited, &mut budget).is_ok_and(|(value, _)| value == *new))
+        .unwrap_or_else(|| {
+            let [start, end] = ["---", "..."].map(|marker| {
+                if text.lines().any(|line| read::is_marker(line, marker)) {
+                    format!("{marker}\n")
+                } else {
+                    String::new()
+                }
+            });
+            let comments = String::from_iter(
+                comments.into_iter().map(|comment| format!("{}\n", &text[comment])),
+            );
+            format!("{start}{comments}{}{end}", emit::to_yaml(new))
+        })
 }
 
 struct Editor<'a> {
@@ -82,7 +93,7 @@ impl<'a> Editor<'a> {
                 && self.starts_line(node.range.end - 1)
         };
         let can_go = |entry: &Entry| {
-            entry.key != "<<"
+            !entry.is_merge
                 && (new.contains_key(&entry.key) || self.starts_line(entry.key_range.start))
         };
         !new.is_empty()
@@ -98,8 +109,12 @@ impl<'a> Editor<'a> {
         old: &'a Map<String, Value>,
         new: &'a Map<String, Value>,
     ) {
+        let last_of: HashMap<&str, usize> =
+            entries.iter().map(|it| (it.key.as_str(), it.key_range.start)).collect();
         for entry in entries {
             match (old.get(&entry.key), new.get(&entry.key)) {
+                // A key that stands twice has its value from the last.
+                (Some(_), Some(_)) if last_of[entry.key.as_str()] != entry.key_range.start => {}
                 (Some(old), Some(new)) => {
                     self.visit(&entry.value, (!is_flow).then_some(entry), old, new)
                 }
@@ -129,7 +144,7 @@ impl<'a> Editor<'a> {
             old.get(*key) != Some(value) && !entries.iter().any(|entry| entry.key == **key)
         });
         let (last_end, column) = (last.value.range.end, self.column(&entries[0]));
-        let is_last_kept = last.key == "<<" || new.contains_key(&last.key);
+        let is_last_kept = last.is_merge || new.contains_key(&last.key);
         for (index, (key, value)) in added.enumerate() {
             let (at, text) = if !is_flow {
                 let entry = emit::entry(key, value, column);
@@ -215,14 +230,31 @@ impl<'a> Editor<'a> {
         entry.key_range.start - self.line_start(entry.key_range.start)
     }
 
-    /// Edits were made in the order of the text, inner ones first.
-    fn finish(self) -> Option<String> {
-        let (mut out, mut copied) = (String::new(), 0);
-        for (range, replacement) in self.edits {
-            out.push_str(self.text.get(copied..range.start)?);
-            out.push_str(&replacement);
+    /// Edits were made in the order of the text, inner ones first. A comment in text that goes
+    /// away gets a line of its own below the edit.
+    fn finish(self, comments: &[Range<usize>]) -> Option<String> {
+        let (mut out, mut copied, mut displaced) = (String::new(), 0, String::new());
+        let end = (self.text.len()..self.text.len(), String::new());
+        for (range, replacement) in self.edits.iter().chain([&end]) {
+            let kept = self.text.get(copied..range.start)?;
+            match kept.find('\n').or((range.start == self.text.len()).then_some(kept.len())) {
+                Some(at) => out.extend([&kept[..at], &std::mem::take(&mut displaced), &kept[at..]]),
+                None => out.push_str(kept),
+            }
+            out.push_str(replacement);
+            for comment in comments[comments.partition_point(|it| it.start < range.start)..]
+                .iter()
+                .take_while(|it| it.start < range.end)
+            {
+                let line = &self.text[self.line_start(comment.start)..comment.end];
+                displaced += &format!(
+                    "\n{}{}",
+                    &line[..line.len() - line.trim_start().len()],
+                    &self.text[comment.clone()]
+                );
+            }
             copied = range.end;
         }
-        Some(out + self.text.get(copied..)?)
+        Some(out + &displaced)
     }
 }

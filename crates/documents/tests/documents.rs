@@ -46,9 +46,9 @@ fn yaml_is_read_as_kubernetes_reads_it() {
 fn an_error_gives_the_file_the_line_and_the_cause() {
     let cases: [(&[u8], &str); 5] = [
         (b"a:\xc2\xa01\nb: 2\n", "in:1: a no-break space"),
-        (b"a: 1\n---\nb: 1\nb: 2\n", "in:4: duplicate"),
+        (b"a: 1\n---\nb: 1\nc\nd: 2\n", "in:4: could not find expected ':'"),
         (b"a: 1\n---\nb: 1\nc: *nowhere\n", "in:4: "),
-        (b"a: 1\nb: caf\xe9\n", "in:2: the text is not UTF-8"),
+        (b"a: 1\nb: [!!str, c]\n", "in:2: a tag is malformed"),
         (b"a: 1\n\0b: 2", "in:2: a NUL byte"),
     ];
     for (bytes, expected) in cases {
@@ -68,6 +68,37 @@ fn aliases_cannot_blow_a_small_file_up() {
         (1..12).map(|at| format!("l{at}: &l{at} [{}]\n", format!("*l{},", at - 1).repeat(10)));
     assert!(
         File::parse("in", format!("l0: &l0 x\n{}", String::from_iter(levels)).as_bytes()).is_err()
+    );
+}
+
+#[test]
+fn the_budget_for_aliases_is_for_the_whole_input() {
+    let levels =
+        (1..5).map(|at| format!("l{at}: &l{at} [{}]\n", format!("*l{},", at - 1).repeat(10)));
+    let document = format!("---\nl0: &l0 x\n{}", String::from_iter(levels));
+    assert_eq!(values(document.repeat(3).as_bytes()).len(), 3);
+    let error = File::parse("in", document.repeat(700).as_bytes()).unwrap_err();
+    assert!(error.cause.contains("aliases of this input expand"), "{error}");
+    let mut budget = propagator_documents::AliasBudget::default();
+    assert!((0..700).any(|_| File::parse_within("in", document.as_bytes(), &mut budget).is_err()));
+    assert!(File::parse("in", b"a: &a [*a]").is_err());
+}
+
+#[test]
+fn what_kubectl_accepts_though_it_is_odd_gets_a_warning() {
+    let cases: [(&[u8], Value, &str); 3] = [
+        (b"a: {b: 1}\na: {c: 2}\n", json!({"a": {"c": 2}}), "in:2: the key a stands twice"),
+        (b"a: 1\nb: caf\xe9\n", json!({"a": 1, "b": "caf\u{fffd}"}), "in:2: the text is not UTF-8"),
+        (b"  a: 1\nb: 2\n", json!({"a": 1}), "in:2: the document has ended here"),
+    ];
+    for (bytes, value, warning) in cases {
+        let file = File::parse("in", bytes).unwrap();
+        assert_eq!((&file.documents[0].value, file.warnings.len()), (&value, 1));
+        assert!(file.warnings[0].to_string().starts_with(warning), "{}", file.warnings[0]);
+    }
+    assert_eq!(
+        rewritten("labels:\n  team: x\n  team: z # c\n", add),
+        "labels:\n  team: x\n  team: a # c\n"
     );
 }
 
@@ -92,7 +123,7 @@ fn a_rewrite_keeps_comments_order_and_style() {
         |value: &mut Value| drop(value["labels"].as_object_mut().unwrap().shift_remove("team"));
     assert_eq!(
         rewritten("labels: # c\n  app: web\n  team: a # gone\nz: 1\n", remove),
-        "labels: # c\n  app: web\nz: 1\n"
+        "labels: # c\n  app: web\n  # gone\nz: 1\n"
     );
     assert_eq!(rewritten("labels:\n  team: a\nz: 1 # c\n", remove), "labels: {}\nz: 1 # c\n");
 }
@@ -116,7 +147,7 @@ fn a_rewrite_keeps_the_comments_between_braces() {
     for (before, after) in [
         (
             "labels: {\n  app: web, # this\n  team: a # gone\n}\n",
-            "labels: {\n  app: web, # this\n  squad: a,\n}\n",
+            "labels: {\n  app: web, # this\n  squad: a,\n  # gone\n}\n",
         ),
         ("{labels: {team: a, app: web}} # c\n", "{labels: {app: web, squad: a}} # c\n"),
     ] {

@@ -3,16 +3,18 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use crate::kinds::Kind;
+use crate::kinds::GroupKind;
 use crate::limits;
+use crate::metadata::Map;
 use crate::object::Object;
-use crate::text::Clipped;
+use crate::selector::Selector;
+use crate::text::{Clipped, fitted};
 
 /// An object that outlives the text it was read from.
 pub type Shared = Arc<Object<'static>>;
 
 pub trait Cluster {
-    /// The engine asks for each object at most once in a plan.
+    /// The engine asks for each object at most once for a decision.
     fn get(&self, reference: &Reference) -> Result<Shared, Cause>;
 
     /// A namespace's Services. `None` where they are not served, which suspends the rules that
@@ -27,13 +29,27 @@ pub trait Cluster {
         self.services(namespace).unwrap_or(Err(Cause::NoCluster))
     }
 
+    /// At least those Services, NetworkPolicies and PodDisruptionBudgets that select Pods with
+    /// `labels` in `namespace`, and do so by `key`. It is asked only for a stored object.
+    fn dependents(&self, _namespace: &str, _key: &str, _labels: &Map<'_>) -> Vec<Dependent> {
+        Vec::new()
+    }
+
     /// Like [`Self::get`], past any cache.
     fn get_uncached(&self, reference: &Reference) -> Result<Shared, Cause> {
         self.get(reference)
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+/// A Service, NetworkPolicy or PodDisruptionBudget, which finds its Pods by label.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Dependent {
+    /// Such as `Service web`.
+    pub description: String,
+    pub selector: Selector,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reference {
     pub api_version: String,
     pub kind: String,
@@ -50,8 +66,8 @@ impl Reference {
         Self { api_version: "v1".into(), kind: kind.into(), namespace, name: name.into() }
     }
 
-    pub fn group_kind(&self) -> Kind<'_> {
-        Kind::of(&self.api_version, &self.kind)
+    pub fn group_kind(&self) -> GroupKind<'_> {
+        GroupKind::of(&self.api_version, &self.kind)
     }
 }
 
@@ -79,9 +95,16 @@ pub struct LookupFailure {
 /// Names the cause and what an operator can do about it.
 impl Display for LookupFailure {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A warning puts a few words before it.
+        out.write_str(&fitted(35, &|width| fmt::from_fn(|out| self.write(out, width)).to_string()))
+    }
+}
+
+impl LookupFailure {
+    fn write(&self, out: &mut fmt::Formatter<'_>, width: usize) -> fmt::Result {
         let [api_version, kind, name] =
             [&self.target.api_version, &self.target.kind, &self.target.name]
-                .map(|it| Clipped(it, 63));
+                .map(|it| Clipped(it, width.min(63)));
         let (verb, capability, exchange) = if self.target.name == Reference::EVERY_NAME {
             ("list and watch", "list_resources_by_namespace", "ListResourceNamespace")
         } else {
@@ -125,7 +148,7 @@ impl Display for LookupFailure {
             Cause::Other(detail) => write!(
                 out,
                 "{}. Check that the API server is reachable and serves this kind",
-                Clipped(detail, 110)
+                Clipped(detail, 2 * width)
             ),
         }
     }

@@ -1,9 +1,10 @@
 //! Puts changed labels and annotations back into the text that arrived.
 
+use crate::custom_kind::Shape;
+use crate::evaluate::KeyChange;
 use crate::json::{Json, write_key, write_separator, write_string};
 use crate::keys::Field;
-use crate::object::{Object, Shape, Site};
-use crate::plan::Change;
+use crate::object::{Object, PlaceId, Site};
 
 /// An object's text with its changes. Every byte outside the changed maps is the original's.
 #[derive(Debug)]
@@ -24,17 +25,17 @@ struct Splice {
 impl<'a> Edited<'a> {
     /// `changes` are ordered by place, field and key. `None` if there are none, or if `object` has
     /// left its text behind.
-    pub fn new(object: &Object<'a>, changes: &[Change<'_>]) -> Option<Self> {
-        let original = object.places[0].site.as_ref()?.parent;
+    pub fn of(object: &Object<'a>, changes: &[KeyChange<'_>]) -> Option<Self> {
+        let original = object[PlaceId::OWN].site.as_ref()?.parent;
         let mut edited = Self { original, splices: Vec::new() };
         for changes in changes.chunk_by(|a, b| a.place == b.place) {
-            let place = object.places.get(changes[0].place)?;
+            let place = object.places.get(changes[0].place.0)?;
             edited.edit_place(place.shape, place.site.as_ref()?, changes);
         }
         (!edited.splices.is_empty()).then_some(edited)
     }
 
-    fn edit_place(&mut self, shape: Shape, site: &Site<'a>, changes: &[Change<'_>]) {
+    fn edit_place(&mut self, shape: Shape, site: &Site<'a>, changes: &[KeyChange<'_>]) {
         let by_field = changes.chunk_by(|a, b| a.field == b.field);
         if shape == Shape::LabelMap {
             self.put(site.parent, &site.key, site.value, changed_map(site.value, changes));
@@ -92,7 +93,7 @@ impl<'a> Edited<'a> {
     }
 }
 
-fn changed_map(map: Option<Json<'_>>, changes: &[Change<'_>]) -> String {
+fn changed_map(map: Option<Json<'_>>, changes: &[KeyChange<'_>]) -> String {
     let added: usize =
         changes.iter().map(|it| it.key.len() + it.value.map_or(0, str::len) + 6).sum();
     let mut out = String::with_capacity(map.map_or(2, |map| map.text().len()) + added);

@@ -2,14 +2,17 @@
 
 use std::borrow::Cow;
 
+#[expect(deprecated)]
+pub use crate::deprecated::Kind;
+
 /// A group and a name. The core group is empty.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Kind<'a> {
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GroupKind<'a> {
     pub group: Cow<'a, str>,
     pub name: Cow<'a, str>,
 }
 
-impl<'a> Kind<'a> {
+impl<'a> GroupKind<'a> {
     pub fn of(api_version: &'a str, name: &'a str) -> Self {
         let group = api_version.split_once('/').map_or("", |(group, _)| group);
         Self { group: group.into(), name: name.into() }
@@ -30,8 +33,8 @@ impl<'a> Kind<'a> {
         self.is("", "Namespace") || self.is("", "Node")
     }
 
-    pub fn into_owned(self) -> Kind<'static> {
-        Kind { group: self.group.into_owned().into(), name: self.name.into_owned().into() }
+    pub fn into_owned(self) -> GroupKind<'static> {
+        GroupKind { group: self.group.into_owned().into(), name: self.name.into_owned().into() }
     }
 }
 
@@ -42,7 +45,7 @@ pub fn is_kubernetes_group(group: &str) -> bool {
 }
 
 /// What becomes of running Pods when a template changes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum OnTemplateChange {
     ReplacesPods,
     AffectsNewPods,
@@ -61,7 +64,7 @@ pub struct BuiltIn {
     pub owns: &'static [&'static str],
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Selected {
     Yes,
     No,

@@ -1,33 +1,45 @@
 //! Decides which labels and annotations an object gets, and why.
 //!
-//! Data flows one way: [`Settings`] and an [`Object`] give a [`Plan`], and a plan gives an
-//! [`Edited`] object. [`admit`] does all of that for one admission request. Nothing here performs
-//! I/O: other objects are asked for through [`Cluster`].
+//! Data flows one way: a [`Projection`] reads an [`Object`], [`evaluate`] makes a [`Decision`] of it
+//! under some [`Settings`], and a decision gives an [`Edited`] object or a message. [`admit`] does all
+//! of that for one admission request. Nothing here performs I/O: other objects are asked for through
+//! [`Cluster`].
 
+pub mod input;
 pub mod json;
 pub mod kinds;
 pub mod limits;
 pub mod settings;
+pub mod targeting;
+pub mod text;
 
 mod admission;
 mod cluster;
+mod custom_kind;
+mod deprecated;
 mod edit;
+mod evaluate;
 mod keys;
+mod messages;
+mod metadata;
 mod object;
-mod plan;
 mod selector;
-mod text;
 mod tool_keys;
 
-pub use admission::{FIELD_MANAGER, Rejection, Request, Verdict, admit, rejection, warnings};
-pub use cluster::{Cause, Cluster, LookupFailure, Reference, Shared};
+pub use admission::{FIELD_MANAGER, Rejection, Request, Verdict, admit};
+pub use cluster::{Cause, Cluster, Dependent, LookupFailure, Reference, Shared};
+pub use deprecated::*;
 pub use edit::Edited;
-pub use keys::{Field, KeyPattern};
-pub use kinds::Kind;
-pub use object::{Malformed, Map, Metadata, Object, Owner, Place};
-pub use plan::{
-    Change, Dependent, Failure, Guard, Notice, Occasion, Outcome, Plan, SelectorConflict, Step,
-    Subject, User, plan,
+pub use evaluate::{
+    Attributes, Decision, Failure, Guard, KeyChange, KeyDecision, Notice, Operation, Outcome,
+    RecordChange, Refusal, SelectorConflict, User, evaluate, is_blocked,
 };
-pub use selector::Selector;
+pub use keys::{Field, KeyPattern};
+pub use kinds::GroupKind;
+pub use messages::{Warnings, joined_reasons};
+pub use metadata::{Map, Metadata};
+pub use object::{
+    Interner, Malformed, Object, Owner, PackedObject, Place, PlaceId, Pool, Projection,
+};
+pub use selector::{Operator, Requirement, Selector};
 pub use settings::{Settings, SettingsError};

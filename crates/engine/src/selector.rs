@@ -2,22 +2,22 @@
 
 use crate::json::Json;
 use crate::keys::{self, Field};
-use crate::object::Map;
+use crate::metadata::Map;
 
 /// Conditions on labels, all of which must hold. The default has none and selects everything.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Selector(pub(crate) Vec<Requirement>);
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Requirement {
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Requirement {
     pub key: String,
     pub operator: Operator,
     pub values: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub(crate) enum Operator {
+pub enum Operator {
     In,
     NotIn,
     Exists,
@@ -43,6 +43,12 @@ impl Requirement {
         }
         let operator = Operator::ALL[Operator::NAMES.iter().position(|name| *name == operator)?];
         Some(Self { key: key?.as_str()?.into_owned(), operator, values })
+    }
+
+    /// Whether a controller adds the key to each Pod, so that no template has it.
+    pub fn is_on_a_controllers_key(&self) -> bool {
+        keys::is_controller_owned(Field::Labels, &self.key)
+            || keys::CONTROLLER_MARKS.contains(&&*self.key)
     }
 
     fn holds(&self, value: Option<&str>) -> bool {
@@ -84,17 +90,18 @@ impl Selector {
     /// Whether it may select the Pods of a template with these labels, to which their controller
     /// adds some of its own.
     pub(crate) fn may_match_pods_of(&self, labels: &Map<'_>) -> bool {
-        let is_added = |key| {
-            keys::is_controller_owned(Field::Labels, key) || keys::CONTROLLER_MARKS.contains(&key)
-        };
-        self.0.iter().all(|it| it.holds(labels.get(&it.key)) || is_added(&it.key))
+        self.0.iter().all(|it| it.holds(labels.get(&it.key)) || it.is_on_a_controllers_key())
+    }
+
+    pub fn requirements(&self) -> &[Requirement] {
+        &self.0
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|requirement| requirement.key.as_str())
     }
 

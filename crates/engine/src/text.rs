@@ -1,9 +1,10 @@
 //! Small helpers for patterns and for messages that quote what users wrote.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display, Write};
 
 /// Whether `text` fits `pattern`, in which `*` stands for any run of characters.
-pub(crate) fn glob(pattern: &str, text: &str) -> bool {
+pub fn glob(pattern: &str, text: &str) -> bool {
     let (pattern, text) = (pattern.as_bytes(), text.as_bytes());
     let (mut in_pattern, mut in_text) = (0, 0);
     let mut last_star = None;
@@ -27,14 +28,19 @@ pub(crate) fn glob(pattern: &str, text: &str) -> bool {
 }
 
 /// FNV-1a. Its results are stored on users' objects, so it must never change.
-pub(crate) fn fingerprint(text: &str) -> u64 {
+pub fn fingerprint(text: &str) -> u64 {
     text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
     })
 }
 
+/// A short text that stands for `value`: any label's value as it is, and a hash for a longer one.
+pub fn digest(value: &str) -> Cow<'_, str> {
+    if value.len() <= 63 { value.into() } else { format!("#{:016x}", fingerprint(value)).into() }
+}
+
 /// Shows a text on one line, cut to a number of characters.
-pub(crate) struct Clipped<'a>(pub &'a str, pub usize);
+pub struct Clipped<'a>(pub &'a str, pub usize);
 
 impl Display for Clipped<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -48,8 +54,22 @@ impl Display for Clipped<'_> {
     }
 }
 
+/// The fullest form of a sentence that fits in one warning after `lead` other characters. `say`
+/// cuts each name and value in it to the width that it is given.
+#[cold]
+pub fn fitted(lead: usize, say: &dyn Fn(usize) -> String) -> String {
+    let mut width = 100;
+    loop {
+        let text = say(width);
+        if lead + text.chars().count() <= crate::limits::WARNING_CHARS || width <= 4 {
+            return text;
+        }
+        width = width * 3 / 4;
+    }
+}
+
 /// Shows a key, a value or a name in quotes. Any valid label value fits uncut.
-pub(crate) struct Quoted<'a>(pub &'a str);
+pub struct Quoted<'a>(pub &'a str);
 
 impl Display for Quoted<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -58,7 +78,7 @@ impl Display for Quoted<'_> {
 }
 
 /// The name that takes the fewest edits to reach from `typed`, and how many it takes.
-pub(crate) fn nearest<'n>(typed: &str, names: &[&'n str]) -> Option<(&'n str, usize)> {
+pub fn nearest<'n>(typed: &str, names: &[&'n str]) -> Option<(&'n str, usize)> {
     let typed = &typed.as_bytes()[..typed.len().min(64)];
     let distances = names.iter().map(|name| (*name, edit_distance(typed, name.as_bytes())));
     distances.min_by_key(|(_, distance)| *distance)

@@ -112,7 +112,7 @@ impl Replica {
         Self::start(&arguments, &sandbox.plane.kubeconfig, folder).leading()
     }
 
-    fn leading(self) -> Self {
+    pub fn leading(self) -> Self {
         until("a ready leader", || self.get("readyz").is_some() && self.metric("leader") == 1);
         self
     }
@@ -129,6 +129,10 @@ impl Replica {
     /// A write shows in the cluster before its reply is counted, so totals are read after this.
     pub fn rest(&self) {
         until("the queue to empty", || self.metric("queued_objects") == 0);
+    }
+
+    pub fn id(&self) -> u32 {
+        self.process.id()
     }
 
     pub fn log(&self) -> String {

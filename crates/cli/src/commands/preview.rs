@@ -1,23 +1,21 @@
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
+use hyper::body::Bytes;
+use propagator_cluster::api::discovery;
+use propagator_cluster::store::Item;
+use propagator_cluster::{Kinds, Role, Session, State, write};
 use propagator_documents::to_yaml;
 use propagator_engine::settings::Action;
-use propagator_engine::{Cause, Failure, Occasion, Subject, User};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Exit;
-use crate::api::{self, Api, Resource, discovery};
 use crate::arguments::{Common, Preview, PreviewFormat};
-use crate::assessment::{Assessment, State};
-use crate::fleet::{Fleet, NO_SETTINGS};
-use crate::inventory::{Item, Key};
-use crate::manifests::{Manifests, Spot};
-use crate::policy::{Policy, as_json};
-use crate::report::{self, ObjectReport};
-use crate::session::{As, Kinds, Session};
-use crate::{terminal, write};
+use crate::fleet::Fleet;
+use crate::manifests::Manifests;
+use crate::report::{self, Details, ObjectReport};
+use crate::{offline, terminal};
 
 #[derive(Default)]
 struct Previewed {
@@ -33,7 +31,7 @@ pub async fn run(arguments: Preview) -> anyhow::Result<Exit> {
         files(&arguments).await?
     };
     let changing =
-        previewed.reports.iter().filter(|report| report.state == State::Drifting).count();
+        previewed.reports.iter().filter(|report| report.details.state == State::Drifting).count();
     match arguments.output {
         // Half of a release is worse than none.
         PreviewFormat::Yaml if previewed.has_error => return Ok(Exit::Error),
@@ -54,84 +52,47 @@ pub async fn run(arguments: Preview) -> anyhow::Result<Exit> {
 }
 
 async fn files(arguments: &Preview) -> anyhow::Result<Previewed> {
-    let common = &arguments.common;
-    ensure!(
-        common.contexts.len() <= 1,
-        "files are previewed against one cluster: pass --context once"
-    );
     let (manifests, known) =
         (Manifests::open(&arguments.files)?, Manifests::open(&arguments.known)?);
     let needs_manifests = arguments.output == PreviewFormat::Yaml;
     // A pipeline may render nothing. Anywhere else that is an export that failed.
     ensure!(needs_manifests || !manifests.spots.is_empty(), "the files hold no objects");
-    let api = Api::connect(common, common.contexts.first().map(String::as_str)).await;
-    let was_asked_for =
-        common.policy.is_some() || common.kubeconfig.is_some() || !common.contexts.is_empty();
-    let api = if was_asked_for { Some(api?) } else { api.ok() };
-    let policy = match (
-        &common.settings,
-        common.policy.as_ref().zip(api.as_ref()),
-        manifests.function_config(),
-    ) {
-        (Some(path), ..) => Policy::from_file(path)?,
-        (_, Some((name, api)), _) => Policy::from_cluster(api, name).await?,
-        (_, _, Some(config)) => Policy::from_function_config(config)?,
-        _ => bail!("{NO_SETTINGS}, or see --help"),
-    };
-    policy.warnings.iter().for_each(terminal::warning);
-    let session = Session::new(api.map(Rc::new), Rc::new(policy));
-
-    let namespace = namespace_for(common, [&manifests, &known]).await;
-    let read = |holder: &Manifests| -> anyhow::Result<Vec<Item>> {
-        holder.spots.iter().map(|spot| read_item(&session, holder, spot, &namespace)).collect()
-    };
-    let (sources, items) = (read(&known)?, read(&manifests)?);
-    for item in sources.into_iter().chain(items.iter().cloned()) {
-        session.inventory.borrow_mut().insert(item);
-    }
+    let (session, items) = offline::open(&arguments.common, &manifests, &known).await?;
+    let settings = &session.policy.settings;
     let (mut previewed, mut replacements, mut unserved) =
         (Previewed::default(), Vec::new(), BTreeSet::new());
-    for (spot, item) in manifests.spots.iter().zip(items) {
-        if !session.policy.serves(&item.resource.group_kind(), &item.resource.plural) {
-            unserved.extend((!item.object.kind.takes_only_constants()).then_some(item.key.kind));
+    for (spot, item) in manifests.spots.iter().zip(&items) {
+        if !session.policy.serves(&item.resource) {
+            unserved.extend(
+                (!item.key.kind.takes_only_constants()).then_some(item.resource.kind.as_str()),
+            );
             continue;
         }
-        let (settings, assessment) =
-            (&session.policy.settings, session.assess_item(&item, As::New).await);
-        let subject = Subject {
-            object: &item.object,
-            namespace: item.key.namespace(),
-            occasion: Occasion::Create,
-            user: User::Untrusted,
-        };
-        let rejection =
-            propagator_engine::rejection(settings, &subject, &assessment.plan).map(|it| it.message);
-
-        if let Some(cause) = unknown_object(&assessment)
-            .or(assessment.blocking_failure())
+        let (assessment, object) = (session.assess(item, Role::New).await, item.object());
+        let (decision, failure) = (&assessment.decision, assessment.blocking_failure());
+        let rejection = decision.rejection(settings, &object).filter(|_| failure.is_none());
+        if let Some(cause) = offline::unknown_object(&assessment)
+            .or(failure)
             .or(rejection.clone().filter(|_| needs_manifests))
         {
             terminal::error(manifests.error(spot, "", format!("{}: {cause}", item.key)));
             previewed.has_error = true;
         } else if needs_manifests {
-            for warning in propagator_engine::warnings(settings, &item.object, &assessment.plan) {
+            for warning in decision.warnings(settings, &object) {
                 terminal::warning(format_args!("{}: {warning}", item.key));
             }
             if settings.options.action == Action::Mutate {
                 let text = manifests.value(spot).to_string();
                 replacements.push((
                     spot,
-                    write::edited(
-                        &session,
-                        &item,
-                        text.as_bytes(),
-                        &assessment.plan.changes(settings),
-                    )?,
+                    write::edited(settings, item, text.as_bytes(), &decision.changes(settings))?,
                 ));
             }
         }
-        let rejection = rejection.filter(|_| assessment.blocking_failure().is_none());
-        previewed.reports.push(ObjectReport { rejection, ..ObjectReport::new(&item, assessment) });
+        previewed.reports.push(ObjectReport::new(
+            &assessment,
+            Details { rejection, ..Details::of(&assessment, settings) },
+        ));
     }
     if needs_manifests {
         previewed.yaml = manifests.rewritten(replacements);
@@ -144,78 +105,6 @@ async fn files(arguments: &Preview) -> anyhow::Result<Previewed> {
     Ok(previewed)
 }
 
-/// For manifests that name none: `-n`, else the only Namespace among the files, else the context's.
-async fn namespace_for(common: &Common, holders: [&Manifests; 2]) -> String {
-    let objects =
-        holders.into_iter().flat_map(|holder| holder.spots.iter().map(|spot| holder.value(spot)));
-    let names: Vec<_> = objects
-        .filter(|it| it["kind"] == "Namespace")
-        .filter_map(|it| it["metadata"]["name"].as_str())
-        .collect();
-    match (&common.namespace, &names[..]) {
-        (Some(given), _) => given.clone(),
-        (None, [first, rest @ ..]) if rest.iter().all(|name| name == first) => (*first).to_owned(),
-        _ => api::default_namespace(common).await,
-    }
-}
-
-fn read_item(
-    session: &Session,
-    manifests: &Manifests,
-    spot: &Spot,
-    namespace: &str,
-) -> anyhow::Result<Item> {
-    let mut value = manifests.value(spot).clone();
-    if let Some(path) = unquoted_value(&value, "") {
-        return Err(manifests
-            .error(spot, &path, format!("{path} is not a string: put its value in quotes"))
-            .into());
-    }
-    if let (true, Some(name)) =
-        (value["kind"] == "Namespace", value["metadata"]["name"].as_str().map(Value::from))
-    {
-        // The API server adds this label, and policies select by it.
-        let labels = &mut value["metadata"]["labels"];
-        if labels.is_object() || labels.is_null() {
-            labels["kubernetes.io/metadata.name"] = name;
-        }
-    }
-    let text = |key: &str| value[key].as_str().unwrap_or_default();
-    let resource = Rc::new(Resource::guessed(text("apiVersion"), text("kind")));
-    let item = as_json(&value, |json| {
-        Item::read(json, &resource, Some(namespace), &session.policy.settings)
-    })?;
-    Ok(item.map_err(|malformed| manifests.error(spot, &malformed.path, &malformed))?)
-}
-
-/// The path of a label or an annotation that YAML took for a number or a boolean.
-fn unquoted_value(holder: &Value, path: &str) -> Option<String> {
-    let in_map = |field: &str| {
-        let (key, _) = holder["metadata"][field]
-            .as_object()?
-            .iter()
-            .find(|(_, value)| value.is_number() || value.is_boolean())?;
-        Some(format!("{path}metadata.{field}.{key}"))
-    };
-    let in_template =
-        |name: &str| unquoted_value(holder["spec"].get(name)?, &format!("{path}spec.{name}."));
-    in_map("labels")
-        .or_else(|| in_map("annotations"))
-        .or_else(|| in_template("template"))
-        .or_else(|| in_template("jobTemplate"))
-}
-
-/// Whatever `failurePolicy` says, a preview that lacks its source shows nothing true.
-fn unknown_object(assessment: &Assessment) -> Option<String> {
-    assessment.plan.failures.iter().find_map(|failure| match failure {
-        Failure::Lookup(lookup) if lookup.cause == Cause::NoCluster => Some(format!(
-            "{} is not among the files, and there is no cluster to ask. Add it with --with FILE, or name another namespace with -n",
-            Key::of(&lookup.target)
-        )),
-        _ => None,
-    })
-}
-
 async fn live(arguments: &Preview) -> anyhow::Result<Previewed> {
     let fleet = Fleet::new(&arguments.common)?;
     let mut all = Previewed::default();
@@ -224,7 +113,7 @@ async fn live(arguments: &Preview) -> anyhow::Result<Previewed> {
     {
         match previewed {
             Ok(previewed) => {
-                let context = (!fleet.is_one_cluster()).then_some(context);
+                let context = (!fleet.is_one_cluster()).then(|| Arc::from(context));
                 all.reports.extend(
                     previewed
                         .reports
@@ -244,40 +133,49 @@ async fn live(arguments: &Preview) -> anyhow::Result<Previewed> {
 }
 
 async fn live_objects(session: &Session, arguments: &Preview) -> anyhow::Result<Previewed> {
-    let api = session.api()?;
-    let loaded = session
-        .load(Kinds { served: Vec::new(), ..session.kinds().await? }, &arguments.common)
-        .await?;
-    for unlisted in &loaded.unlisted {
-        terminal::warning(format_args!("cannot list {}: {}", unlisted.kind, unlisted.cause));
-    }
-    let mut previewed = Previewed::default();
+    load_surroundings(session, &arguments.common).await?;
+    let (settings, mut previewed) = (&session.policy.settings, Previewed::default());
     for typed in &arguments.objects {
-        let (kind, name) = typed
-            .split_once('/')
-            .with_context(|| format!("\"{typed}\" is not KIND/NAME. For a file, use -f"))?;
-        let resource = Rc::new(discovery::named(api, kind).await?);
+        let (item, body) = read_live(session, &arguments.common, typed).await?;
         ensure!(
-            session.policy.serves(&resource.group_kind(), &resource.plural),
+            session.policy.serves(&item.resource),
             "the policy does not serve {}",
-            resource.plural
+            item.resource.plural
         );
-        let body = api.get(&resource.path(arguments.common.scope(&api.client), Some(name))).await?;
-        let item = session.item_in(&body, &resource)?;
-        let assessment = session.assess_item(&item, As::Stored).await;
+        let assessment = session.assess(&item, Role::Stored).await;
         if let Some(failure) = assessment.blocking_failure() {
             terminal::error(format_args!("{}: {failure}", item.key));
             previewed.has_error = true;
         }
-        let mut edited = write::edited(
-            session,
-            &item,
-            &body,
-            &assessment.plan.changes(&session.policy.settings),
-        )?;
+        let mut edited =
+            write::edited(settings, &item, &body, &assessment.decision.changes(settings))?;
         edited["metadata"].as_object_mut().map(|metadata| metadata.shift_remove("managedFields"));
         previewed.yaml += &format!("---\n{}", to_yaml(&edited));
-        previewed.reports.push(ObjectReport::new(&item, assessment));
+        previewed.reports.push(ObjectReport::new(&assessment, Details::of(&assessment, settings)));
     }
     Ok(previewed)
+}
+
+/// Lists the sources and what selects Pods, for a command that is about single objects.
+pub async fn load_surroundings(session: &Session, common: &Common) -> anyhow::Result<()> {
+    let kinds = Kinds { served: Vec::new(), ..session.kinds(&common.scope(session.api()?)).await? };
+    for unlisted in session.load(kinds, common.concurrency.into()).await?.unlisted {
+        terminal::warning(format_args!("cannot list {}: {}", unlisted.kind, unlisted.cause));
+    }
+    Ok(())
+}
+
+/// The object that a user calls `KIND/NAME`, and its text.
+pub async fn read_live(
+    session: &Session,
+    common: &Common,
+    typed: &str,
+) -> anyhow::Result<(Arc<Item>, Bytes)> {
+    let (kind, name) = typed
+        .split_once('/')
+        .with_context(|| format!("\"{typed}\" is not KIND/NAME. For a file, use -f"))?;
+    let api = session.api()?;
+    let resource = Arc::new(discovery::named(api, kind).await?);
+    let body = api.get(&resource.path(common.scope(api).namespace.as_deref(), Some(name))).await?;
+    Ok((session.cache.read_body(&body, &resource)?, body))
 }

@@ -1,20 +1,27 @@
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 use futures::{StreamExt, stream};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use propagator_cluster::store::{Item, ObjectKey};
+use propagator_cluster::write::{self, ADMISSION_CACHE, Written};
+use propagator_cluster::{Assessment, Difference, Role, Session};
 use serde::Serialize;
 use serde_json::json;
 
 use super::Exit;
 use crate::arguments::{Sync, SyncFormat};
-use crate::assessment::{Assessment, Difference};
-use crate::fleet::Fleet;
-use crate::inventory::Key;
-use crate::report::{self, ObjectReport};
-use crate::session::{As, Session};
+use crate::fleet::{self, Fleet};
+use crate::report::{self, Details, ObjectReport};
 use crate::terminal;
-use crate::write::{self, ADMISSION_CACHE, Written};
+
+#[derive(Clone)]
+struct Job {
+    key: ObjectKey,
+    role: Role,
+    stage: u8,
+}
 
 /// An object that was changed and has a key held back counts as both.
 #[derive(Default, Serialize)]
@@ -95,7 +102,7 @@ impl Run<'_> {
                 "the policy has mode: monitor, which changes nothing. Use --dry-run, set mode: protect, or pass --ignore-mode"
             );
         }
-        let loaded = session.load(session.kinds().await?, &arguments.common).await?;
+        let loaded = fleet::load(session, &arguments.common).await?;
         if let Some(unlisted) = &loaded.unlisted_dependents {
             bail!(
                 "cannot list {}, so a change could cut a Pod off unseen: {}. Grant the list, or use --force",
@@ -108,10 +115,10 @@ impl Run<'_> {
         }
         self.summary.skipped = loaded.skipped;
         let mut work = self.with_roles(loaded.targets).await;
-        work.sort_by_key(|(key, _)| key.stage());
+        work.sort_by_key(|job| job.stage);
         self.bar.set_length(work.len() as u64);
 
-        let overridden = self.pass(&work).await?;
+        let overridden = Vec::from_iter(self.pass(&work).await?.into_iter().map(|(job, _)| job));
         if !overridden.is_empty() {
             self.note(&format!(
                 "admission undid {} writes; trying again when its cache has expired",
@@ -120,12 +127,15 @@ impl Run<'_> {
             tokio::time::sleep(ADMISSION_CACHE).await;
             // It may as well be our view of the namespace that is out of date.
             for namespace in
-                BTreeSet::from_iter(overridden.iter().filter_map(|(key, _)| key.namespace()))
+                BTreeSet::from_iter(overridden.iter().filter_map(|job| job.key.namespace()))
             {
                 session.refresh_namespace(namespace).await.ok();
             }
-            for (key, _) in self.pass(&overridden).await? {
-                self.fail(&key, "overridden: admission undid the write twice. Do its settings differ from these?");
+            for (job, cause) in self.pass(&overridden).await? {
+                self.fail(
+                    &job.key,
+                    &format!("overridden: {cause}. Do its settings differ from these?"),
+                );
             }
         }
         self.bar.finish_and_clear();
@@ -133,26 +143,27 @@ impl Run<'_> {
     }
 
     /// Decides whose templates are written, before anything is.
-    async fn with_roles(&mut self, targets: BTreeSet<Key>) -> Vec<(Key, As)> {
+    async fn with_roles(&mut self, targets: Vec<Arc<Item>>) -> Vec<Job> {
         let (mut work, mut waiting) = (Vec::new(), 0);
-        for item in targets.iter().filter_map(|key| self.session.item(key)) {
-            let has_templates = self.arguments.templates && item.object.places().len() > 1;
-            let mut role = As::Stored;
-            if has_templates
-                && self
-                    .session
-                    .assess_item(&item, As::StoredWithTemplates)
-                    .await
-                    .changes_a_template()
+        for item in targets {
+            let mut role = Role::Stored;
+            if self.arguments.templates
+                && item.packed.has_templates()
+                && self.session.assess(&item, Role::StoredWithTemplates).await.changes_a_template()
             {
-                if item.object.rolls_out() && self.summary.rollouts == self.arguments.max_rollouts {
+                let rolls_out = item.object().rolls_out();
+                if rolls_out && self.summary.rollouts == self.arguments.max_rollouts {
                     waiting += 1;
                 } else {
-                    self.summary.rollouts += usize::from(item.object.rolls_out());
-                    role = As::StoredWithTemplates;
+                    self.summary.rollouts += usize::from(rolls_out);
+                    role = Role::StoredWithTemplates;
                 }
             }
-            work.push((item.key.clone(), role));
+            work.push(Job {
+                key: item.key.clone(),
+                role,
+                stage: self.session.cache.store().stage(&item),
+            });
         }
         if self.arguments.templates {
             let rest = if waiting > 0 {
@@ -166,35 +177,30 @@ impl Run<'_> {
         work
     }
 
-    /// Returns the objects whose writes admission undid.
-    async fn pass(&mut self, work: &[(Key, As)]) -> anyhow::Result<Vec<(Key, As)>> {
+    /// Returns the objects whose writes admission undid or refused, and which of the two.
+    async fn pass(&mut self, work: &[Job]) -> anyhow::Result<Vec<(Job, String)>> {
         let (session, is_dry_run) = (self.session, self.arguments.dry_run);
         let mut overridden = Vec::new();
-        for stage in work.chunk_by(|(a, _), (b, _)| a.stage() == b.stage()) {
-            let writes = stream::iter(stage).map(async |job @ (key, role)| {
-                (
-                    job,
-                    if is_dry_run {
-                        pretend(session, key, *role).await
-                    } else {
-                        write::bring_up_to_date(session, key, *role).await
-                    },
-                )
+        for stage in work.chunk_by(|a, b| a.stage == b.stage) {
+            let writes = stream::iter(stage).map(async |job| match is_dry_run {
+                true => (job, pretend(session, job).await),
+                false => (job, write::bring_up_to_date(session, &job.key, job.role).await),
             });
             let mut writes = writes.buffer_unordered(self.arguments.common.concurrency.into());
-            while let Some((job @ (key, _), written)) = writes.next().await {
+            while let Some((job, written)) = writes.next().await {
+                let waiting = overridden.len();
                 match written {
                     Written::Overridden => {
-                        overridden.push(job.clone());
-                        continue;
+                        overridden.push((job.clone(), "admission undid the write twice".into()))
                     }
+                    Written::Contradicted(cause) => overridden.push((job.clone(), cause)),
                     Written::NothingToDo(assessment) | Written::Changed(assessment) => {
-                        self.count(key, assessment)?
+                        self.count(&assessment)?
                     }
                     Written::Vanished => self.summary.skipped += 1,
-                    Written::Failed(cause) => self.fail(key, &cause),
+                    Written::Failed(cause) => self.fail(&job.key, &cause),
                 }
-                self.bar.inc(1);
+                self.bar.inc((overridden.len() == waiting).into());
                 if session.api()?.is_down() {
                     self.error("the cluster stopped answering. Run sync again to finish".into());
                     return Ok(Vec::new());
@@ -204,31 +210,24 @@ impl Run<'_> {
         Ok(overridden)
     }
 
-    fn count(&mut self, key: &Key, assessment: Assessment) -> anyhow::Result<()> {
-        let has = |difference| {
-            usize::from(assessment.findings.iter().any(|it| it.difference == difference))
-        };
-        self.summary.changed += usize::from(assessment.has_changes());
-        self.summary.held += has(Difference::Held);
-        self.summary.pending_rollout += has(Difference::PendingRollout);
-        let is_worth_showing = assessment.has_changes()
-            || has(Difference::Held) > 0
-            || !assessment.plan.failures.is_empty();
-        if let (true, SyncFormat::Text, Some(item)) =
-            (is_worth_showing, self.arguments.output, self.session.item(key))
+    fn count(&mut self, assessment: &Assessment) -> anyhow::Result<()> {
+        let (has_changes, is_held) = (assessment.has_changes(), assessment.has(Difference::Held));
+        self.summary.changed += usize::from(has_changes);
+        self.summary.held += usize::from(is_held);
+        self.summary.pending_rollout += usize::from(assessment.has(Difference::PendingRollout));
+        if self.arguments.output == SyncFormat::Text
+            && (has_changes || is_held || !assessment.decision.failures.is_empty())
         {
-            let context = (!self.prefix.is_empty()).then(|| self.summary.context.clone());
-            self.bar.suspend(|| {
-                terminal::print(&report::diff(&ObjectReport {
-                    context,
-                    ..ObjectReport::new(&item, assessment)
-                }))
-            })?;
+            let context = (!self.prefix.is_empty()).then(|| self.summary.context.as_str().into());
+            let details = Details::of(assessment, &self.session.policy.settings);
+            let diff =
+                report::diff(&ObjectReport { context, ..ObjectReport::new(assessment, details) });
+            self.bar.suspend(|| terminal::print(&diff))?;
         }
         Ok(())
     }
 
-    fn fail(&mut self, key: &Key, cause: &str) {
+    fn fail(&mut self, key: &ObjectKey, cause: &str) {
         self.summary.failed += 1;
         self.error(format!("{key}: {cause}"));
     }
@@ -243,8 +242,8 @@ impl Run<'_> {
     }
 }
 
-async fn pretend(session: &Session, key: &Key, role: As) -> Written {
-    let Some(item) = session.item(key) else { return Written::Vanished };
-    let assessment = session.assess_item(&item, role).await;
+async fn pretend(session: &Session, job: &Job) -> Written {
+    let Some(item) = session.item(&job.key) else { return Written::Vanished };
+    let assessment = session.assess(&item, job.role).await;
     assessment.blocking_failure().map_or(Written::NothingToDo(assessment), Written::Failed)
 }

@@ -27,6 +27,7 @@ pub struct Metrics {
     pub settings_valid: Gauge,
     pub convergence: Histogram,
     pub writes: Counter,
+    pub evaluations: Counter,
     errors: ByWord,
 }
 
@@ -48,7 +49,7 @@ impl Metrics {
                 "contested_objects",
                 "Objects on which something keeps undoing a write",
             ),
-            queued: gauge("queued_objects", "Objects that wait to be planned"),
+            queued: gauge("queued_objects", "Objects that wait to be evaluated or written"),
             ready: gauge("ready", "1 once every kind has been listed"),
             leader: gauge("leader", "1 on the replica that writes"),
             settings_valid: gauge("settings_valid", "0 while the newest settings are refused"),
@@ -64,6 +65,12 @@ impl Metrics {
                 "Patches that the API server accepted",
                 Counter::default(),
             ),
+            evaluations: add(
+                &mut registry,
+                "evaluations",
+                "Times that an object was evaluated",
+                Counter::default(),
+            ),
             errors: add(&mut registry, "errors", "Errors, by source", ByWord::default()),
             registry,
         }
@@ -77,12 +84,5 @@ impl Metrics {
             ErrorSource::Lease => "lease",
         };
         self.errors.get_or_create(&[("source", word)]).inc();
-    }
-
-    /// What was known under the old settings says nothing about the new.
-    pub fn start_over(&self) {
-        for gauge in [&self.drifting, &self.held, &self.contested, &self.queued, &self.ready] {
-            gauge.set(0);
-        }
     }
 }

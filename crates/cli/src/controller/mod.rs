@@ -1,6 +1,7 @@
 //! `sync`, continuously.
 
-mod contest;
+mod affected;
+mod backoff;
 mod events;
 mod http;
 mod leadership;
@@ -8,29 +9,27 @@ mod metrics;
 mod queue;
 mod reconciler;
 mod settings;
-mod watches;
+mod summary;
+#[cfg(test)]
+mod tests;
 mod work;
 
-use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use propagator_cluster::Policy;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
-use tracing::{info, warn};
+use tracing::info;
 
-use self::leadership::Leadership;
-use self::metrics::{ErrorSource, Metrics};
-use crate::api::Api;
+use self::events::Recorder;
+use self::leadership::Candidate;
+use self::metrics::Metrics;
+use self::work::Worker;
 use crate::arguments::Controller;
 use crate::commands::Exit;
 use crate::fleet::NO_SETTINGS;
-use crate::policy::Policy;
-use crate::session::Session;
-
-const RETRY_PAUSE: Duration = Duration::from_secs(2);
 
 pub async fn run(arguments: Controller) -> anyhow::Result<Exit> {
     let common = &arguments.common;
@@ -53,45 +52,26 @@ pub async fn run(arguments: Controller) -> anyhow::Result<Exit> {
     info!(address = %listener.local_addr()?, "serving /healthz, /readyz and /metrics");
     tokio::spawn(http::serve(listener, metrics.clone()));
 
-    let api = Rc::new(Api::connect(common, common.contexts.first().map(String::as_str)).await?);
-    let leadership = Leadership::contend(api.client.clone(), &arguments, metrics.clone());
-    let (in_force, changes) = watch::channel(first);
+    let api = common.connect().await?;
+    let (mut candidate, recorder) =
+        (Candidate::new(&api, &arguments, metrics.clone()), Recorder::start(&api));
+    let worker = Worker {
+        api: &api,
+        common,
+        leadership: candidate.leadership(),
+        metrics: &metrics,
+        recorder: &recorder,
+    };
+    let (in_force, policies) = watch::channel(first);
     tokio::select! {
-        () = settings::follow(common, &api, &metrics, &in_force) => {}
-        () = serve_each(changes, &api, &arguments, &leadership, &metrics) => {}
+        () = candidate.contend() => {}
+        () = worker.leadership.clone().announce(&metrics) => {}
+        () = settings::follow(&worker, &in_force) => {}
+        served = worker.serve(policies) => served?,
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
-    leadership.resign().await;
+    candidate.resign().await;
     info!("stopped");
     Ok(Exit::Clean)
-}
-
-/// New settings get new watches: they decide which kinds are read, and what is kept of each.
-async fn serve_each(
-    mut changes: watch::Receiver<Option<Rc<Policy>>>,
-    api: &Rc<Api>,
-    arguments: &Controller,
-    leadership: &Leadership,
-    metrics: &Metrics,
-) {
-    loop {
-        let policy = changes.borrow_and_update().clone();
-        metrics.start_over();
-        let serve = async {
-            let Some(policy) = policy else { return std::future::pending().await };
-            let session = Session::new(Some(api.clone()), policy);
-            if let Err(error) =
-                work::run(&session, &arguments.common, leadership.is_leader.clone(), metrics).await
-            {
-                warn!(%error, "cannot discover the cluster's kinds");
-                metrics.count_error(ErrorSource::Watch);
-                tokio::time::sleep(RETRY_PAUSE).await;
-            }
-        };
-        tokio::select! {
-            () = serve => {}
-            Ok(()) = changes.changed() => {}
-        }
-    }
 }

@@ -1,43 +1,40 @@
 //! Follows the settings. Invalid ones are reported, and the last good ones stay in force.
 
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
-use kube::api::DynamicObject;
-use kube::runtime::{WatchStreamExt, watcher};
-use serde_json::json;
+use propagator_cluster::Policy;
+use propagator_cluster::api::Resource;
+use serde_json::Value;
 use tokio::sync::watch::Sender;
 use tracing::{error, info, warn};
 
-use super::events::{self, Regarding};
+use super::events::Reason;
 use super::metrics::{ErrorSource, Metrics};
-use crate::api::{Api, Resource};
-use crate::arguments::Common;
-use crate::policy::Policy;
+use super::work::Worker;
 
 /// A mounted ConfigMap is replaced through a link, which file notifications miss.
 const FILE_POLL: Duration = Duration::from_secs(1);
 
 /// `None` while there is no policy.
-type InForce = Sender<Option<Rc<Policy>>>;
+type InForce = Sender<Option<Arc<Policy>>>;
 
-pub fn writable(policy: anyhow::Result<Policy>) -> anyhow::Result<Rc<Policy>> {
+pub fn writable(policy: anyhow::Result<Policy>) -> anyhow::Result<Arc<Policy>> {
     let policy = policy?;
     policy.may_write()?;
     policy.warnings.iter().for_each(|warning| warn!("{warning}"));
     if policy.only_monitors {
         info!("the policy has mode: monitor, so drift is counted and nothing is written");
     }
-    Ok(Rc::new(policy))
+    Ok(Arc::new(policy))
 }
 
 /// Never returns.
-pub async fn follow(common: &Common, api: &Api, metrics: &Metrics, in_force: &InForce) {
-    match (&common.settings, &common.policy) {
-        (Some(path), _) => follow_file(path, metrics, in_force).await,
-        (_, Some(name)) => follow_policy(name, api, metrics, in_force).await,
+pub async fn follow(worker: &Worker<'_>, in_force: &InForce) {
+    match (&worker.common.settings, &worker.common.policy) {
+        (Some(path), _) => follow_file(path, worker.metrics, in_force).await,
+        (_, Some(name)) => follow_policy(name, worker, in_force).await,
         _ => {}
     }
 }
@@ -76,40 +73,38 @@ async fn follow_file(path: &Path, metrics: &Metrics, in_force: &InForce) {
     }
 }
 
-async fn follow_policy(name: &str, api: &Api, metrics: &Metrics, in_force: &InForce) {
-    let resource = Resource::policies();
-    let policies = kube::Api::<DynamicObject>::all_with(api.client.clone(), &resource.for_kube());
-    let mut versions = watcher::watch_object(policies, name).default_backoff().boxed();
-    let mut last_spec = None;
-    while let Some(version) = versions.next().await {
-        match version {
-            Ok(Some(policy)) if last_spec.as_ref() != Some(&policy.data["spec"]) => {
-                let spec = last_spec.insert(policy.data["spec"].clone());
-                let read =
-                    Policy::read(&json!({"kind": resource.kind, "spec": spec})).map_err(Into::into);
-                if let Some(cause) = adopt(read, metrics, in_force) {
-                    let regarding = Regarding {
-                        resource: &resource,
-                        namespace: None,
-                        name,
-                        uid: policy.metadata.uid.as_deref(),
-                    };
-                    events::warn(api, regarding, "InvalidSettings", &cause).await;
-                }
-            }
-            Ok(Some(_)) => {}
-            Ok(None) => {
-                warn!(
+async fn follow_policy(name: &str, worker: &Worker<'_>, in_force: &InForce) {
+    let (resource, metrics, mut last_spec) = (Resource::policies(), worker.metrics, None::<Value>);
+    let api = worker.api.with_own_throttle(0);
+    api.follow_object(&resource, name, |version| match version {
+        Ok(Some(mut policy)) if last_spec.as_ref() != Some(&policy["spec"]) => {
+            (last_spec, policy["kind"]) =
+                (Some(policy["spec"].clone()), resource.kind.as_str().into());
+            if let Some(cause) = adopt(Policy::read(&policy).map_err(Into::into), metrics, in_force)
+            {
+                worker.recorder.send(
+                    &resource,
+                    None,
                     name,
-                    "there is no such ClusterAdmissionPolicy; nothing is written until there is"
+                    policy["metadata"]["uid"].as_str(),
+                    Reason::InvalidSettings,
+                    &cause,
                 );
-                last_spec = None;
-                in_force.send_replace(None);
-            }
-            Err(error) => {
-                warn!(%error, "cannot watch the ClusterAdmissionPolicy");
-                metrics.count_error(ErrorSource::Watch);
             }
         }
-    }
+        Ok(Some(_)) => {}
+        Ok(None) => {
+            warn!(
+                name,
+                "there is no such ClusterAdmissionPolicy; nothing is written until there is"
+            );
+            last_spec = None;
+            in_force.send_replace(None);
+        }
+        Err(error) => {
+            warn!(%error, "cannot watch the ClusterAdmissionPolicy");
+            metrics.count_error(ErrorSource::Watch);
+        }
+    })
+    .await;
 }

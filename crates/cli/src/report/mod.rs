@@ -1,16 +1,15 @@
 //! What `status` and `preview` report. These types are the JSON output, which `docs/plugin.md`
 //! describes: fields may be added, and none may change its meaning.
 
+mod object;
 mod tally;
 mod text;
 
+pub use object::{Details, ObjectReport};
+use propagator_cluster::Unlisted;
 use serde::Serialize;
-pub use tally::Tally;
+pub use tally::survey;
 pub use text::{diff, tables};
-
-use crate::assessment::{Assessment, Finding, State};
-use crate::inventory::Item;
-use crate::session::Unlisted;
 
 pub const VERSION: u32 = 1;
 
@@ -76,42 +75,6 @@ pub struct RuleReport {
     pub annotations: Vec<String>,
     #[serde(flatten)]
     pub counts: Counts,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ObjectReport {
-    /// Set where the objects of several clusters stand in one list.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub context: Option<String>,
-    pub api_version: String,
-    pub kind: String,
-    pub namespace: String,
-    pub name: String,
-    pub state: State,
-    pub findings: Vec<Finding>,
-    pub errors: Vec<String>,
-    pub notices: Vec<String>,
-    /// In a preview, the message with which admission would refuse it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rejection: Option<String>,
-}
-
-impl ObjectReport {
-    pub fn new(item: &Item, assessment: Assessment) -> Self {
-        Self {
-            context: None,
-            api_version: item.resource.api_version.clone(),
-            kind: item.key.kind.clone(),
-            namespace: item.key.namespace.clone(),
-            name: item.key.name.clone(),
-            state: assessment.state(),
-            errors: assessment.errors(),
-            notices: assessment.plan.notices.iter().map(ToString::to_string).collect(),
-            findings: assessment.findings,
-            rejection: None,
-        }
-    }
 }
 
 /// The page builds itself from the report with `textContent`, so nothing in it is ever markup.

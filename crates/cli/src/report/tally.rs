@@ -1,26 +1,39 @@
 //! Adds assessments up to a cluster's report.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use futures::{StreamExt, stream};
+use propagator_cluster::{Assessment, Loaded, Role, Session, State, Unlisted};
 use propagator_engine::settings::Rule;
-use propagator_engine::{Field, Settings};
+use propagator_engine::{Field, Pool, Settings};
 
-use super::{ClusterReport, Counts, NamespaceReport, ObjectReport, RuleReport, RuleState};
-use crate::assessment::{Assessment, State};
-use crate::inventory::Item;
-use crate::session::Unlisted;
+use super::{ClusterReport, Counts, Details, NamespaceReport, ObjectReport, RuleReport, RuleState};
 
-pub struct Tally<'s> {
+pub async fn survey(session: &Session, loaded: Loaded, concurrency: usize) -> ClusterReport {
+    let mut tally = Tally::new(&session.policy.settings);
+    let mut assessed = stream::iter(0..loaded.targets.len())
+        .map(|at| session.assess(&loaded.targets[at], Role::Stored))
+        .buffered(concurrency);
+    while let Some(assessment) = assessed.next().await {
+        tally.add(&assessment);
+    }
+    let context = session.api.as_ref().map(|api| api.context.clone()).unwrap_or_default();
+    tally.finish(context, loaded.skipped, loaded.unlisted.clone())
+}
+
+struct Tally<'s> {
     settings: &'s Settings,
     totals: Counts,
-    namespaces: BTreeMap<String, Counts>,
+    namespaces: BTreeMap<Arc<str>, Counts>,
     /// In the order of the settings' rules.
     rules: Vec<Counts>,
     objects: Vec<ObjectReport>,
+    details: Pool<Details>,
 }
 
 impl<'s> Tally<'s> {
-    pub fn new(settings: &'s Settings) -> Self {
+    fn new(settings: &'s Settings) -> Self {
         let rules = vec![Counts::default(); settings.rules.len()];
         Self {
             settings,
@@ -28,39 +41,42 @@ impl<'s> Tally<'s> {
             namespaces: BTreeMap::new(),
             rules,
             objects: Vec::new(),
+            details: Pool::default(),
         }
     }
 
-    pub fn add(&mut self, item: &Item, assessment: Assessment) {
-        let state = assessment.state();
+    fn add(&mut self, assessment: &Assessment) {
+        let (state, decision) = (assessment.state(), &assessment.decision);
         self.totals.add(state);
-        self.namespaces.entry(item.key.namespace.clone()).or_default().add(state);
+        self.namespaces.entry(assessment.item.key.namespace.clone()).or_default().add(state);
 
-        let plan = &assessment.plan;
-        let mut by_rule: BTreeMap<usize, State> =
-            plan.steps.iter().filter_map(|step| Some((step.rule?, State::UpToDate))).collect();
-        for (rule, state) in &mut by_rule {
-            let findings = assessment
-                .findings
-                .iter()
-                .filter(|finding| finding.rule == self.settings.rules[*rule].name);
-            *state = findings.map(|finding| finding.difference.state()).max().unwrap_or(*state);
+        let mut by_rule = BTreeMap::from_iter(
+            decision.keys.iter().filter_map(|key| Some((key.rule?, State::UpToDate))),
+        );
+        for (index, difference) in &assessment.differences {
+            if let Some(state) = decision.keys[*index].rule.and_then(|rule| by_rule.get_mut(&rule))
+            {
+                *state = difference.state().max(*state);
+            }
         }
-        by_rule.extend(plan.failed_rules.iter().map(|rule| (*rule, State::Failed)));
+        by_rule.extend(decision.failed_rules.iter().map(|rule| (*rule, State::Failed)));
         for (rule, state) in by_rule {
             self.rules[rule].add(state);
         }
         if state > State::UpToDate {
-            self.objects.push(ObjectReport::new(item, assessment));
+            self.objects.push(ObjectReport::new(
+                assessment,
+                self.details.share(Details::of(assessment, self.settings)),
+            ));
         }
     }
 
-    pub fn finish(self, context: String, skipped: usize, unlisted: Vec<Unlisted>) -> ClusterReport {
+    fn finish(self, context: String, skipped: usize, unlisted: Vec<Unlisted>) -> ClusterReport {
         let complete = unlisted.is_empty();
-        let namespaces = self
-            .namespaces
-            .into_iter()
-            .map(|(name, counts)| NamespaceReport { name, counts: counts.finish(complete) });
+        let namespaces = self.namespaces.into_iter().map(|(name, counts)| NamespaceReport {
+            name: name.to_string(),
+            counts: counts.finish(complete),
+        });
         let rules = self
             .settings
             .rules

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use comfy_table::Table;
 use comfy_table::presets::NOTHING;
 use console::style;
+use propagator_cluster::{Difference, Finding};
 
 use super::{ClusterReport, Counts, ObjectReport, Report};
-use crate::assessment::{Difference, Finding};
 use crate::terminal::plain;
 
 /// The rest is in `-o json` and `-o html`.
@@ -16,14 +16,16 @@ const MOST_OBJECTS: usize = 50;
 /// Empty for an object with nothing to report.
 pub fn diff(object: &ObjectReport) -> String {
     let mut lines = Vec::new();
-    for findings in object.findings.chunk_by(|a, b| (&a.place, a.field) == (&b.place, b.field)) {
+    for findings in
+        object.details.findings.chunk_by(|a, b| (&a.place, a.field) == (&b.place, b.field))
+    {
         lines.push(plain(format_args!("  {} {}", findings[0].place, findings[0].field)));
         lines.extend(findings.iter().flat_map(finding_lines));
     }
     let remarks = [
-        ("error", &object.errors[..]),
-        ("note", &object.notices),
-        ("rejected", object.rejection.as_slice()),
+        ("error", &object.details.errors[..]),
+        ("note", &object.details.notices),
+        ("rejected", object.details.rejection.as_slice()),
     ];
     for (label, texts) in remarks {
         lines.extend(texts.iter().map(|text| format!("  {}: {}", style(label).red(), plain(text))));
@@ -32,8 +34,7 @@ pub fn diff(object: &ObjectReport) -> String {
         return String::new();
     }
     let context = object.context.as_ref().map(|context| format!("{context}: ")).unwrap_or_default();
-    let name = format!("{}/{}", object.namespace, object.name);
-    let title = plain(format_args!("{context}{} {}", object.kind, name.trim_start_matches('/')));
+    let title = plain(format_args!("{context}{}", object.key));
     format!("{}\n{}\n\n", style(title).bold(), lines.join("\n"))
 }
 
@@ -93,10 +94,12 @@ fn cluster_tables(cluster: &ClusterReport) -> String {
     ];
 
     let mut objects: Vec<_> = cluster.objects.iter().collect();
-    objects.sort_by_key(|object| std::cmp::Reverse(object.state));
+    objects.sort_by_key(|object| std::cmp::Reverse(object.details.state));
     if !objects.is_empty() {
         let rows = objects.iter().take(MOST_OBJECTS).map(|it| {
-            [&it.namespace, &format!("{}/{}", it.kind, it.name), &summary(it)].map(plain).into()
+            [&*it.key.namespace, &format!("{}/{}", it.resource.kind, it.key.name), &summary(it)]
+                .map(plain)
+                .into()
         });
         parts.push(table(&["NAMESPACE", "OBJECT", "DIFFERENCES"], rows));
     }
@@ -125,9 +128,12 @@ fn cluster_tables(cluster: &ClusterReport) -> String {
 }
 
 fn summary(object: &ObjectReport) -> String {
-    let findings = object.findings.iter().map(|it| format!("{} {}", it.key, it.difference.word()));
-    Vec::from_iter(BTreeSet::from_iter(findings).into_iter().chain(object.errors.iter().cloned()))
-        .join(", ")
+    let findings =
+        object.details.findings.iter().map(|it| format!("{} {}", it.key, it.difference.word()));
+    Vec::from_iter(
+        BTreeSet::from_iter(findings).into_iter().chain(object.details.errors.iter().cloned()),
+    )
+    .join(", ")
 }
 
 fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {

@@ -1,12 +1,11 @@
 //! `pods/binding`: the moment at which a Pod's node becomes known. The API server copies the
 //! Binding's labels and annotations to the Pod. A rejection would leave the Pod unscheduled.
 
-use super::judge::warnings;
 use super::{Request, Verdict};
 use crate::cluster::{Cause, Cluster, LookupFailure, Reference};
-use crate::object::{Object, text};
-use crate::plan::record::{Record, Recorded};
-use crate::plan::{Failure, Occasion, Plan, Subject, User, plan};
+use crate::evaluate::record::{Record, Recorded};
+use crate::evaluate::{Attributes, Decision, Failure, Operation, RecordChange, User, evaluate};
+use crate::object::{Object, Place, text};
 use crate::settings::{Action, Settings, Source};
 
 #[inline(never)]
@@ -36,32 +35,37 @@ pub(super) fn admit<'a>(
             return Verdict::accept(
                 binding,
                 &[],
-                warnings(settings, binding, &Plan { failures, ..Plan::empty(settings) }),
+                Decision { failures, ..Decision::empty(settings) }.warnings(settings, binding),
             );
         }
     };
     pod.node_name = node;
 
-    let occasion = Occasion::Stored { write_templates: false, dependents: &[] };
-    let mut plan =
-        plan(settings, Subject { object: &pod, namespace, occasion, user: User::Trusted }, cluster);
-    plan.steps.retain(|step| {
+    let operation = Operation::Stored { write_templates: false };
+    let mut decision = evaluate(
+        settings,
+        Attributes { object: &pod, namespace, operation, user: User::Trusted },
+        cluster,
+    );
+    decision.keys.retain(|step| {
         step.rule.is_some_and(|rule| settings.rules[rule].from == Source::Node)
             && step.current(&pod).is_none()
             && step.current(binding).is_none()
     });
-    plan.record =
-        plan.record.as_ref().and_then(|_| extended_record(settings, &pod, &plan)).map(Some);
-    Verdict::accept(binding, &plan.changes(settings), warnings(settings, &pod, &plan))
+    if decision.record != RecordChange::Keep {
+        decision.record = extended_record(settings, &pod, &decision)
+            .map_or(RecordChange::Keep, RecordChange::Set);
+    }
+    Verdict::accept(binding, &decision.changes(settings), decision.warnings(settings, &pod))
 }
 
 /// The Pod's record with the added keys. Nothing is taken out, since a Binding removes nothing.
-fn extended_record(settings: &Settings, pod: &Object<'_>, plan: &Plan) -> Option<String> {
-    let mut keys = Record::of(pod, settings).ok()?.into_keys();
+fn extended_record(settings: &Settings, pod: &Object<'_>, decision: &Decision) -> Option<String> {
+    let mut keys = Record::of(pod, &settings.options).ok()?.into_keys();
     let recorded = keys.len();
-    for change in plan.steps.iter().filter_map(|step| step.change()) {
+    for change in decision.keys.iter().filter_map(|step| step.change()) {
         keys.push(Recorded {
-            place: pod.places()[0].name.to_string(),
+            place: Place::OWN.to_owned(),
             field: change.field,
             key: change.key.to_owned(),
         });

@@ -1,19 +1,22 @@
 //! Answers one admission request.
 
 mod binding;
-mod judge;
 mod request;
 
-pub use judge::{Rejection, rejection, warnings};
 pub use request::{FIELD_MANAGER, Request};
 
-use self::request::{FieldManager, Operation};
+use self::request::{FieldManager, Verb};
 use crate::cluster::Cluster;
 use crate::edit::Edited;
+use crate::evaluate::{Attributes, KeyChange, Operation, User, evaluate, guards};
 use crate::keys::Field;
 use crate::object::{Malformed, Object};
-use crate::plan::{Change, Occasion, Subject, User, guards, plan};
 use crate::settings::{Action, Settings};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Rejection {
+    pub message: String,
+}
 
 #[derive(Debug)]
 pub enum Verdict<'a> {
@@ -29,9 +32,9 @@ pub enum Verdict<'a> {
 
 impl<'a> Verdict<'a> {
     #[inline(never)]
-    fn accept(object: &Object<'a>, changes: &[Change<'_>], warnings: Vec<String>) -> Self {
+    fn accept(object: &Object<'a>, changes: &[KeyChange<'_>], warnings: Vec<String>) -> Self {
         Self::Accept {
-            edited: Edited::new(object, changes),
+            edited: Edited::of(object, changes),
             changed_keys: changed_keys(changes),
             warnings,
         }
@@ -43,25 +46,25 @@ pub fn admit<'a>(
     request: &Request<'a>,
     cluster: &dyn Cluster,
 ) -> Result<Verdict<'a>, Malformed> {
-    let object = Object::from_outline(&request.object, request.kind.clone(), settings);
+    let object = Object::from_outline(&request.object, request.kind.clone(), &settings.projection);
     let mut object = object.map_err(|malformed| malformed.within("request.object"))?;
     if let (true, Some(name)) = (object.name.is_empty(), &request.name) {
         object.name = name.clone();
     }
     let old;
-    let occasion = match request.operation {
-        Operation::Bind => return Ok(binding::admit(settings, request, &object, cluster)),
-        Operation::Create if request.user.is_some() => Occasion::Create,
-        Operation::Create => Occasion::Audit,
-        Operation::Update { old: json, manager } => {
-            old = Object::read(json, request.kind.clone(), settings)
+    let operation = match request.operation {
+        Verb::Bind => return Ok(binding::admit(settings, request, &object, cluster)),
+        Verb::Create if request.user.is_some() => Operation::Create,
+        Verb::Create => Operation::Audit,
+        Verb::Update { old: json, manager } => {
+            old = Object::from_json(json, request.kind.clone(), &settings.projection)
                 .map_err(|malformed| malformed.within("request.oldObject"))?;
             if manager == FieldManager::Ours {
-                Occasion::Backfill { old: &old }
+                Operation::Backfill { old: &old }
             } else if guards::is_rollback(manager == FieldManager::Unnamed, &object, &old) {
-                Occasion::Rollback { old: &old, follows_sync: request::has_synced_template(json) }
+                Operation::Rollback { old: &old, follows_sync: request::has_synced_template(json) }
             } else {
-                Occasion::Update { old: &old }
+                Operation::Update { old: &old }
             }
         }
     };
@@ -69,18 +72,21 @@ pub fn admit<'a>(
         Some(name) if guards::is_trusted(name, &settings.options.trusted_users) => User::Trusted,
         _ => User::Untrusted,
     };
-    let subject =
-        Subject { object: &object, namespace: request.namespace.as_deref(), occasion, user };
-    let plan = plan(settings, subject, cluster);
-    if let Some(rejection) = rejection(settings, &subject, &plan) {
-        return Ok(Verdict::Reject(rejection));
+    let attributes =
+        Attributes { object: &object, namespace: request.namespace.as_deref(), operation, user };
+    let decision = evaluate(settings, attributes, cluster);
+    if let Some(message) = decision.rejection(settings, &object) {
+        return Ok(Verdict::Reject(Rejection { message }));
     }
-    let changes =
-        if settings.options.action == Action::Mutate { plan.changes(settings) } else { Vec::new() };
-    Ok(Verdict::accept(&object, &changes, warnings(settings, &object, &plan)))
+    let changes = if settings.options.action == Action::Mutate {
+        decision.changes(settings)
+    } else {
+        Vec::new()
+    };
+    Ok(Verdict::accept(&object, &changes, decision.warnings(settings, &object)))
 }
 
-fn changed_keys(changes: &[Change<'_>]) -> String {
+fn changed_keys(changes: &[KeyChange<'_>]) -> String {
     let mut text = String::new();
     for field in Field::BOTH {
         let mut keys: Vec<&str> = Vec::new();

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
+use crate::evaluate::guards;
 use crate::json::Json;
-use crate::kinds::Kind;
+use crate::kinds::GroupKind;
 use crate::object::{Malformed, Outline, text};
-use crate::plan::guards;
 
 /// The field manager of the plugin's writes.
 pub const FIELD_MANAGER: &str = "label-propagator";
@@ -13,17 +13,17 @@ pub const FIELD_MANAGER: &str = "label-propagator";
 /// A CREATE or an UPDATE that may need labels.
 #[derive(Debug)]
 pub struct Request<'a> {
-    pub(super) kind: Kind<'a>,
+    pub(super) kind: GroupKind<'a>,
     pub(super) name: Option<Cow<'a, str>>,
     pub(super) namespace: Option<Cow<'a, str>>,
     /// `None` in an audit.
     pub(super) user: Option<Cow<'a, str>>,
     pub(super) object: Outline<'a>,
-    pub(super) operation: Operation<'a>,
+    pub(super) operation: Verb<'a>,
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Operation<'a> {
+pub(super) enum Verb<'a> {
     Create,
     Update { old: Json<'a>, manager: FieldManager },
     Bind,
@@ -83,7 +83,7 @@ impl<'a> Request<'a> {
 
         let own_group =
             || Some(text(object.get("apiVersion"))?.split_once('/')?.0.to_owned().into());
-        let kind = Kind {
+        let kind = GroupKind {
             // The API server says "" for the core group, and only a hand leaves it out.
             group: if has_group { group } else { own_group() }.unwrap_or_default(),
             name: kind
@@ -100,9 +100,9 @@ impl<'a> Request<'a> {
         let field = |json: Option<Json<'a>>, key| text(json?.get(key));
         let operation =
             match operation.as_deref().unwrap_or(if old.is_some() { "UPDATE" } else { "CREATE" }) {
-                _ if is_binding => Operation::Bind,
-                it if it.eq_ignore_ascii_case("CREATE") => Operation::Create,
-                it if it.eq_ignore_ascii_case("UPDATE") => Operation::Update {
+                _ if is_binding => Verb::Bind,
+                it if it.eq_ignore_ascii_case("CREATE") => Verb::Create,
+                it if it.eq_ignore_ascii_case("UPDATE") => Verb::Update {
                     old: old.unwrap_or(object),
                     manager: match field(options, "fieldManager").as_deref() {
                         Some(FIELD_MANAGER) => FieldManager::Ours,

@@ -3,6 +3,7 @@
 //! Where a key stands twice the last one counts, as it does for Kubewarden's host.
 
 mod equal;
+mod escape;
 mod scan;
 mod string;
 
@@ -12,20 +13,8 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 pub(crate) use equal::{equal, same_text};
+pub use scan::SyntaxError;
 pub use string::{write_key, write_separator, write_string};
-
-use crate::limits;
-
-/// Why a text is not a [`Document`]. Never quotes the text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum SyntaxError {
-    #[error("not valid JSON at byte {0}")]
-    At(usize),
-    #[error("nested deeper than the limit of {} levels", limits::NESTING)]
-    TooDeep,
-    #[error("larger than 4 GiB")]
-    TooLarge,
-}
 
 /// A text that is known to be one valid JSON value.
 #[derive(Debug)]
@@ -163,7 +152,8 @@ impl<'a> Json<'a> {
     }
 }
 
-/// The host sends keys in order, so this is rare: a heap is a tenth of a sort's code.
+/// Sorted through a heap, which compiles to a tenth of the size of `sort`. Its speed hardly matters,
+/// because the host sends keys in order.
 #[cold]
 fn in_order<'a>(members: &[(Cow<'a, str>, Json<'a>)]) -> Vec<(Cow<'a, str>, Json<'a>)> {
     let last_first = members.iter().enumerate().map(|(index, (key, _))| (&**key, Reverse(index)));

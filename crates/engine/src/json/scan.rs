@@ -5,8 +5,19 @@
 
 use wide::u8x16;
 
-use super::SyntaxError;
+use super::escape;
 use crate::limits;
+
+/// Why a text is not a [`Document`](super::Document). Never quotes the text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum SyntaxError {
+    #[error("not valid JSON at byte {0}")]
+    At(usize),
+    #[error("nested deeper than the limit of {} levels", limits::NESTING)]
+    TooDeep,
+    #[error("larger than 4 GiB")]
+    TooLarge,
+}
 
 /// Shorter values are quicker to walk again than they are worth in memory.
 const LARGE_CONTAINER: usize = 24;
@@ -169,7 +180,7 @@ fn any_string_end(bytes: &[u8], mut at: usize) -> Scanned {
                 at += found.map_or(0, |found| found.trailing_zeros() as usize);
                 at += match bytes.get(at..) {
                     Some([b'"', ..]) => return Ok(at + 1),
-                    Some(escape @ [b'\\', ..]) => super::string::escape(escape).ok_or(at)?.1,
+                    Some(sequence @ [b'\\', ..]) => escape::read(sequence).ok_or(at)?.1,
                     Some([b' '..=0xff, ..]) => 1,
                     _ => return Err(at),
                 };

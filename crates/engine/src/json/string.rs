@@ -1,35 +1,9 @@
-//! JSON's string escapes, in both directions.
+//! Reads and writes JSON strings.
 
 use std::borrow::Cow;
 
+use super::escape;
 use super::scan::{plain_end, short_string_end};
-
-/// Reads the escape that `bytes` starts with: its character and its length.
-pub(super) fn escape(bytes: &[u8]) -> Option<(char, usize)> {
-    let unit = |at: usize| match bytes.get(at..at + 6)? {
-        [b'\\', b'u', hex @ ..] => {
-            hex.iter().try_fold(0, |sum, &digit| Some(sum * 16 + char::from(digit).to_digit(16)?))
-        }
-        _ => None,
-    };
-    let short = match *bytes.get(1)? {
-        same @ (b'"' | b'\\' | b'/') => char::from(same),
-        b'b' => '\u{8}',
-        b'f' => '\u{c}',
-        b'n' => '\n',
-        b'r' => '\r',
-        b't' => '\t',
-        _ => {
-            let high = unit(0)?;
-            if !(0xd800..0xdc00).contains(&high) {
-                return Some((char::from_u32(high)?, 6));
-            }
-            let low = unit(6).filter(|low| (0xdc00..0xe000).contains(low))?;
-            return Some((char::from_u32(0x10000 + ((high - 0xd800) << 10) + low - 0xdc00)?, 12));
-        }
-    };
-    Some((short, 2))
-}
 
 /// The characters of the string whose opening quote is at `quote`, and where it ends.
 #[inline(always)]
@@ -58,7 +32,7 @@ fn decode_escaped(text: &str, mut at: usize) -> Option<(Cow<'_, str>, usize)> {
         if *text.as_bytes().get(end)? == b'"' {
             return Some((Cow::Owned(decoded), end + 1));
         }
-        let (character, length) = escape(&text.as_bytes()[end..])?;
+        let (character, length) = escape::read(&text.as_bytes()[end..])?;
         decoded.push(character);
         at = end + length;
     }

@@ -1,48 +1,35 @@
 //! The little that a decision needs to know of a Kubernetes object.
 
-mod map;
+mod malformed;
 mod outline;
+mod packed;
 mod place;
+mod projection;
 mod templates;
 
 use std::borrow::Cow;
+use std::ops::Index;
 
-pub use map::{Map, Metadata};
+pub use malformed::Malformed;
 pub(crate) use outline::Outline;
-pub use place::Place;
-pub(crate) use place::{Shape, Site};
+pub use packed::{Interner, PackedObject, Pool};
+pub(crate) use place::Site;
+pub use place::{Place, PlaceId};
+pub use projection::Projection;
 
+use crate::custom_kind::Shape;
 use crate::json::Json;
-use crate::kinds::{Kind, OnTemplateChange};
+use crate::kinds::{GroupKind, OnTemplateChange};
+use crate::metadata::Metadata;
 use crate::selector::Selector;
-use crate::settings::{Settings, Source};
-use crate::text::Clipped;
-
-/// Names the part that has the wrong shape, never its content.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{} {problem}", Clipped(.path, 100))]
-pub struct Malformed {
-    pub path: String,
-    problem: &'static str,
-}
-
-impl Malformed {
-    pub(crate) fn new(path: &str, problem: &'static str) -> Self {
-        Self { path: path.to_owned(), problem }
-    }
-
-    pub(crate) fn within(self, outer: &str) -> Self {
-        Self { path: format!("{outer}.{}", self.path), ..self }
-    }
-}
 
 #[derive(Debug, Clone)]
 pub struct Object<'a> {
-    pub kind: Kind<'a>,
+    pub kind: GroupKind<'a>,
     pub name: Cow<'a, str>,
     pub uid: Option<Cow<'a, str>>,
     pub controller: Option<Owner>,
-    /// Read only if a rule copies from nodes.
+    /// See [`Projection::node_name`].
     pub node_name: Option<Cow<'a, str>>,
     pub is_deleting: bool,
     pub(crate) generate_name: Option<Cow<'a, str>>,
@@ -57,7 +44,7 @@ pub struct Object<'a> {
 }
 
 /// The owner reference that has `controller: true`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Owner {
     pub api_version: String,
     pub kind: String,
@@ -80,13 +67,13 @@ impl Owner {
         })
     }
 
-    pub fn group_kind(&self) -> Kind<'_> {
-        Kind::of(&self.api_version, &self.kind)
+    pub fn group_kind(&self) -> GroupKind<'_> {
+        GroupKind::of(&self.api_version, &self.kind)
     }
 }
 
 /// What an object's selector asks of the labels of its templates and of what it owns.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Selection {
     /// Without a selector this has no conditions, and pins nothing.
     Known(Selector),
@@ -108,34 +95,46 @@ impl Selection {
 }
 
 /// A string that is not empty.
-pub(crate) fn text(json: Option<Json<'_>>) -> Option<Cow<'_, str>> {
+pub fn text(json: Option<Json<'_>>) -> Option<Cow<'_, str>> {
     json?.as_str().filter(|text| !text.is_empty())
 }
 
+impl<'a> Index<PlaceId> for Object<'a> {
+    type Output = Place<'a>;
+
+    fn index(&self, id: PlaceId) -> &Place<'a> {
+        &self.places[id.0]
+    }
+}
+
 impl<'a> Object<'a> {
-    pub fn read(json: Json<'a>, kind: Kind<'a>, settings: &Settings) -> Result<Self, Malformed> {
-        Self::from_outline(&Outline::of(json), kind, settings)
+    pub fn from_json(
+        json: Json<'a>,
+        kind: GroupKind<'a>,
+        projection: &Projection,
+    ) -> Result<Self, Malformed> {
+        Self::from_outline(&Outline::of(json), kind, projection)
     }
 
     pub(crate) fn from_outline(
         outline: &Outline<'a>,
-        kind: Kind<'a>,
-        settings: &Settings,
+        kind: GroupKind<'a>,
+        projection: &Projection,
     ) -> Result<Self, Malformed> {
         let Outline {
             json, metadata, spec, name, generate_name, uid, deletion, owners, maps, ..
         } = *outline;
         let site = Site { parent: json, key: "metadata".into(), value: metadata, maps };
-        let own = Place::read(Place::OWN.into(), Shape::Metadata, site, settings)?;
+        let own = Place::read(Place::OWN.into(), Shape::Metadata, site, projection)?;
         // A Pod has no selector, so most often nothing in its spec matters.
-        let needs_spec = !kind.is("", "Pod") || settings.copies_from(Source::Node);
+        let needs_spec = !kind.is("", "Pod") || projection.node_name;
         let [selector, node_name] =
             spec.filter(|_| needs_spec).map_or([None; 2], |it| it.pick(["selector", "nodeName"]));
 
         let built_in = kind.built_in();
         let mut object = Self {
             kind: built_in
-                .map_or(kind, |row| Kind { group: row.group.into(), name: row.name.into() }),
+                .map_or(kind, |row| GroupKind { group: row.group.into(), name: row.name.into() }),
             name: text(name).unwrap_or_default(),
             uid: text(uid),
             controller: owners.and_then(Owner::read),
@@ -151,19 +150,19 @@ impl<'a> Object<'a> {
         object.places.push(own);
         if let (Some(row), Some(spec)) = (built_in, spec) {
             object.on_template_change = row.on_template_change;
-            templates::read_built_in(&mut object, spec, row, settings)?;
-        } else if let Some(custom) = settings.custom_kind(&object.kind) {
+            templates::read_built_in(&mut object, spec, row, projection)?;
+        } else if let Some(custom) = projection.custom_kind(&object.kind) {
             if custom.immutable {
                 object.on_template_change = OnTemplateChange::IsRefused;
             }
-            templates::read_custom(&mut object, json, custom, settings);
+            templates::read_custom(&mut object, json, custom, projection);
         }
         Ok(object)
     }
 
     /// Its own labels and annotations.
     pub fn metadata(&self) -> &Metadata<'a> {
-        &self.places[0].metadata
+        &self[PlaceId::OWN].metadata
     }
 
     /// Its own metadata first, then its templates.
@@ -171,9 +170,25 @@ impl<'a> Object<'a> {
         &self.places
     }
 
-    /// The place `name`, which in another version of this object has the index `hint`.
-    pub(crate) fn place_like(&self, name: &str, hint: usize) -> Option<&Place<'a>> {
-        self.places.get(hint).into_iter().chain(&self.places).find(|place| place.name == name)
+    pub fn place_ids(&self) -> impl Iterator<Item = PlaceId> + use<> {
+        (0..self.places.len()).map(PlaceId)
+    }
+
+    pub fn template_ids(&self) -> impl Iterator<Item = PlaceId> + use<> {
+        (PlaceId::OWN.0 + 1..self.places.len()).map(PlaceId)
+    }
+
+    pub fn has_templates(&self) -> bool {
+        self.template_ids().next().is_some()
+    }
+
+    /// The place that `id` is in another version of this object. Lists of templates can shift.
+    pub(crate) fn counterpart(&self, other: &Object<'_>, id: PlaceId) -> Option<&Place<'a>> {
+        self.places
+            .get(id.0)
+            .into_iter()
+            .chain(&self.places)
+            .find(|place| place.name == other[id].name)
     }
 
     pub fn selector(&self) -> Option<&Selector> {
@@ -190,7 +205,11 @@ impl<'a> Object<'a> {
 
     /// What this workload's controller would make: a `kind` with this metadata, which it owns.
     #[cold]
-    pub(crate) fn child(&self, kind: Kind<'static>, metadata: Metadata<'_>) -> Object<'static> {
+    pub(crate) fn child(
+        &self,
+        kind: GroupKind<'static>,
+        metadata: Metadata<'_>,
+    ) -> Object<'static> {
         let mut child = self.clone().into_owned();
         child.controller = Some(Owner {
             api_version: format!("{}/v1", self.kind.group),
@@ -202,7 +221,7 @@ impl<'a> Object<'a> {
         child.name = format!("{}-", self.name).into();
         (child.kind, child.generate_name, child.node_name) = (kind, None, None);
         child.places.truncate(1);
-        child.places[0].metadata = metadata.into_owned();
+        child.places[PlaceId::OWN.0].metadata = metadata.into_owned();
         child
     }
 
@@ -215,19 +234,7 @@ impl<'a> Object<'a> {
         self.on_template_change == OnTemplateChange::ReplacesPods
     }
 
-    /// Whether every plan would be the same for the two, so that a watcher can skip the event.
-    pub fn plans_like(&self, other: &Object<'_>) -> bool {
-        let same_place =
-            |(a, b): (&Place<'_>, &Place<'_>)| a.name == b.name && a.metadata == b.metadata;
-        (&self.uid, &self.controller, &self.node_name)
-            == (&other.uid, &other.controller, &other.node_name)
-            && (self.is_deleting, &self.selection) == (other.is_deleting, &other.selection)
-            && self.nested_selection == other.nested_selection
-            && self.places.len() == other.places.len()
-            && self.places.iter().zip(&other.places).all(same_place)
-    }
-
-    /// Leaves the text behind. The result can be planned, but no longer edited.
+    /// Leaves the text behind. The result can be evaluated, but no longer edited.
     pub fn into_owned(self) -> Object<'static> {
         let owned = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
         Object {

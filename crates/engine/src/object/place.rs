@@ -2,10 +2,25 @@
 
 use std::borrow::Cow;
 
-use super::{Malformed, Map, Metadata};
+use super::malformed::Malformed;
+use super::projection::Projection;
+use crate::custom_kind::Shape;
 use crate::json::{self, Json};
-use crate::keys::{self, Field};
-use crate::settings::Settings;
+use crate::keys::Field;
+use crate::metadata::{Map, Metadata};
+
+/// Which of an object's places. Its own metadata comes before its templates.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PlaceId(pub(crate) usize);
+
+impl PlaceId {
+    /// The object's own metadata.
+    pub const OWN: Self = Self(0);
+
+    pub fn is_template(self) -> bool {
+        self != Self::OWN
+    }
+}
 
 #[derive(Debug, Clone)]
 pub struct Place<'a> {
@@ -19,16 +34,6 @@ pub struct Place<'a> {
     pub(crate) unread_annotation_bytes: usize,
     /// Gone once the object has left its text behind.
     pub(crate) site: Option<Site<'a>>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Shape {
-    /// An object that holds `metadata`.
-    Template,
-    /// A metadata object under any name.
-    Metadata,
-    /// A bare map of labels.
-    LabelMap,
 }
 
 /// Where a place is in the text: the member `key` of `parent`, which may be absent or null.
@@ -57,7 +62,7 @@ impl<'a> Place<'a> {
         name: Cow<'static, str>,
         shape: Shape,
         site: Site<'a>,
-        settings: &Settings,
+        projection: &Projection,
     ) -> Result<Self, Malformed> {
         let value = site.value.and_then(Json::non_null);
         if !site.parent.is_object() || value.is_some_and(|value| !value.is_object()) {
@@ -65,14 +70,12 @@ impl<'a> Place<'a> {
         }
         let [labels, annotations] =
             if shape == Shape::LabelMap { [value, None] } else { site.maps };
-        // A template's are always needed: `kubectl rollout restart` changes nothing else.
-        let needs_annotations = settings.uses_annotations || name != Self::OWN;
+        let is_template = name != Self::OWN;
         let mut unread_annotation_bytes = 0;
         let labels = Map::read(labels, &mut |_, _| true);
         let annotations = Map::read(annotations, &mut |key, value| {
-            let wanted = key.starts_with(keys::OWN_PREFIX)
-                || (needs_annotations && key != keys::LAST_APPLIED);
-            if !wanted && settings.uses_annotations {
+            let wanted = projection.reads_annotation(key, is_template);
+            if !wanted && projection.annotations {
                 unread_annotation_bytes += key.len() + value.as_str().map_or(0, |text| text.len());
             }
             wanted

@@ -1,18 +1,18 @@
 //! Finds an object's templates and the selector that binds them.
 
-use super::place::{Shape, Site};
-use super::{Malformed, Object, Place, Selection};
+use super::place::Site;
+use super::{Malformed, Object, Place, Projection, Selection};
+use crate::custom_kind::{CustomKind, Path, Segment, Shape};
 use crate::json::Json;
 use crate::kinds::{BuiltIn, Selected};
 use crate::limits;
-use crate::settings::{CustomKind, Path, Segment, Settings};
 
 #[inline(never)]
 pub(super) fn read_built_in<'a>(
     object: &mut Object<'a>,
     spec: Json<'a>,
     row: &BuiltIn,
-    settings: &Settings,
+    projection: &Projection,
 ) -> Result<(), Malformed> {
     for &(path, selected) in row.templates {
         let (mut parent, mut template) = (spec, Some(spec));
@@ -22,7 +22,7 @@ pub(super) fn read_built_in<'a>(
         }
         let Some(template) = template else { continue };
         let site = Site::new(template, "metadata".into());
-        let mut place = Place::read(path.into(), Shape::Template, site, settings)?;
+        let mut place = Place::read(path.into(), Shape::Template, site, projection)?;
         if selected == Selected::Yes {
             place.is_selected = true;
             if parent.range() != spec.range() {
@@ -41,7 +41,7 @@ pub(super) fn read_custom<'a>(
     object: &mut Object<'a>,
     root: Json<'a>,
     kind: &CustomKind,
-    settings: &Settings,
+    projection: &Projection,
 ) {
     if let Some(Path(path)) = &kind.selector {
         object.selection =
@@ -69,7 +69,7 @@ pub(super) fn read_custom<'a>(
             }
             let site =
                 Site::new(parent, last.map_or("metadata".into(), |last| last.clone().into()));
-            match Place::read(name.into(), shape, site, settings) {
+            match Place::read(name.into(), shape, site, projection) {
                 Ok(place) => object.places.push(Place { is_selected: true, ..place }),
                 Err(malformed) => object.unreadable.push(malformed),
             }

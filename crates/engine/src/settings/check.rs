@@ -1,12 +1,12 @@
 //! Refuses settings whose parts are each valid, but cannot work together.
 
 use super::{
-    CustomKind, KindName, OnConflict, OnHeld, OnMissing, Rule, Scope, Segment, Settings,
-    SettingsError, Source,
+    CustomKind, KindName, OnConflict, OnHeld, OnMissing, Rule, Scope, Settings, SettingsError,
+    Source,
 };
+use crate::custom_kind::{Segment, Shape};
 use crate::keys::{Field, KeyPattern};
-use crate::kinds::{BUILT_IN, Kind, is_kubernetes_group};
-use crate::object::Shape;
+use crate::kinds::{BUILT_IN, GroupKind, is_kubernetes_group};
 use crate::text::{Quoted, nearest};
 
 type Checked = Result<(), SettingsError>;
@@ -72,7 +72,7 @@ fn entries(settings: &Settings, rule: &Rule) -> Checked {
     for field in Field::BOTH {
         for (index, entry) in rule.entries.iter().filter(|entry| entry.field == field).enumerate() {
             let problem = match &entry.key {
-                KeyPattern::Exact(key) if settings.is_record(field, key) => {
+                KeyPattern::Exact(key) if settings.options.is_record(field, key) => {
                     "is the recordAnnotation: choose another key"
                 }
                 KeyPattern::Wildcard(pattern)
@@ -101,7 +101,7 @@ fn source(rule: &Rule) -> Checked {
         return refuse("from", "must be namespace in a rule for Namespaces or Nodes");
     }
     if matches!(rule.from, Source::Node | Source::Service)
-        && !rule.writes_to(&Kind::of("v1", "Pod"))
+        && !rule.writes_to(&GroupKind::of("v1", "Pod"))
     {
         return refuse(
             "match.kinds",
@@ -126,7 +126,7 @@ fn scope(settings: &Settings, rule: &Rule, scope: &Scope) -> Checked {
     for (index, kind) in scope.kinds.iter().enumerate() {
         kind_name(settings, kind).map_err(|error| error.within(&format!("kinds[{index}]")))?;
     }
-    let namespace = Kind::of("v1", "Namespace");
+    let namespace = GroupKind::of("v1", "Namespace");
     let selected_kinds = if scope.kinds.is_empty() { &rule.r#match.kinds } else { &scope.kinds };
     let meets_objects = |writer: &Rule| match &selected_kinds[..] {
         [] => {
@@ -189,7 +189,7 @@ fn kind_name(settings: &Settings, kind: &KindName) -> Checked {
 
 #[cold]
 fn custom_kind(custom: &CustomKind, earlier: &[CustomKind]) -> Checked {
-    let kind = Kind { group: custom.group.as_str().into(), name: custom.kind.as_str().into() };
+    let kind = GroupKind { group: custom.group.as_str().into(), name: custom.kind.as_str().into() };
     if kind.built_in().is_some() {
         return refuse("kind", "is built in, and needs no entry");
     }

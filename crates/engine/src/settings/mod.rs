@@ -2,34 +2,33 @@
 
 mod check;
 mod custom_kind;
-mod input;
 mod rule;
 #[cfg(feature = "schema")]
 mod schema;
-mod scope;
 
-pub use custom_kind::CustomKind;
-pub(crate) use custom_kind::{Path, Segment};
-pub use input::SettingsError;
 pub use rule::{Entry, OnConflict, OnHeld, OnMissing, Origin, Rule, Source};
 #[cfg(feature = "schema")]
 pub use schema::json_schema;
-pub use scope::{KindName, Scope};
 
-use self::input::{choices, fields};
+use crate::choices;
+pub use crate::custom_kind::CustomKind;
+pub use crate::input::SettingsError;
+use crate::input::{self, fields};
 use crate::json::Json;
 use crate::keys::{self, Field};
-use crate::kinds::Kind;
+use crate::kinds::GroupKind;
 use crate::limits;
+use crate::object::Projection;
+pub use crate::targeting::{FailurePolicy, KindName, Override, Scope};
 
-/// Settings that are ready to plan with.
+/// Settings that are ready to evaluate with.
 #[derive(Debug, Clone)]
 pub struct Settings {
     /// Strongest first. `propagatedLabels` and `propagatedAnnotations` are rules of those names.
     pub rules: Vec<Rule>,
     pub options: Options,
-    /// If not, annotations need not be decoded, and they can be most of an object.
-    pub(crate) uses_annotations: bool,
+    /// The least that has to be read of an object for these settings.
+    pub projection: Projection,
 }
 
 #[derive(Debug, Clone)]
@@ -63,8 +62,6 @@ pub struct Options {
 
 choices!(Templates { Always = "always", OnRollout = "onRollout", Never = "never" });
 choices!(Action { Mutate = "mutate", Validate = "validate" });
-choices!(FailurePolicy { Fail = "fail", Ignore = "ignore" });
-choices!(Override { Enabled = "enabled", FailurePolicy = "failure-policy" });
 
 const FIELDS: [&str; 15] = [
     "propagatedLabels",
@@ -156,13 +153,17 @@ impl Settings {
             protect_services: services.flag(false)?,
             catch_up: catch_up.flag(true)?,
         };
-        let uses_annotations =
-            options.prune || rules.iter().flat_map(|it| &it.entries).any(Entry::uses_annotations);
-        Ok(Self { rules, options, uses_annotations })
+        let projection = Projection {
+            annotations: options.prune
+                || rules.iter().flat_map(|it| &it.entries).any(Entry::uses_annotations),
+            node_name: rules.iter().any(|rule| !rule.suspend && rule.from == Source::Node),
+            custom_kinds: options.custom_kinds.clone(),
+        };
+        Ok(Self { rules, options, projection })
     }
 
-    pub fn custom_kind(&self, kind: &Kind<'_>) -> Option<&CustomKind> {
-        self.options.custom_kinds.iter().find(|custom| kind.is(&custom.group, &custom.kind))
+    pub fn custom_kind(&self, kind: &GroupKind<'_>) -> Option<&CustomKind> {
+        self.projection.custom_kind(kind)
     }
 
     /// Whether a rule that is not suspended copies from `source`.
@@ -181,7 +182,7 @@ impl Settings {
     }
 
     /// The entries, suspended ones too, that are responsible for `key`.
-    pub(crate) fn entries_for<'s>(
+    pub fn entries_for<'s>(
         &'s self,
         field: Field,
         key: &'s str,
@@ -191,8 +192,24 @@ impl Settings {
         entries.filter(move |(_, entry)| entry.covers(field, key))
     }
 
-    pub(crate) fn is_record(&self, field: Field, key: &str) -> bool {
-        field == Field::Annotations && key == self.options.record_annotation
+    /// Whether a decision can depend on the value of this annotation, on any object.
+    pub fn reads_annotation(&self, key: &str) -> bool {
+        let reads = |entry: &Entry| match &entry.origin {
+            Origin::Copied { field: Field::Annotations, renamed, .. } => {
+                renamed.as_deref().unwrap_or(entry.key.as_str()) == key
+                    || entry.covers(Field::Annotations, key)
+            }
+            _ => entry.covers(Field::Annotations, key),
+        };
+        key.starts_with(keys::OWN_PREFIX)
+            || self.options.is_record(Field::Annotations, key)
+            || self.rules.iter().flat_map(|rule| &rule.entries).any(reads)
+    }
+}
+
+impl Options {
+    pub fn is_record(&self, field: Field, key: &str) -> bool {
+        field == Field::Annotations && key == self.record_annotation
     }
 }
 

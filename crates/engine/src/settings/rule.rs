@@ -1,10 +1,13 @@
 //! A rule: which keys go where, from which source, and who wins.
 
-use super::input::{self, Input, SettingsError, choices, fields};
-use super::scope::{KindName, Scope};
+use std::ops::Deref;
+
+use crate::choices;
+use crate::input::{self, Input, SettingsError, fields};
 use crate::json::Json;
 use crate::keys::{self, Field, KeyPattern};
-use crate::kinds::{Kind, is_kubernetes_group};
+use crate::kinds::{GroupKind, is_kubernetes_group};
+use crate::targeting::{KindName, Scope, Targeting};
 
 #[derive(Debug, Clone)]
 #[cfg_attr(
@@ -13,20 +16,10 @@ use crate::kinds::{Kind, is_kubernetes_group};
     schemars(rename_all = "camelCase", deny_unknown_fields)
 )]
 pub struct Rule {
-    /// Unique. Messages and reports name the rule by it.
-    pub name: String,
-    /// For each key, the highest priority that has a value wins; among equals, the earlier rule.
-    pub priority: i64,
-    /// Write nothing, and let prune keep this rule's keys.
-    pub suspend: bool,
+    #[cfg_attr(feature = "schema", schemars(flatten))]
+    pub targeting: Targeting,
     /// The object that values are copied from.
     pub from: Source,
-    /// Reach a matched workload's templates and everything that it owns.
-    pub cascade: bool,
-    /// The objects that the rule is for. Every field given must hold.
-    pub r#match: Scope,
-    /// The objects that the rule leaves out. Every field given must hold.
-    pub exclude: Option<Scope>,
     #[cfg_attr(feature = "schema", schemars(flatten, with = "super::schema::Entries"))]
     pub entries: Vec<Entry>,
     /// What happens when the object has another value.
@@ -38,6 +31,15 @@ pub struct Rule {
     /// Its position as written, the two shorthand lists counted first.
     #[cfg_attr(feature = "schema", schemars(skip))]
     pub(super) written_at: usize,
+}
+
+/// The settings spell its fields beside the rule's own.
+impl Deref for Rule {
+    type Target = Targeting;
+
+    fn deref(&self) -> &Targeting {
+        &self.targeting
+    }
 }
 
 choices!(Source { Namespace = "namespace", Owner = "owner", Node = "node", Service = "service" });
@@ -86,13 +88,15 @@ impl Rule {
         let mut entries = Vec::new();
         list.each(&mut |json| Entry::plain(json, field).map(|entry| entries.push(entry)))?;
         Ok((!entries.is_empty()).then(|| Self {
-            name: list.name.to_owned(),
-            priority: 0,
-            suspend: false,
+            targeting: Targeting {
+                name: list.name.to_owned(),
+                priority: 0,
+                suspend: false,
+                cascade: true,
+                r#match: Scope::default(),
+                exclude: None,
+            },
             from: Source::Namespace,
-            cascade: true,
-            r#match: Scope::default(),
-            exclude: None,
             entries,
             on_conflict: OnConflict::Overwrite,
             on_missing: OnMissing::Ignore,
@@ -128,16 +132,16 @@ impl Rule {
         if entries.is_empty() {
             return Err(labels.error("is empty: give at least one key here or in annotations"));
         }
-        let whole =
-            |json: Json<'_>| json.as_i64().ok_or_else(|| input::expected("a whole number", json));
         Ok(Self {
-            name,
-            priority: priority.read(whole)?.unwrap_or(0),
-            suspend: suspend.flag(false)?,
+            targeting: Targeting {
+                name,
+                priority: priority.read(input::whole_number)?.unwrap_or(0),
+                suspend: suspend.flag(false)?,
+                cascade: cascade.flag(true)?,
+                r#match: scope.read(Scope::read)?.unwrap_or_default(),
+                exclude: exclude.read(Scope::read)?,
+            },
             from: from.choice()?,
-            cascade: cascade.flag(true)?,
-            r#match: scope.read(Scope::read)?.unwrap_or_default(),
-            exclude: exclude.read(Scope::read)?,
             entries,
             on_conflict: on_conflict.choice()?,
             on_missing: on_missing.choice()?,
@@ -152,7 +156,7 @@ impl Rule {
 
     /// Whether the rule can write to the own metadata of some object of this kind.
     #[cold]
-    pub fn writes_to(&self, kind: &Kind<'_>) -> bool {
+    pub fn writes_to(&self, kind: &GroupKind<'_>) -> bool {
         let kinds = &self.r#match.kinds;
         let is_named = |named: &KindName| {
             named.fits(kind)
@@ -223,11 +227,11 @@ impl Entry {
         })
     }
 
-    pub(crate) fn covers(&self, field: Field, key: &str) -> bool {
+    pub fn covers(&self, field: Field, key: &str) -> bool {
         self.field == field && self.key.covers(field, key)
     }
 
-    pub(crate) fn is_constant(&self) -> bool {
+    pub fn is_constant(&self) -> bool {
         matches!(self.origin, Origin::Constant(_))
     }
 

@@ -1,14 +1,11 @@
 //! The JSON Schema for editors, and the shapes that are written differently from how they are held.
 #![expect(dead_code, reason = "these types exist to be described")]
 
-use std::collections::BTreeMap;
-
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 
 use super::{Options, Rule};
-use crate::selector::Operator;
 
 /// Settings of the namespace-label-propagator policy. Give at least one key or rule.
 #[derive(JsonSchema)]
@@ -59,21 +56,6 @@ struct DetailedEntry {
     default: String,
 }
 
-#[derive(JsonSchema)]
-#[schemars(rename_all = "camelCase", deny_unknown_fields)]
-pub(super) struct LabelSelector {
-    match_labels: BTreeMap<String, String>,
-    match_expressions: Vec<Expression>,
-}
-
-#[derive(JsonSchema)]
-#[schemars(deny_unknown_fields)]
-struct Expression {
-    key: String,
-    operator: Operator,
-    values: Vec<String>,
-}
-
 /// Every other field has a default.
 const REQUIRED: [&str; 5] = ["name", "key", "operator", "group", "kind"];
 
@@ -96,7 +78,8 @@ pub fn json_schema() -> Schema {
 mod tests {
     use std::collections::BTreeSet;
 
-    use super::super::{FIELDS, custom_kind, rule, scope};
+    use super::super::{FIELDS, custom_kind, rule};
+    use crate::targeting::SCOPE_FIELDS;
 
     #[test]
     fn the_schema_has_exactly_the_fields_that_are_read() {
@@ -105,7 +88,7 @@ mod tests {
             ("", &FIELDS),
             ("/definitions/Rule", &rule::FIELDS),
             ("/definitions/DetailedEntry", &rule::ENTRY_FIELDS),
-            ("/definitions/Scope", &scope::FIELDS),
+            ("/definitions/Scope", &SCOPE_FIELDS),
             ("/definitions/CustomKind", &custom_kind::FIELDS),
         ];
         for (pointer, read) in objects {

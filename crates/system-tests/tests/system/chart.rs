@@ -1,5 +1,10 @@
 //! What real helm makes of the chart. `live::controller` installs it.
 
+use std::collections::BTreeSet;
+
+use propagator_cluster::Policy;
+use propagator_cluster::access::{Grant, required_access};
+use propagator_cluster::api::Resource;
 use serde_json::{Value, json};
 use system_tests::installation::CHART;
 use system_tests::program::{Ran, command, run};
@@ -168,4 +173,51 @@ fn services_are_served_where_their_selectors_could_hold_a_forged_value() {
         "{rules: [{name: a, labels: [a], onHeld: reject}], protectServices: false}"
     ));
     assert!(!serves_them("{rules: [{name: a, labels: [a]}]}"));
+}
+
+#[test]
+fn the_chart_grants_exactly_the_required_access() {
+    let granted = |role: Value| {
+        let rules = role["rules"].as_array().unwrap().iter().map(|rule| json!([rule]));
+        let pairs = rules.flat_map(|it| {
+            words(&it, "resources").into_iter().flat_map(move |name| {
+                words(&it, "verbs").into_iter().map(move |verb| (name.clone(), verb))
+            })
+        });
+        BTreeSet::from_iter(
+            pairs.filter(|(name, _)| name != "events" && name != "clusteradmissionpolicies"),
+        )
+    };
+    let required = |grants: &[Grant]| {
+        BTreeSet::from_iter(grants.iter().flat_map(|it| {
+            it.verbs.iter().map(|verb| (it.resource.plural.clone(), verb.to_string()))
+        }))
+    };
+    for file in recipes::all() {
+        let values =
+            json!({"settings": yaml(&read(&file)), "controller": {"enabled": true, "image": "i"}})
+                .to_string();
+        let policy = rendered(&values, "ClusterAdmissionPolicy", "labels");
+        let access = required_access(&Policy::read(&policy).unwrap().settings, Resource::known());
+        assert_eq!(
+            granted(rendered(&values, "ClusterRole", "labels-reader")),
+            required(&access.admission),
+            "{file}"
+        );
+        assert_eq!(
+            granted(rendered(&values, "ClusterRole", "labels-controller")),
+            required(&access.controller),
+            "{file}"
+        );
+        let served = access
+            .served
+            .iter()
+            .map(|it| it.plural.clone())
+            .chain(access.needs_binding.then(|| "pods/binding".into()));
+        assert_eq!(
+            BTreeSet::from_iter(words(&policy["spec"]["rules"], "resources")),
+            served.collect(),
+            "{file}"
+        );
+    }
 }

@@ -1,25 +1,26 @@
 //! The plugin against an API server that misbehaves.
 
 use serde_json::{Value, json};
-use system_tests::mock_api::{Call, MockApi, Reply, refusal};
+use system_tests::mock_api::{Call, MockApi, Objects, Reply, refusal};
 use system_tests::sandbox::{TEAM, team};
 use system_tests::yaml;
 
 /// The Namespace, and then five Pods without labels.
 fn objects() -> Vec<Value> {
-    let pod = |at| json!({"kind": "Pod", "metadata": {"name": format!("pod-{at}"), "namespace": "shop", "resourceVersion": "1"}});
+    let pod =
+        |at| json!({"kind": "Pod", "metadata": {"name": format!("pod-{at}"), "namespace": "shop"}});
     [yaml("{kind: Namespace, metadata: {name: shop, labels: {team: a}}}")]
         .into_iter()
         .chain((1..=5).map(pod))
         .collect()
 }
 
-fn mock(script: impl FnMut(&Call, &mut Vec<Value>) -> Option<Reply> + Send + 'static) -> MockApi {
+fn mock(script: impl FnMut(&Call, &mut Objects) -> Option<Reply> + Send + 'static) -> MockApi {
     MockApi::start(objects(), Box::new(script))
 }
 
 fn labelled(api: &MockApi) -> usize {
-    api.objects()[1..].iter().filter(|pod| team(pod) == Some("a")).count()
+    api.list("pods").iter().filter(|pod| team(pod) == Some("a")).count()
 }
 
 #[test]
@@ -35,16 +36,19 @@ fn a_write_is_a_merge_patch_of_the_differing_keys_with_a_precondition() {
     assert_eq!(patches[0].url, "/api/v1/namespaces/shop/pods/pod-1?fieldManager=label-propagator");
     assert_eq!(
         patches[0].body,
-        json!({"metadata": {"labels": {"team": "a"}, "resourceVersion": "1"}})
+        json!({"metadata": {"labels": {"team": "a"}, "resourceVersion": "2"}})
     );
 }
 
 #[test]
 fn a_list_survives_an_expired_token_with_or_without_a_new_one() {
-    for resume in [json!("2"), Value::Null] {
+    for resume in [json!("shop/pod-2"), Value::Null] {
         let mut status = Some(json!({"message": "too old", "metadata": {"continue": resume}}));
         let api = mock(move |call, _| {
-            Some(Reply::Status(410, status.take_if(|_| call.url.ends_with("continue=2"))?))
+            Some(Reply::Status(
+                410,
+                status.take_if(|_| call.url.ends_with("continue=shop%2Fpod-2"))?,
+            ))
         });
         assert_eq!(
             api.run("status -o json", TEAM).exits(1).json()["clusters"][0]["totals"]["drifting"],
@@ -69,23 +73,23 @@ fn overload_server_errors_and_silence_are_retried() {
 #[test]
 fn a_conflict_is_planned_again() {
     let api = mock(|call, objects| {
-        if call.method == "PATCH" && objects[1]["metadata"]["resourceVersion"] == "1" {
-            objects[1]["metadata"] = yaml(
-                "{name: pod-1, namespace: shop, resourceVersion: '7', labels: {team: theirs}}",
-            );
+        if call.method == "PATCH" && call.url.contains("pod-1") {
+            objects.merge("pods/shop/pod-1", &yaml("metadata: {labels: {team: theirs}}"));
         }
         None
     });
     api.run("sync --concurrency 1", "rules: [{name: add, labels: [team], onConflict: keep}]")
         .exits(0)
         .says("4 changed");
-    assert_eq!(team(&api.objects()[1]), Some("theirs"));
+    assert_eq!(team(&api.list("pods")[0]), Some("theirs"));
 }
 
 #[test]
 fn a_vanished_object_is_no_error_and_a_refused_one_is_named() {
     let api = mock(|call, objects| {
-        objects.retain(|object| call.method != "PATCH" || object["metadata"]["name"] != "pod-1");
+        if call.method == "PATCH" {
+            objects.remove("pods/shop/pod-1");
+        }
         None
     });
     api.run("sync", TEAM)
@@ -93,7 +97,7 @@ fn a_vanished_object_is_no_error_and_a_refused_one_is_named() {
         .says("4 changed, 0 held, 0 pending rollout, 1 skipped, 0 failed");
 
     let api =
-        mock(|call, _| call.url.contains("pod-2").then(|| refusal(403, "no \u{1b}[31mentry"))?);
+        mock(|call, _| call.url.contains("/pod-2").then(|| refusal(403, "no \u{1b}[31mentry"))?);
     api.run("sync", TEAM).exits(2).says(r"Pod shop/pod-2: no \u{1b}[31mentry").says("1 failed");
     assert_eq!(labelled(&api), 4);
 }
@@ -113,7 +117,7 @@ fn an_owner_keeps_its_record_until_what_it_owns_has_been_pruned() {
     let api =
         MockApi::start(objects, Box::new(move |call, _| fault.take_if(|_| call.method == "PATCH")));
     let settings = "{propagatedLabels: [team], prune: true}";
-    let teams = || Vec::from_iter(api.objects()[1..].iter().map(|it| team(it).is_some()));
+    let teams = || ["deployments", "replicasets"].map(|it| team(&api.list(it)[0]).is_some());
 
     api.run("sync", settings).exits(2).says("ReplicaSet shop/web: not now").says("1 changed");
     assert_eq!(teams(), [false, true]);
@@ -125,7 +129,9 @@ fn an_owner_keeps_its_record_until_what_it_owns_has_been_pruned() {
 #[test]
 fn a_write_that_admission_keeps_undoing_is_reported_as_overridden() {
     let api = mock(|call, objects| {
-        call.url.contains("pod-1").then(|| Reply::Status(200, objects[1].clone()))
+        call.url
+            .contains("pod-1")
+            .then(|| Reply::Status(200, objects.get("pods/shop/pod-1").unwrap()))
     });
     api.run("sync", TEAM).exits(2).says("Pod shop/pod-1: overridden").says("4 changed");
     assert_eq!(api.calls("PATCH").len(), 6);

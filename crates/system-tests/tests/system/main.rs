@@ -1,6 +1,7 @@
 //! The built module, plugin and chart, used as their users use them. Run these through the Makefile.
 
 mod chart;
+mod controller_faults;
 mod faults;
 mod live;
 mod manifests;

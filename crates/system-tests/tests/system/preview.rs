@@ -154,7 +154,7 @@ fn anything_else_gets_file_line_and_cause_and_no_output() {
         (format!("{pod}  labels: [a]\n"), "standard input:3: metadata has labels"),
         (
             format!("{pod}\tlabels: {{}}\n"),
-            "standard input:4: while scanning a plain scalar, found a tab",
+            "standard input:5: found a tab",
         ),
         (
             format!("{pod}  namespace: other\n"),

@@ -262,3 +262,22 @@ fn it_follows_a_file_of_settings_within_one_namespace_and_selector() {
     until("the new settings", || values("cluster") == json!([null, "eu"]));
     controller.terminate();
 }
+
+#[test]
+fn labels_that_change_one_after_another_beside_the_webhook_are_no_fight() {
+    let (mut sandbox, settings) =
+        (populated("one-by-one", 2), "{propagatedLabels: [team, a, b, c, d], prune: true}");
+    sandbox.admit(settings);
+    let release = Release::install(&sandbox, settings);
+    let controller = release.leader("");
+    sandbox.patch_namespace(&yaml("labels: {a: old, b: old, c: old, d: old}"));
+    sandbox.relabel(Some("cached"));
+    converges(&sandbox, "team", Some("cached"));
+    for key in ["a", "b", "c", "d"] {
+        let before = controller.metric("writes_total");
+        sandbox.patch_namespace(&json!({"labels": {key: "new"}}));
+        until("a write", || controller.metric("writes_total") > before);
+    }
+    ["a", "b", "c", "d"].iter().for_each(|key| converges(&sandbox, key, Some("new")));
+    assert!(!controller.log().contains("LabelContested"));
+}

@@ -1,0 +1,100 @@
+//! Time, CPU and memory of a process.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use anyhow::ensure;
+use system_tests::program::command;
+
+pub const SETTINGS: &str =
+    "{propagatedLabels: [team, cost-center], prune: true, templates: onRollout}";
+
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub seconds: f64,
+    pub cpu_seconds: f64,
+    pub peak_mib: u64,
+}
+
+impl Display for Usage {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            out,
+            "{:.1} s, {:.2} s of CPU, {} MiB",
+            self.seconds, self.cpu_seconds, self.peak_mib
+        )
+    }
+}
+
+/// Of a running process, so far.
+pub fn usage(process: u32, since: Instant) -> Option<Usage> {
+    let read = |name: &str| std::fs::read_to_string(format!("/proc/{process}/{name}")).ok();
+    let kib: u64 =
+        read("status")?.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
+    let stat = read("stat")?;
+    let ticks: f64 = stat
+        .rsplit_once(')')?
+        .1
+        .split_whitespace()
+        .skip(11)
+        .take(2)
+        .filter_map(|it| it.parse::<f64>().ok())
+        .sum();
+    Some(Usage {
+        seconds: since.elapsed().as_secs_f64(),
+        cpu_seconds: ticks / 100.0,
+        peak_mib: kib.div_ceil(1024),
+    })
+}
+
+pub fn run(line: &str, kubeconfig: &Path, exit_code: i32) -> anyhow::Result<Usage> {
+    let mut command = command(line);
+    command.env("KUBECONFIG", kubeconfig).env("KUBECACHEDIR", kubeconfig.with_file_name("cache"));
+    let (start, mut last) = (Instant::now(), Usage::default());
+    let mut process = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    loop {
+        last = usage(process.id(), start).unwrap_or(last);
+        if let Some(status) = process.try_wait()? {
+            ensure!(status.code() == Some(exit_code), "{line}: {status}");
+            return Ok(last);
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+pub fn plugin(arguments: &str, kubeconfig: &Path, exit_code: i32) -> anyhow::Result<Usage> {
+    let settings = kubeconfig.with_file_name("settings.yaml");
+    std::fs::write(&settings, SETTINGS)?;
+    run(
+        &format!("kubectl-propagate {arguments} --settings {}", settings.display()),
+        kubeconfig,
+        exit_code,
+    )
+}
+
+/// Of three runs, the one in the middle by `key`.
+pub fn median(
+    key: fn(&Usage) -> f64,
+    mut run: impl FnMut() -> anyhow::Result<Usage>,
+) -> anyhow::Result<Usage> {
+    let mut runs = [run()?, run()?, run()?];
+    runs.sort_by(|a, b| key(a).total_cmp(&key(b)));
+    Ok(runs[1])
+}
+
+/// The seconds from `act` until `is_done`.
+pub fn seconds_until(act: impl FnOnce(), mut is_done: impl FnMut() -> bool) -> anyhow::Result<f64> {
+    let start = Instant::now();
+    act();
+    while !is_done() {
+        ensure!(start.elapsed() < Duration::from_secs(900), "it never finished");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Ok(start.elapsed().as_secs_f64())
+}
+
+pub fn target(what: &str, measured: impl Display, is_met: bool) {
+    println!("| {what} | {measured} | {} |", if is_met { "met" } else { "**missed**" });
+}

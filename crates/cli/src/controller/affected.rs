@@ -1,0 +1,60 @@
+//! Which objects a change in the store can affect.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use propagator_cluster::store::{Change, Item, ObjectKey, Store};
+use propagator_engine::Settings;
+use propagator_engine::settings::Source;
+
+#[derive(Default)]
+pub struct Affected {
+    pub objects: BTreeSet<ObjectKey>,
+    /// Labels that a selector began or ceased to depend on, each with the namespace where it did,
+    /// or `None` for any. That matters only to objects on which such a label is about to change.
+    pub selected_keys: HashSet<(Option<Arc<str>>, String)>,
+}
+
+impl Affected {
+    pub fn by(changes: &[Change], store: &Store, settings: &Settings) -> Self {
+        let mut affected = Self::default();
+        let (mut namespaces, mut with_services) = (HashSet::new(), HashSet::new());
+        for Change { old, new } in changes {
+            let Some(item) = new.as_ref().or(old.as_ref()) else { continue };
+            let ObjectKey { namespace, kind, name } = &item.key;
+            affected.objects.insert(item.key.clone());
+            affected.add(store.owned_by(&item.key));
+            // An owner keeps its record until what it owns has been pruned.
+            if settings.options.prune {
+                affected.add(store.owners_of(item));
+            }
+            if kind.is("", "Namespace") && namespaces.insert(name) {
+                affected.add(store.in_namespace(name));
+            } else if kind.is("", "Node") && settings.copies_from(Source::Node) {
+                affected.add(store.on_node(name));
+            } else if kind.is("", "Service")
+                && settings.copies_from(Source::Service)
+                && with_services.insert(namespace)
+            {
+                affected.add(store.in_namespace(namespace).filter(|it| it.key.is_pod()));
+            }
+            let [before, after] =
+                [old, new].map(|item| item.as_ref().map_or(&[][..], |item| &item.pod_selectors));
+            for selector in before.iter().chain(after).filter(|_| before != after) {
+                let reach = selector
+                    .namespace_names(&item.key)
+                    .map_or(vec![None], |names| names.into_iter().map(Some).collect());
+                for namespace in reach {
+                    affected.selected_keys.extend(
+                        selector.pods.keys().map(|key| (namespace.clone(), key.to_owned())),
+                    );
+                }
+            }
+        }
+        affected
+    }
+
+    fn add<'a>(&mut self, items: impl IntoIterator<Item = &'a Arc<Item>>) {
+        self.objects.extend(items.into_iter().map(|item| item.key.clone()));
+    }
+}

@@ -1,0 +1,150 @@
+//! Notices when the same write is needed again and again, and makes each repeat wait longer.
+
+use std::time::Duration;
+
+use propagator_cluster::write::ADMISSION_CACHE;
+use propagator_engine::text::fingerprint;
+use propagator_engine::{Field, KeyChange};
+use tokio::time::Instant;
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
+/// After so long without a repeat, a write is forgotten.
+const MEMORY: Duration = Duration::from_secs(600);
+
+/// The recent writes to one object.
+#[derive(Default)]
+pub struct WriteBackoff(Vec<Write>);
+
+/// It holds hashes, because a first run leaves one of these for each key in the cluster.
+struct Write {
+    key: (Field, u64),
+    value: Option<u64>,
+    repeats: u32,
+    at: Instant,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Turn {
+    Now,
+    /// Admission's cache may have undone the write.
+    Wait(Instant),
+    /// It was undone again when that cache had expired.
+    Contested(Instant),
+}
+
+impl Write {
+    fn due(&self) -> Instant {
+        self.at
+            + ADMISSION_CACHE.saturating_mul(4_u32.saturating_pow(self.repeats)).min(LONGEST_PAUSE)
+    }
+
+    fn is(&self, change: &KeyChange<'_>) -> bool {
+        self.key == (change.field, fingerprint(change.key))
+            && self.value == change.value.map(fingerprint)
+    }
+}
+
+impl WriteBackoff {
+    /// A new value never waits.
+    pub fn turn(&self, changes: &[KeyChange<'_>], now: Instant) -> Turn {
+        let earlier: Option<Vec<_>> =
+            changes.iter().map(|change| self.0.iter().find(|it| it.is(change))).collect();
+        let earlier = earlier.unwrap_or_default();
+        match earlier.iter().map(|it| it.due()).max().filter(|due| now < *due) {
+            Some(due) if earlier.iter().all(|it| it.repeats > 0) => Turn::Contested(due),
+            Some(due) => Turn::Wait(due),
+            None => Turn::Now,
+        }
+    }
+
+    pub fn note_write(&mut self, changes: &[KeyChange<'_>], now: Instant) {
+        self.0.reserve_exact(changes.len().saturating_sub(self.0.len()));
+        for change in changes {
+            self.note_wanted(change.field, change.key, change.value);
+            match self.0.iter_mut().find(|it| it.is(change)) {
+                // It only went along with another key's write.
+                Some(earlier) if now < earlier.due() => {}
+                Some(earlier) => {
+                    (earlier.repeats, earlier.at) = (earlier.repeats.saturating_add(1), now)
+                }
+                None => self.0.push(Write {
+                    key: (change.field, fingerprint(change.key)),
+                    value: change.value.map(fingerprint),
+                    repeats: 0,
+                    at: now,
+                }),
+            }
+        }
+    }
+
+    /// Once another value is wanted, writing the old one again is no repeat.
+    pub fn note_wanted(&mut self, field: Field, key: &str, value: Option<&str>) {
+        self.0
+            .retain(|it| it.key != (field, fingerprint(key)) || it.value == value.map(fingerprint));
+    }
+
+    /// Returns whether anything is left.
+    pub fn expire(&mut self, now: Instant) -> bool {
+        self.0.retain(|it| now < it.due() + MEMORY);
+        !self.0.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use propagator_engine::PlaceId;
+
+    use super::*;
+
+    fn set<'a>(keys: &[&'a str], value: &'a str) -> Vec<KeyChange<'a>> {
+        keys.iter()
+            .map(|key| KeyChange {
+                place: PlaceId::OWN,
+                field: Field::Labels,
+                key,
+                value: Some(value),
+            })
+            .collect()
+    }
+
+    #[test]
+    fn each_repeat_waits_four_times_as_long_up_to_an_hour() {
+        let (mut now, mut backoff, changes) =
+            (Instant::now(), WriteBackoff::default(), set(&["team"], "a"));
+        for milliseconds in [5_500, 22_000, 88_000, 352_000, 1_408_000, 3_600_000, 3_600_000] {
+            assert_eq!(backoff.turn(&changes, now), Turn::Now);
+            backoff.note_write(&changes, now);
+            let due = now + Duration::from_millis(milliseconds);
+            assert_eq!(
+                backoff.turn(&changes, now),
+                if milliseconds == 5_500 { Turn::Wait(due) } else { Turn::Contested(due) }
+            );
+            now = due;
+        }
+        assert!(backoff.expire(now) && !backoff.expire(now + MEMORY));
+    }
+
+    #[test]
+    fn a_value_that_changes_back_and_forth_at_its_source_never_waits() {
+        let (now, mut backoff) = (Instant::now(), WriteBackoff::default());
+        for value in ["a", "b", "a", "b"] {
+            assert_eq!(backoff.turn(&set(&["team"], value), now), Turn::Now);
+            backoff.note_write(&set(&["team"], value), now);
+        }
+        backoff.note_wanted(Field::Labels, "team", Some("a"));
+        assert_eq!(backoff.turn(&set(&["team"], "b"), now), Turn::Now);
+    }
+
+    #[test]
+    fn keys_that_change_one_after_another_beside_a_stale_cache_are_not_contested() {
+        let (start, mut backoff, keys) =
+            (Instant::now(), WriteBackoff::default(), ["a", "b", "c", "d"]);
+        for count in 1..=4 {
+            let (changes, now) =
+                (set(&keys[..count], "new"), start + Duration::from_secs(count as u64));
+            assert_eq!(backoff.turn(&changes, now), Turn::Now);
+            backoff.note_write(&changes, now);
+            assert_eq!(backoff.turn(&changes, now), Turn::Wait(now + ADMISSION_CACHE));
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Evaluates manifests as if they were about to be created. They stand in the store in front of
+//! whatever the cluster has, and there need not be a cluster.
+
+use std::sync::Arc;
+
+use anyhow::{bail, ensure};
+use propagator_cluster::api::Resource;
+use propagator_cluster::store::{Item, ObjectKey};
+use propagator_cluster::{Assessment, Policy, Session, as_json};
+use propagator_engine::{Cause, Failure};
+use serde_json::Value;
+
+use crate::arguments::Common;
+use crate::fleet::NO_SETTINGS;
+use crate::manifests::{Manifests, Spot};
+use crate::terminal;
+
+/// A session that knows `manifests` and `known`, and an item for each spot of `manifests`.
+pub async fn open(
+    common: &Common,
+    manifests: &Manifests,
+    known: &Manifests,
+) -> anyhow::Result<(Session, Vec<Arc<Item>>)> {
+    ensure!(
+        common.contexts.len() <= 1,
+        "files are previewed against one cluster: pass --context once"
+    );
+    let api = common.connect().await;
+    let was_asked_for =
+        common.policy.is_some() || common.kubeconfig.is_some() || !common.contexts.is_empty();
+    let api = if was_asked_for { Some(api?) } else { api.ok() };
+    let policy = match (
+        &common.settings,
+        common.policy.as_ref().zip(api.as_ref()),
+        manifests.function_config(),
+    ) {
+        (Some(path), ..) => Policy::from_file(path)?,
+        (_, Some((name, api)), _) => Policy::from_cluster(api, name).await?,
+        (_, _, Some(config)) => Policy::from_function_config(config)?,
+        _ => bail!("{NO_SETTINGS}, or see --help"),
+    };
+    policy.warnings.iter().for_each(terminal::warning);
+    let session = Session::new(api, Arc::new(policy));
+    let objects = Vec::from_iter(
+        [manifests, known]
+            .into_iter()
+            .flat_map(|holder| holder.spots.iter().map(|spot| holder.manifest(spot))),
+    );
+    let of_context = session.api.as_ref().map_or("default", |api| api.default_namespace());
+    let namespace = common
+        .namespace
+        .as_deref()
+        .or(only_namespace(objects.iter().map(|it| &**it)))
+        .unwrap_or(of_context);
+    let add_all = |holder: &Manifests| -> anyhow::Result<Vec<Arc<Item>>> {
+        let add = |spot: &Spot| {
+            Ok(add(&session, &holder.manifest(spot), namespace)
+                .map_err(|(path, cause)| holder.error(spot, &path, cause))?)
+        };
+        holder.spots.iter().map(add).collect()
+    };
+    add_all(known)?;
+    let items = add_all(manifests)?;
+    Ok((session, items))
+}
+
+/// Objects that name no namespace are taken to be in this one.
+pub fn only_namespace<'a>(objects: impl Iterator<Item = &'a Value>) -> Option<&'a str> {
+    let mut names = objects
+        .filter(|it| it["kind"] == "Namespace")
+        .filter_map(|it| it["metadata"]["name"].as_str());
+    names.next().filter(|first| names.all(|name| name == *first))
+}
+
+/// Puts a manifest into the store. Fails with the path of what is wrong in it, and the cause.
+pub fn add(
+    session: &Session,
+    manifest: &Value,
+    namespace: &str,
+) -> Result<Arc<Item>, (String, String)> {
+    let text = |key: &str| manifest[key].as_str().unwrap_or_default();
+    let resource = Arc::new(Resource::named(text("apiVersion"), text("kind")));
+    if let Some(path) = unquoted_value(manifest, "", resource.group_kind.built_in().is_some()) {
+        return Err((path.clone(), format!("{path} is not a string: put its value in quotes")));
+    }
+    let mut value = manifest.clone();
+    if let ("Namespace", Some(name)) = (text("kind"), manifest["metadata"]["name"].as_str()) {
+        // The API server adds this label, and policies select by it.
+        let labels = &mut value["metadata"]["labels"];
+        if labels.is_object() || labels.is_null() {
+            labels["kubernetes.io/metadata.name"] = name.into();
+        }
+    }
+    let read =
+        as_json(&value, |json| session.cache.reader().read(json, &resource, Some(namespace)));
+    let item = Arc::new(
+        read.map_err(|error| (String::new(), error.to_string()))?
+            .map_err(|it| (it.path.to_string(), it.to_string()))?,
+    );
+    let mut store = session.cache.store_mut();
+    // Of two manifests of one object the later counts, whatever versions they state.
+    store.remove(&item.key);
+    store.insert(item.clone());
+    Ok(item)
+}
+
+/// The path of a label or an annotation that YAML took for a number or a boolean.
+fn unquoted_value(holder: &Value, path: &str, has_templates: bool) -> Option<String> {
+    let in_map = |field: &str| {
+        let (key, _) = holder["metadata"][field]
+            .as_object()?
+            .iter()
+            .find(|(_, value)| value.is_number() || value.is_boolean())?;
+        Some(format!("{path}metadata.{field}.{key}"))
+    };
+    let in_template = |name: &str| {
+        unquoted_value(
+            holder["spec"].get(name).filter(|_| has_templates)?,
+            &format!("{path}spec.{name}."),
+            true,
+        )
+    };
+    in_map("labels")
+        .or_else(|| in_map("annotations"))
+        .or_else(|| in_template("template"))
+        .or_else(|| in_template("jobTemplate"))
+}
+
+/// Whatever `failurePolicy` says, a preview that lacks its source shows nothing true.
+pub fn unknown_object(assessment: &Assessment) -> Option<String> {
+    assessment.decision.failures.iter().find_map(|failure| match failure {
+        Failure::Lookup(lookup) if lookup.cause == Cause::NoCluster => Some(format!(
+            "{} is not among the files, and there is no cluster to ask. Add it with --with FILE, or name another namespace with -n",
+            ObjectKey::of(&lookup.target)
+        )),
+        _ => None,
+    })
+}

@@ -1,0 +1,82 @@
+//! One object in a report.
+
+use std::sync::Arc;
+
+use propagator_cluster::api::Resource;
+use propagator_cluster::store::ObjectKey;
+use propagator_cluster::{Assessment, Finding, State};
+use propagator_engine::Settings;
+use serde::{Serialize, Serializer};
+
+#[derive(Clone)]
+pub struct ObjectReport {
+    /// Set where the objects of several clusters stand in one list.
+    pub context: Option<Arc<str>>,
+    pub resource: Arc<Resource>,
+    pub key: ObjectKey,
+    pub details: Arc<Details>,
+}
+
+/// The same for all replicas, which therefore share one.
+#[derive(PartialEq, Eq, Hash, Serialize)]
+pub struct Details {
+    pub state: State,
+    pub findings: Vec<Finding>,
+    pub errors: Vec<String>,
+    pub notices: Vec<String>,
+    /// In a preview, the message with which admission would refuse it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rejection: Option<String>,
+}
+
+impl Details {
+    pub fn of(assessment: &Assessment, settings: &Settings) -> Self {
+        Self {
+            state: assessment.state(),
+            findings: assessment.findings(settings),
+            errors: assessment.errors(),
+            notices: assessment.decision.notices.iter().map(ToString::to_string).collect(),
+            rejection: None,
+        }
+    }
+}
+
+impl ObjectReport {
+    pub fn new(assessment: &Assessment, details: impl Into<Arc<Details>>) -> Self {
+        let item = &assessment.item;
+        Self {
+            context: None,
+            resource: item.resource.clone(),
+            key: item.key.clone(),
+            details: details.into(),
+        }
+    }
+}
+
+impl Serialize for ObjectReport {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Flat<'a> {
+            #[serde(skip_serializing_if = "Option::is_none")]
+            context: Option<&'a str>,
+            api_version: &'a str,
+            kind: &'a str,
+            namespace: &'a str,
+            name: &'a str,
+            #[serde(flatten)]
+            details: &'a Details,
+        }
+        let Self { context, resource, key, details } = self;
+        let (api_version, kind) = (&resource.api_version, &resource.kind);
+        Flat {
+            context: context.as_deref(),
+            api_version,
+            kind,
+            namespace: &key.namespace,
+            name: &key.name,
+            details,
+        }
+        .serialize(serializer)
+    }
+}

@@ -1,0 +1,221 @@
+//! One policy at work on one cluster.
+
+mod cache;
+mod kinds;
+mod load;
+mod view;
+
+use std::sync::Arc;
+
+pub use cache::{Cache, FETCH_LIFETIME};
+use http::StatusCode;
+use hyper::body::Bytes;
+pub use kinds::{Kinds, Listing, Scope, Unlisted};
+pub use load::Loaded;
+use propagator_engine::{
+    Attributes, Cause, Cluster, Decision, Failure, LookupFailure, Operation, Reference, User,
+    evaluate,
+};
+
+use self::cache::Fetched;
+use self::view::{Reads, View};
+use crate::api::{Api, ApiError, Resource, discovery};
+use crate::assessment::Assessment;
+use crate::policy::Policy;
+use crate::store::{Item, ObjectKey};
+use crate::unpoisoned;
+
+/// Clones share their cache.
+#[derive(Clone)]
+pub struct Session {
+    /// `None` for files without a cluster.
+    pub api: Option<Api>,
+    pub policy: Arc<Policy>,
+    pub cache: Arc<Cache>,
+    /// Off with `--force`.
+    pub protects_dependents: bool,
+}
+
+/// What an object is taken for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// A manifest that is about to be created.
+    New,
+    Stored,
+    StoredWithTemplates,
+}
+
+impl Session {
+    pub fn new(api: Option<Api>, policy: Arc<Policy>) -> Self {
+        Self {
+            api,
+            cache: Arc::new(Cache::new(policy.settings.clone())),
+            policy,
+            protects_dependents: true,
+        }
+    }
+
+    pub fn api(&self) -> Result<&Api, ApiError> {
+        self.api.as_ref().ok_or_else(|| ApiError::NoAnswer("there is no cluster".into()))
+    }
+
+    pub fn item(&self, key: &ObjectKey) -> Option<Arc<Item>> {
+        self.cache.store().get(key).ok().cloned()
+    }
+
+    /// Evaluates `item`, after fetching whatever the engine asks for that is not known yet.
+    pub async fn assess(&self, item: &Arc<Item>, role: Role) -> Assessment {
+        let (assessment, reads) =
+            self.with_fetches(|cluster| self.decide(item, role, cluster)).await;
+        completed(assessment, reads)
+    }
+
+    /// The same without any call. `None` if that is not enough.
+    pub fn assess_from_cache(&self, item: &Arc<Item>, role: Role) -> Option<Assessment> {
+        let (assessment, reads) = self.in_view(&[], |cluster| self.decide(item, role, cluster));
+        reads.missed.is_empty().then(|| completed(assessment, reads))
+    }
+
+    /// What `ask` makes of the cluster, once all that it asks for is there.
+    pub async fn ask<T>(&self, ask: impl Fn(&dyn Cluster) -> T) -> T {
+        self.with_fetches(ask).await.0
+    }
+
+    async fn with_fetches<T>(&self, ask: impl Fn(&dyn Cluster) -> T) -> (T, Reads) {
+        let mut fetched = Vec::new();
+        loop {
+            let (answer, reads) = self.in_view(&fetched, &ask);
+            if reads.missed.is_empty() {
+                return (answer, reads);
+            }
+            fetched.extend(reads.fetched);
+            for reference in reads.missed {
+                let found = self.fetch(&reference).await;
+                self.cache.remember(reference.clone(), found.clone());
+                fetched.push((reference, found));
+            }
+        }
+    }
+
+    fn in_view<T>(
+        &self,
+        fetched: &[(Reference, Fetched)],
+        ask: impl Fn(&dyn Cluster) -> T,
+    ) -> (T, Reads) {
+        let (cache, store) = (&*self.cache, &self.cache.store());
+        let view = View {
+            cache,
+            store,
+            fetched,
+            protects_dependents: self.protects_dependents,
+            reads: Default::default(),
+        };
+        (ask(&view), view.reads.into_inner())
+    }
+
+    fn decide(&self, item: &Arc<Item>, role: Role, cluster: &dyn Cluster) -> Assessment {
+        let (settings, object) = (&self.policy.settings, &item.object());
+        let attributes = role.attributes(object, item.key.namespace());
+        let decision = match self.is_sent_to_webhook(&attributes, cluster) {
+            Ok(true) => evaluate(settings, attributes, cluster),
+            Ok(false) => Decision::empty(settings),
+            Err(failure) => {
+                Decision { failures: vec![Failure::Lookup(failure)], ..Decision::empty(settings) }
+            }
+        };
+        Assessment::new(item.clone(), &attributes, decision)
+    }
+
+    /// Whether the policy's own selectors let the object through.
+    pub fn is_sent_to_webhook(
+        &self,
+        attributes: &Attributes<'_>,
+        cluster: &dyn Cluster,
+    ) -> Result<bool, LookupFailure> {
+        let (selector, labels) =
+            (&self.policy.namespace_selector, &attributes.object.metadata().labels);
+        match attributes.namespace {
+            _ if !self.policy.selects_object(labels) => Ok(false),
+            Some(name) if !selector.is_empty() => {
+                let target = Reference::core("Namespace", None, name);
+                let namespace =
+                    cluster.get(&target).map_err(|cause| LookupFailure { target, cause })?;
+                Ok(selector.matches(&namespace.metadata().labels))
+            }
+            _ => Ok(!attributes.object.kind.is("", "Namespace") || selector.matches(labels)),
+        }
+    }
+
+    async fn fetch(&self, reference: &Reference) -> Fetched {
+        let api = self.api.as_ref().ok_or(Cause::NoCluster)?;
+        let known = || {
+            let resources = unpoisoned(self.cache.resources.lock());
+            resources.iter().find(|it| *it.group_kind == reference.group_kind()).cloned()
+        };
+        if known().is_none() {
+            let found = discovery::kinds(api, std::slice::from_ref(&reference.api_version))
+                .await
+                .map_err(|error| error.cause())?;
+            let mut resources = unpoisoned(self.cache.resources.lock());
+            let new = Vec::from_iter(
+                found
+                    .into_iter()
+                    .map(|it| Arc::new(it.resource))
+                    .filter(|it| !resources.contains(it)),
+            );
+            resources.extend(new);
+        }
+        let resource = known().ok_or(Cause::NotFound)?;
+        let body =
+            api.get(&resource.path(reference.namespace.as_deref(), Some(&reference.name))).await;
+        body.and_then(|body| Ok(self.cache.read_body(&body, &resource)?.shared()))
+            .map_err(|error| error.cause())
+    }
+
+    /// Reads an object anew, and returns its text. One that is gone leaves the store.
+    pub async fn refresh(
+        &self,
+        resource: &Arc<Resource>,
+        key: &ObjectKey,
+    ) -> Result<Bytes, ApiError> {
+        let body = self.api()?.get(&resource.path(key.namespace(), Some(&key.name))).await;
+        match &body {
+            Ok(body) => {
+                let item = self.cache.read_body(body, resource)?;
+                self.cache.store_mut().insert(item);
+            }
+            Err(error) if error.is(StatusCode::NOT_FOUND) => self.cache.store_mut().remove(key),
+            Err(_) => {}
+        }
+        body
+    }
+
+    pub async fn refresh_namespace(&self, name: &str) -> Result<(), ApiError> {
+        self.refresh(&Arc::new(Resource::namespaces()), &ObjectKey::of_namespace(name))
+            .await
+            .map(drop)
+    }
+}
+
+impl Role {
+    pub fn attributes<'a>(
+        self,
+        object: &'a propagator_engine::Object<'a>,
+        namespace: Option<&'a str>,
+    ) -> Attributes<'a> {
+        let operation = match self {
+            Self::New => Operation::Create,
+            _ => Operation::Stored { write_templates: self == Self::StoredWithTemplates },
+        };
+        Attributes { object, namespace, operation, user: User::Untrusted }
+    }
+}
+
+fn completed(assessment: Assessment, reads: Reads) -> Assessment {
+    Assessment {
+        used_a_fetch: !reads.fetched.is_empty(),
+        has_failed_fetch: reads.fetched.iter().any(|(_, found)| found.is_err()),
+        selectable_keys: reads.selectable_keys,
+        ..assessment
+    }
+}

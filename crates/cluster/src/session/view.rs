@@ -1,0 +1,60 @@
+//! The engine's view of the cache, for one evaluation.
+
+use std::cell::RefCell;
+
+use propagator_engine::{Cause, Cluster, Dependent, GroupKind, Map, Reference, Shared};
+
+use super::cache::{Cache, Fetched};
+use crate::store::{NotCached, ObjectKey, Store};
+use crate::unpoisoned;
+
+/// The engine cannot wait for the network. So what it misses is noted, to be fetched before it is
+/// asked again.
+pub(super) struct View<'a> {
+    pub cache: &'a Cache,
+    pub store: &'a Store,
+    /// Fetched for this evaluation. Unlike those in the cache, they cannot expire in its course.
+    pub fetched: &'a [(Reference, Fetched)],
+    pub protects_dependents: bool,
+    pub reads: RefCell<Reads>,
+}
+
+#[derive(Default)]
+pub(super) struct Reads {
+    pub missed: Vec<Reference>,
+    pub fetched: Vec<(Reference, Fetched)>,
+    pub selectable_keys: Vec<String>,
+}
+
+impl Cluster for View<'_> {
+    fn get(&self, reference: &Reference) -> Result<Shared, Cause> {
+        self.store.get(&ObjectKey::of(reference)).map(|item| item.shared()).or_else(|NotCached| {
+            let own =
+                self.fetched.iter().find(|(it, _)| it == reference).map(|(_, found)| found.clone());
+            let mut reads = self.reads.borrow_mut();
+            let Some(found) = own.or_else(|| self.cache.fetched(reference)) else {
+                reads.missed.push(reference.clone());
+                return Err(Cause::NotFound);
+            };
+            reads.fetched.push((reference.clone(), found.clone()));
+            found
+        })
+    }
+
+    fn services(&self, namespace: &str) -> Option<Result<Vec<Shared>, Cause>> {
+        let services = self.store.of_kind(GroupKind::of("v1", "Service"), Some(namespace));
+        let failure = unpoisoned(self.cache.services_failure.lock()).clone();
+        Some(failure.map_or_else(|| Ok(services.map(|item| item.shared()).collect()), Err))
+    }
+
+    fn dependents(&self, namespace: &str, key: &str, labels: &Map<'_>) -> Vec<Dependent> {
+        if !self.protects_dependents {
+            return Vec::new();
+        }
+        let keys = &mut self.reads.borrow_mut().selectable_keys;
+        if !keys.iter().any(|it| it == key) {
+            keys.push(key.to_owned());
+        }
+        self.store.dependents(namespace, key, labels)
+    }
+}

@@ -1,0 +1,55 @@
+//! What names an object.
+
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use propagator_engine::{GroupKind, Reference};
+
+/// Ordered by namespace first, so that a namespace's objects stand together. Cloning copies no text.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectKey {
+    /// Empty for a cluster-wide object.
+    pub namespace: Arc<str>,
+    pub kind: Arc<GroupKind<'static>>,
+    pub name: Arc<str>,
+}
+
+impl ObjectKey {
+    pub fn new(kind: GroupKind<'_>, namespace: Option<&str>, name: &str) -> Self {
+        Self {
+            namespace: namespace.unwrap_or_default().into(),
+            kind: Arc::new(kind.into_owned()),
+            name: name.into(),
+        }
+    }
+
+    pub fn of(reference: &Reference) -> Self {
+        Self::new(reference.group_kind(), reference.namespace.as_deref(), &reference.name)
+    }
+
+    pub fn of_namespace(name: &str) -> Self {
+        Self::new(GroupKind::of("v1", "Namespace"), None, name)
+    }
+
+    /// Comes before every key of that namespace.
+    pub fn first_in(namespace: &str) -> Self {
+        Self { namespace: namespace.into(), ..Self::default() }
+    }
+
+    pub fn namespace(&self) -> Option<&str> {
+        Some(&*self.namespace).filter(|name| !name.is_empty())
+    }
+
+    pub fn is_pod(&self) -> bool {
+        self.kind.is("", "Pod")
+    }
+}
+
+impl Display for ObjectKey {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace() {
+            Some(namespace) => write!(out, "{} {namespace}/{}", self.kind.name, self.name),
+            None => write!(out, "{} {}", self.kind.name, self.name),
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! The objects that are known, with an index for each question that is asked of them.
+
+mod item;
+mod key;
+mod reader;
+mod selectors;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Borrow;
+use std::cmp::Ordering;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
+use std::sync::Arc;
+
+pub use item::Item;
+pub use key::ObjectKey;
+use propagator_engine::{Dependent, GroupKind, Map, limits};
+pub use reader::Reader;
+pub use selectors::PodSelector;
+
+use self::selectors::SelectorIndex;
+
+/// The store lacks the object. The cluster may have it all the same.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct NotCached;
+
+/// An object as it was and as it is, where the difference can change a decision.
+#[derive(Debug, Clone)]
+pub struct Change {
+    pub old: Option<Arc<Item>>,
+    pub new: Option<Arc<Item>>,
+}
+
+#[derive(Default)]
+pub struct Store {
+    objects: BTreeSet<ByKey>,
+    by_owner: HashMap<ObjectKey, BTreeSet<ByKey>>,
+    by_node: HashMap<Arc<str>, BTreeSet<ByKey>>,
+    selectors: SelectorIndex,
+    /// Under `-l`, what it selects. Other objects are here only as sources.
+    selected: HashSet<ObjectKey>,
+    /// `None` until somebody asks for changes.
+    journal: Option<Vec<Change>>,
+    version: u64,
+}
+
+/// An entry of a set that costs one pointer.
+#[derive(Clone)]
+struct ByKey(Arc<Item>);
+
+impl Store {
+    /// Of two versions of one object, the newer stays.
+    pub fn insert(&mut self, item: Arc<Item>) {
+        let old = self.get(&item.key).ok().cloned();
+        if old.as_ref().is_some_and(|old| item.is_older_than(old)) {
+            return;
+        }
+        if let Some(old) = &old {
+            self.unindex(old);
+        }
+        if let Some(owner) = item.owner() {
+            self.by_owner.entry(owner).or_default().insert(ByKey(item.clone()));
+        }
+        if let Some(node) = item.packed.node_name() {
+            self.by_node.entry(node.clone()).or_default().insert(ByKey(item.clone()));
+        }
+        self.selectors.add(&item.key, &item.pod_selectors);
+        self.objects.replace(ByKey(item.clone()));
+        if old.as_ref().is_none_or(|old| !old.evaluates_like(&item)) {
+            self.note(Change { old, new: Some(item) });
+        }
+    }
+
+    pub fn remove(&mut self, key: &ObjectKey) {
+        self.selected.remove(key);
+        if let Some(ByKey(old)) = self.objects.take(key) {
+            self.unindex(&old);
+            self.note(Change { old: Some(old), new: None });
+        }
+    }
+
+    fn unindex(&mut self, item: &Item) {
+        fn remove<K: Hash + Eq>(
+            index: &mut HashMap<K, BTreeSet<ByKey>>,
+            at: Option<&K>,
+            key: &ObjectKey,
+        ) {
+            if let Some(at) = at
+                && index.get_mut(at).is_some_and(|items| items.remove(key) && items.is_empty())
+            {
+                index.remove(at);
+            }
+        }
+        remove(&mut self.by_owner, item.owner().as_ref(), &item.key);
+        remove(&mut self.by_node, item.packed.node_name(), &item.key);
+        self.selectors.remove(&item.key, &item.pod_selectors);
+    }
+
+    pub fn set_selected(&mut self, key: &ObjectKey, is_selected: bool) {
+        let has_changed =
+            if is_selected { self.selected.insert(key.clone()) } else { self.selected.remove(key) };
+        if let (true, Ok(item)) = (has_changed, self.get(key).cloned()) {
+            self.note(Change { old: Some(item.clone()), new: Some(item) });
+        }
+    }
+
+    pub fn is_selected(&self, key: &ObjectKey) -> bool {
+        self.selected.contains(key)
+    }
+
+    fn note(&mut self, change: Change) {
+        self.version += 1;
+        if let Some(journal) = &mut self.journal {
+            journal.push(change);
+        }
+    }
+
+    /// The changes since the last call. The first call starts the journal.
+    pub fn take_changes(&mut self) -> Vec<Change> {
+        self.journal.replace(Vec::new()).unwrap_or_default()
+    }
+
+    pub fn stop_journal(&mut self) {
+        self.journal = None;
+    }
+
+    /// Grows with every change.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    pub fn get(&self, key: &ObjectKey) -> Result<&Arc<Item>, NotCached> {
+        self.objects.get(key).map(|it| &it.0).ok_or(NotCached)
+    }
+
+    /// In the order of their keys.
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Item>> {
+        self.objects.iter().map(|it| &it.0)
+    }
+
+    /// In the order of their keys, from `first` on.
+    pub fn from(&self, first: ObjectKey) -> impl Iterator<Item = &Arc<Item>> {
+        self.objects.range(first..).map(|it| &it.0)
+    }
+
+    pub fn in_namespace<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Arc<Item>> {
+        self.from(ObjectKey::first_in(namespace))
+            .take_while(move |item| *item.key.namespace == *namespace)
+    }
+
+    /// `namespace` is `None` for a cluster-wide kind.
+    pub fn of_kind<'a>(
+        &'a self,
+        kind: GroupKind<'_>,
+        namespace: Option<&str>,
+    ) -> impl Iterator<Item = &'a Arc<Item>> + use<'a> {
+        let first = ObjectKey::new(kind, namespace, "");
+        self.from(first.clone()).take_while(move |item| {
+            item.key.kind == first.kind && item.key.namespace == first.namespace
+        })
+    }
+
+    pub fn on_node(&self, name: &str) -> impl Iterator<Item = &Arc<Item>> {
+        self.by_node.get(name).into_iter().flatten().map(|it| &it.0)
+    }
+
+    /// All that `owner` owns, directly or not. It need not be in the store itself.
+    pub fn owned_by(&self, owner: &ObjectKey) -> Vec<&Arc<Item>> {
+        let children =
+            |owner: &ObjectKey| self.by_owner.get(owner).into_iter().flatten().map(|it| &it.0);
+        let (mut found, mut next) = (Vec::from_iter(children(owner)), 0);
+        while let Some(item) = found.get(next).copied() {
+            // Each object has one owner, so a cycle can only lead back to the start.
+            if item.key != *owner {
+                found.extend(children(&item.key));
+            }
+            next += 1;
+        }
+        found
+    }
+
+    /// The owners above `item` that are in the store, nearest first.
+    pub fn owners_of(&self, item: &Item) -> impl Iterator<Item = &Arc<Item>> {
+        let above = |item: &Item| self.get(&item.owner()?).ok();
+        std::iter::successors(above(item), move |item| above(item)).take(limits::OWNER_CHAIN)
+    }
+
+    /// The order of writes in a namespace, lowest first. Sources come first. Then come owned objects
+    /// before their owners, whose record is what lets an owned object be pruned.
+    pub fn stage(&self, item: &Item) -> u8 {
+        let top = self.owners_of(item).enumerate().last();
+        let (known, top) = top.map_or((0, item), |(index, top)| (index + 1, top));
+        let depth = known + usize::from(top.packed.controller().is_some());
+        if item.is_source() { 0 } else { u8::MAX - depth as u8 }
+    }
+
+    /// Who selects on `key` here: see [`propagator_engine::Cluster::dependents`].
+    pub fn dependents(&self, namespace: &str, key: &str, labels: &Map<'_>) -> Vec<Dependent> {
+        let own = self.get(&ObjectKey::of_namespace(namespace)).ok().map(|it| it.shared());
+        self.selectors.find(namespace, own.as_ref().map(|it| &it.metadata().labels), key, labels)
+    }
+}
+
+impl Borrow<ObjectKey> for ByKey {
+    fn borrow(&self) -> &ObjectKey {
+        &self.0.key
+    }
+}
+
+impl Ord for ByKey {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.key.cmp(&other.0.key)
+    }
+}
+
+impl PartialOrd for ByKey {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for ByKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.key == other.0.key
+    }
+}
+
+impl Eq for ByKey {}

@@ -1,0 +1,123 @@
+//! Makes items of objects. What it keeps does not depend on the rules, so that an edited rule needs
+//! no new list. The one exception is a long annotation, whose value is kept only if a rule reads it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, OnceLock};
+
+use propagator_engine::json::Json;
+use propagator_engine::{GroupKind, Interner, Malformed, Object, Projection, Settings};
+
+use super::item::Item;
+use super::key::ObjectKey;
+use super::selectors;
+use crate::api::Resource;
+
+const LONG_ANNOTATION: usize = 256;
+/// Past so many keys for one kind, any of them is taken to be among them.
+const MOST_DIGESTED_KEYS: usize = 1_000;
+
+pub struct Reader {
+    projection: Projection,
+    settings: Arc<Settings>,
+    interner: Interner,
+    /// The annotations of which some object has only a digest.
+    digested: BTreeMap<Arc<GroupKind<'static>>, BTreeSet<String>>,
+}
+
+impl Reader {
+    pub fn new(settings: Arc<Settings>) -> Self {
+        let projection = Projection::whole(settings.options.custom_kinds.clone());
+        Self { projection, settings, interner: Interner::default(), digested: BTreeMap::new() }
+    }
+
+    /// Whether the objects of `kind` that were read so far hold all that `settings` need.
+    pub fn suffices_for(&self, settings: &Settings, kind: &GroupKind<'static>) -> bool {
+        let digested = self.digested.get(kind);
+        self.projection.custom_kind(kind) == settings.custom_kind(kind)
+            && digested.is_none_or(|keys| {
+                keys.len() < MOST_DIGESTED_KEYS
+                    && !keys.iter().any(|key| settings.reads_annotation(key))
+            })
+    }
+
+    /// The kinds for which it does not suffice have to be read again.
+    pub fn switch_to(&mut self, settings: Arc<Settings>) {
+        let stale = Vec::from_iter(
+            self.digested.keys().filter(|kind| !self.suffices_for(&settings, kind)).cloned(),
+        );
+        self.digested.retain(|kind, _| !stale.contains(kind));
+        (self.projection, self.settings) =
+            (Projection::whole(settings.options.custom_kinds.clone()), settings);
+    }
+
+    /// `namespace` stands in where the object names none.
+    pub fn read(
+        &mut self,
+        json: Json<'_>,
+        resource: &Arc<Resource>,
+        namespace: Option<&str>,
+    ) -> Result<Item, Malformed> {
+        let object = Object::from_json(
+            json,
+            GroupKind::of(&resource.api_version, &resource.kind),
+            &self.projection,
+        )?;
+        let [metadata, spec, status] = json.pick(["metadata", "spec", "status"]);
+        let [own_namespace, version] = metadata
+            .map_or([None; 2], |it| it.pick(["namespace", "resourceVersion"]))
+            .map(|it| it?.as_str());
+        let namespace = own_namespace
+            .as_deref()
+            .filter(|name| !name.is_empty())
+            .or(namespace)
+            .filter(|_| resource.is_namespaced);
+        let record = object
+            .metadata()
+            .annotations
+            .get(&self.settings.options.record_annotation)
+            .unwrap_or_default();
+        let packed = self.interner.pack(&object, &mut |key, value| {
+            let is_kept = value.len() <= LONG_ANNOTATION
+                || self.settings.reads_annotation(key)
+                || record.contains(key);
+            if !is_kept {
+                let digested = self.digested.entry(resource.group_kind.clone()).or_default();
+                if digested.len() < MOST_DIGESTED_KEYS && !digested.contains(key) {
+                    digested.insert(key.to_owned());
+                }
+            }
+            is_kept
+        });
+        Ok(Item {
+            key: ObjectKey {
+                namespace: self.interner.text(namespace.unwrap_or_default()),
+                kind: resource.group_kind.clone(),
+                name: Arc::from(&*object.name),
+            },
+            resource: resource.clone(),
+            packed,
+            resource_version: version.unwrap_or_default().into(),
+            is_finished: status.is_some_and(|status| is_finished(&object.kind, spec, status)),
+            pod_selectors: spec.map(|spec| selectors::of(&object, spec)).unwrap_or_default().into(),
+            unpacked: OnceLock::new(),
+        })
+    }
+}
+
+fn is_finished(kind: &GroupKind<'_>, spec: Option<Json<'_>>, status: Json<'_>) -> bool {
+    let says = |json: Json<'_>, key, words: &[&str]| {
+        json.get(key).and_then(Json::as_str).is_some_and(|word| words.contains(&&*word))
+    };
+    let replicas = |json: Option<Json<'_>>| json?.get("replicas")?.as_i64();
+    match kind.built_in().map(|row| row.name) {
+        Some("Pod") => says(status, "phase", &["Succeeded", "Failed"]),
+        Some("Job") => {
+            let mut conditions = status.get("conditions").into_iter().flat_map(Json::items);
+            conditions.any(|it| {
+                says(it, "type", &["Complete", "Failed"]) && says(it, "status", &["True"])
+            })
+        }
+        Some("ReplicaSet") => replicas(spec) == Some(0) && replicas(Some(status)).unwrap_or(0) == 0,
+        _ => false,
+    }
+}

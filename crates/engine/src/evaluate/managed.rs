@@ -1,0 +1,164 @@
+//! What `prune` knows of one object: which keys were ours, and so may be removed.
+
+use super::attributes::{Attributes, Operation};
+use super::decision::{Decision, Notice, RecordChange};
+use super::guards;
+use super::lookups::Lookups;
+use super::record::{Record, Recorded, Unreadable};
+use super::removed::Removed;
+use crate::keys::Field;
+use crate::limits;
+use crate::object::{Object, Place};
+use crate::settings::{Action, Settings};
+
+const OWN: &str = Place::OWN;
+
+#[derive(Default)]
+pub(super) struct Managed {
+    /// From `oldObject` on an UPDATE, so that dropping the annotation hides nothing.
+    pub trusted: Record,
+    /// From the object as it arrived. It keeps a key ours, but never gets one removed.
+    pub claimed: Record,
+    /// False after any failed look-up.
+    pub may_remove: bool,
+    is_written: bool,
+}
+
+impl Managed {
+    pub fn open(
+        settings: &Settings,
+        attributes: &Attributes<'_>,
+        lookups: &Lookups<'_>,
+        decision: &mut Decision,
+    ) -> Self {
+        if !settings.options.prune {
+            return Self::default();
+        }
+        let is_copy = guards::has_copied_annotations(&settings.projection, attributes);
+        // Under `action: validate` nothing would ever write the record, so it could never be right.
+        let is_written = !is_copy && settings.options.action == Action::Mutate;
+        let stored = attributes.old().unwrap_or(attributes.object);
+        let mut record = match Record::of(stored, &settings.options) {
+            Ok(record) => record,
+            Err(Unreadable::Damaged) => {
+                decision.notices.push(Notice::DamagedRecord);
+                Record::default()
+            }
+            Err(Unreadable::Newer) => {
+                decision.notices.push(Notice::NewerRecord);
+                let text = Record::text_of(stored, &settings.options);
+                let is_lost = text != Record::text_of(attributes.object, &settings.options);
+                if is_lost && is_written {
+                    decision.record = RecordChange::to(text.map(str::to_owned));
+                }
+                return Self::default();
+            }
+        };
+        let mut removed = std::mem::take(&mut record.removed);
+        removed.retain(|_| attributes.old().is_some());
+        let mut trusted = record.into_keys();
+        if is_copy {
+            trusted = from_deployment(trusted, attributes.object);
+        }
+        let lineage = lookups.lineage();
+        for owner in &lineage.owners {
+            let record = Record::of(owner, &settings.options).unwrap_or_default();
+            trusted.extend(from_old_templates(&record, attributes.object));
+            let keys = record.into_keys();
+            if is_copy {
+                // Only the newest ReplicaSet's copy is kept current.
+                trusted.append(&mut from_deployment(keys, attributes.object));
+            } else {
+                let inherited = keys.into_iter().filter(|recorded| recorded.place != OWN);
+                trusted
+                    .extend(inherited.map(|recorded| Recorded { place: OWN.into(), ..recorded }));
+            }
+        }
+        Self {
+            trusted: Record::new(trusted).remembering(removed),
+            claimed: Record::of(attributes.object, &settings.options).unwrap_or_default(),
+            may_remove: lineage.gap.is_none() && lookups.failures().is_empty(),
+            is_written,
+        }
+    }
+
+    pub fn is_written(&self) -> bool {
+        self.is_written
+    }
+
+    /// Puts the new record into `decision`, if it differs from the object's.
+    pub fn close(
+        &self,
+        settings: &Settings,
+        attributes: &Attributes<'_>,
+        ours: Vec<Recorded>,
+        decision: &mut Decision,
+    ) {
+        let corrects_something = decision.keys.iter().any(|step| step.change().is_some());
+        if !self.is_written
+            || (matches!(attributes.operation, Operation::Backfill { .. }) && !corrects_something)
+        {
+            return;
+        }
+        let mut record = Record::new(ours);
+        if let Some(old) = attributes.old().filter(|old| old.has_templates()) {
+            let result =
+                |name: &str, field, key: &str| decision.result(attributes.object, name, field, key);
+            record.removed = removed_after(old, &self.trusted, &result);
+        }
+        let (text, current) =
+            (record.to_text(), Record::text_of(attributes.object, &settings.options));
+        if text.as_deref() != current {
+            decision.record = RecordChange::to(text);
+        }
+    }
+}
+
+/// The keys that `object` has from a former template of the owner whose record this is.
+fn from_old_templates(record: &Record, object: &Object<'_>) -> impl Iterator<Item = Recorded> {
+    let inherited = record
+        .removed
+        .iter()
+        .filter(|it| it.place != OWN && it.is_back(object.metadata().get(it.field, &it.key)));
+    inherited.map(|it| Recorded { place: OWN.into(), field: it.field, key: it.key.clone() })
+}
+
+/// A Deployment's ReplicaSet holds a copy of the Deployment's record. Its labels came from the
+/// template, so a key that only the Deployment's own metadata had is ours only if the template
+/// lacks it.
+fn from_deployment(mut keys: Vec<Recorded>, replica_set: &Object<'_>) -> Vec<Recorded> {
+    let is_in_template = |key: &str| {
+        replica_set.template_ids().any(|id| replica_set[id].metadata.labels.get(key).is_some())
+    };
+    keys.retain(|it| it.field == Field::Labels && (it.place != OWN || !is_in_template(&it.key)));
+    keys.iter_mut().for_each(|recorded| recorded.place = OWN.into());
+    keys
+}
+
+/// What to remember once `old`, whose record is `record`, has become what `result` tells. The
+/// oldest comes first, and is forgotten first.
+#[cold]
+fn removed_after<'r>(
+    old: &Object<'_>,
+    record: &Record,
+    result: &dyn Fn(&str, Field, &str) -> Option<&'r str>,
+) -> Vec<Removed> {
+    let mut removed = record.removed.clone();
+    let is_deployment = old.kind.is("apps", "Deployment");
+    for place in old.places() {
+        for recorded in record.at(&place.name) {
+            let (field, key) = (recorded.field, &recorded.key);
+            let is_in_revisions =
+                place.name != Place::OWN || (is_deployment && field == Field::Annotations);
+            if let Some(value) = place.metadata.get(field, key).filter(|_| is_in_revisions) {
+                let former = Removed::new(&recorded.place, field, key, value);
+                if !removed.contains(&former) {
+                    removed.push(former);
+                }
+            }
+        }
+    }
+    // What is there now is either listed as ours, or is the user's.
+    removed.retain(|it| !it.is_back(result(&it.place, it.field, &it.key)));
+    removed.split_off(removed.len().saturating_sub(limits::REMOVED_KEYS))
+}

@@ -1,0 +1,40 @@
+//! From settings and an object to a decision: for each place and key, what happens and why.
+
+mod attributes;
+mod decide;
+mod decision;
+pub(crate) mod guards;
+mod lookups;
+mod managed;
+pub(crate) mod record;
+mod rejection;
+mod removed;
+mod rules;
+mod selectors;
+mod sources;
+mod wanted;
+
+pub use attributes::{Attributes, Operation, User};
+pub use decision::{
+    Decision, Failure, Guard, KeyChange, KeyDecision, Notice, Outcome, RecordChange, Refusal,
+    SelectorConflict,
+};
+pub use rejection::is_blocked;
+pub(crate) use rejection::refusals;
+
+use self::lookups::{Lookups, NamespaceCache};
+use crate::cluster::Cluster;
+use crate::settings::Settings;
+
+/// The one way to a decision. It never fails: what could not be read is part of the decision.
+pub fn evaluate(
+    settings: &Settings,
+    attributes: Attributes<'_>,
+    cluster: &dyn Cluster,
+) -> Decision {
+    let cache = NamespaceCache::new(cluster, settings);
+    let lookups = Lookups::new(attributes, guards::controller(&attributes), &cache);
+    let mut decision = rules::apply(settings, attributes, &lookups);
+    decision.refusals = refusals(settings, &attributes, &decision);
+    decision
+}

@@ -1,0 +1,153 @@
+//! The order in which a decision is made: which rules are for the object, what their sources hold,
+//! which rule wins each key, and what the guards allow.
+
+use super::attributes::Attributes;
+use super::decide::{Decider, has_room_for_record};
+use super::decision::{Decision, Failure, Notice, RecordChange, Refusal};
+use super::lookups::{Lookups, TargetingView};
+use super::managed::Managed;
+use super::record::Recorded;
+use super::sources::{SourceState, Sources, planned_metadata};
+use super::wanted::{Candidate, Wanted};
+use super::{guards, selectors};
+use crate::cluster::LookupFailure;
+use crate::object::PlaceId;
+use crate::settings::{Settings, Source, Templates};
+use crate::targeting::{Fit, OverrideKeys, Overrides, UnknownOverride};
+use crate::{keys, limits};
+
+const OVERRIDES: OverrideKeys =
+    OverrideKeys { enabled: keys::ENABLED, failure_policy: keys::FAILURE_POLICY };
+
+/// A decision whose only refusals so far are those of selectors.
+pub(super) fn apply(
+    settings: &Settings,
+    attributes: Attributes<'_>,
+    lookups: &Lookups<'_>,
+) -> Decision {
+    let (object, options) = (attributes.object, &settings.options);
+    let mut decision = Decision::empty(settings);
+    let mut overrides =
+        Overrides::new(&OVERRIDES, options.opt_in, &options.allow_overrides, object.metadata());
+    if guards::is_being_deleted(object.is_deleting) || overrides.object_opts_out() {
+        return decision;
+    }
+
+    let mut view = TargetingView::new(lookups);
+    let mut candidates = Vec::with_capacity(settings.rules.len());
+    for (index, rule) in settings.rules.iter().enumerate() {
+        let fit = if rule.suspend { Fit::Yes } else { rule.fit(object, &mut view) };
+        if !matches!(fit, Fit::No(_)) {
+            candidates.push(Candidate {
+                index,
+                rule,
+                source: SourceState::Inactive,
+                is_certain: fit == Fit::Yes,
+            });
+        }
+    }
+    // A rule for Pods alone still has a say in the selectors that they would come under.
+    let checks_selectors =
+        settings.rejects_holds() && selectors::brings_an_enforced_key(settings, &attributes);
+    if candidates.iter().all(|it| it.rule.suspend) && !options.prune && !checks_selectors {
+        return decision;
+    }
+
+    let apply_to_other =
+        |other: Attributes<'_>, lookups: &Lookups<'_>| apply(settings, other, lookups);
+    let sources = Sources::new(settings, attributes, lookups, &apply_to_other);
+    let enabled = overrides.enabled(&mut view);
+    if enabled.unwrap_or(!options.opt_in) {
+        for candidate in candidates.iter_mut().filter(|it| !it.rule.suspend) {
+            candidate.source = if candidate.is_certain {
+                sources.state(candidate.rule)
+            } else {
+                SourceState::Failed
+            };
+        }
+        decide_places(settings, &attributes, lookups, view.lineage_gap, &candidates, &mut decision);
+        if checks_selectors {
+            let conflicts =
+                selectors::conflicts(settings, &attributes, lookups, &decision, &apply_to_other);
+            decision.refusals.extend(conflicts.into_iter().map(Refusal::Selector));
+        }
+    }
+    if enabled != Some(false) {
+        sources.report_failures(&mut decision);
+    }
+    if !decision.failures.is_empty() {
+        decision.failure_policy =
+            overrides.failure_policy(&mut view).unwrap_or(options.failure_policy);
+    }
+    for UnknownOverride { key, value } in overrides.unknown {
+        decision.notices.push(Notice::UnknownOverride { key, value });
+    }
+    decision
+}
+
+#[inline(never)]
+fn decide_places(
+    settings: &Settings,
+    attributes: &Attributes<'_>,
+    lookups: &Lookups<'_>,
+    lineage_gap: Option<&LookupFailure>,
+    candidates: &[Candidate<'_>],
+    decision: &mut Decision,
+) {
+    let object = attributes.object;
+    let managed = Managed::open(settings, attributes, lookups, decision);
+    let mut ours: Vec<Recorded> = Vec::new();
+    let mut decide = |id: PlaceId, wanted: &Wanted<'_>, decision: &mut Decision| {
+        let (place, old, managed) = (&object[id], attributes.old_place(id), &managed);
+        Decider { settings, attributes, lookups, lineage_gap, managed, wanted, id, place, old }
+            .decide(decision, &mut ours);
+    };
+
+    let wanted = Wanted::resolve(&settings.options, candidates, &object.places, decision);
+    decision.keys.reserve((wanted.keys.len() * object.places.len()).min(1024));
+    decide(PlaceId::OWN, &wanted, decision);
+
+    let writes_templates = settings.options.templates != Templates::Never;
+    let is_same_for_templates = |candidate: &Candidate<'_>| {
+        candidate.rule.suspend || (candidate.rule.cascade && candidate.rule.from != Source::Owner)
+    };
+    let (planned, for_templates);
+    let wanted = if !object.has_templates()
+        || (writes_templates && candidates.iter().all(is_same_for_templates))
+    {
+        &wanted
+    } else {
+        planned = planned_metadata(object, PlaceId::OWN, &decision.keys);
+        let mut candidates: Vec<Candidate<'_>> = candidates.to_vec();
+        candidates.retain(|candidate| {
+            writes_templates && (candidate.rule.suspend || candidate.rule.cascade)
+        });
+        for candidate in
+            candidates.iter_mut().filter(|candidate| candidate.rule.from == Source::Owner)
+        {
+            if matches!(candidate.source, SourceState::Unrelated) {
+                candidate.source = SourceState::Read(&planned);
+            }
+        }
+        for_templates = Wanted::resolve(&settings.options, &candidates, &object.places, decision);
+        &for_templates
+    };
+    if wanted.keys.len().saturating_mul(object.places.len()) > limits::DECISIONS {
+        decision.keys.clear();
+        return decision.failures.push(Failure::TooManyDecisions);
+    }
+    for id in object.template_ids() {
+        decide(id, wanted, decision);
+    }
+    if writes_templates {
+        decision.notices.extend(object.unreadable.iter().cloned().map(Notice::UnreadableTemplate));
+    }
+
+    managed.close(settings, attributes, ours, decision);
+    if let Some(record) = decision.record.change(&settings.options.record_annotation)
+        && !has_room_for_record(object, &decision.keys, record)
+    {
+        decision.record = RecordChange::Keep;
+        decision.notices.push(Notice::NoRoomForRecord);
+    }
+}

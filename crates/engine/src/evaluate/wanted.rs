@@ -1,0 +1,169 @@
+//! Which rule wins each key, and with what value.
+
+use std::collections::BTreeMap;
+
+use super::decision::{Decision, Failure};
+use super::sources::SourceState;
+use crate::keys::{self, Field, KeyPattern};
+use crate::metadata::Metadata;
+use crate::object::Place;
+use crate::settings::{Entry, OnMissing, Options, Origin, Rule};
+
+pub(super) type Keys<'s> = BTreeMap<(Field, &'s str), Want<'s>>;
+
+#[derive(Clone, Copy)]
+pub(super) enum Want<'s> {
+    /// If `is_fallback`, a stronger rule failed: the value fills a gap, but replaces nothing.
+    Value {
+        rule: usize,
+        value: &'s str,
+        is_fallback: bool,
+    },
+    /// No rule has a value, and this one's `onMissing` acts.
+    Missing {
+        rule: usize,
+    },
+    Nothing,
+}
+
+#[derive(Default)]
+pub(super) struct Wanted<'s> {
+    pub keys: Keys<'s>,
+    /// Entries whose values could not be had.
+    failed: Vec<&'s Entry>,
+    inactive: Vec<&'s Entry>,
+}
+
+/// A rule that is for the object, with what it copies from.
+#[derive(Clone, Copy)]
+pub(super) struct Candidate<'s> {
+    pub index: usize,
+    pub rule: &'s Rule,
+    pub source: SourceState<'s>,
+    /// False if a failed look-up leaves open whether the rule matches. Then not even its constants count.
+    pub is_certain: bool,
+}
+
+impl<'s> Wanted<'s> {
+    /// `candidates` come strongest first. `places` hold the keys that a pattern can find missing.
+    pub fn resolve(
+        options: &'s Options,
+        candidates: &[Candidate<'s>],
+        places: &'s [Place<'s>],
+        decision: &mut Decision,
+    ) -> Self {
+        let mut wanted = Self::default();
+        for candidate in candidates {
+            for entry in &candidate.rule.entries {
+                wanted.add_values(options, candidate, entry, decision);
+            }
+        }
+        for candidate in candidates {
+            if candidate.rule.on_missing != OnMissing::Ignore
+                && matches!(candidate.source, SourceState::Read(_) | SourceState::Empty)
+            {
+                for entry in &candidate.rule.entries {
+                    wanted.add_missing(options, candidate.index, entry, places);
+                }
+            }
+        }
+        wanted
+    }
+
+    fn add_values(
+        &mut self,
+        options: &Options,
+        candidate: &Candidate<'s>,
+        entry: &'s Entry,
+        decision: &mut Decision,
+    ) {
+        let source: Option<&'s Metadata<'s>> = match candidate.source {
+            SourceState::Unrelated => return,
+            SourceState::Inactive => return self.inactive.push(entry),
+            SourceState::Failed if !(entry.is_constant() && candidate.is_certain) => {
+                return self.fail(candidate, entry, decision);
+            }
+            SourceState::Failed | SourceState::Empty => None,
+            SourceState::Read(metadata) => Some(metadata),
+        };
+        match (&entry.key, &entry.origin) {
+            (key, Origin::Constant(value)) => {
+                self.add_value(candidate, entry.field, key.as_str(), value)
+            }
+            (KeyPattern::Exact(key), Origin::Copied { field, renamed, default }) => {
+                let copied =
+                    source.and_then(|source| source.get(*field, renamed.as_ref().unwrap_or(key)));
+                let Some(value) = copied.or(default.as_deref()) else { return };
+                if entry.field == *field
+                    || entry.field == Field::Annotations
+                    || keys::is_label_value(value)
+                {
+                    self.add_value(candidate, entry.field, key, value);
+                } else if !self.keys.contains_key(&(entry.field, key)) {
+                    let (rule, key, value) =
+                        (candidate.rule.name.clone(), key.clone(), value.to_owned());
+                    let failure = Failure::NotALabelValue { rule, key, value };
+                    if !decision.failures.contains(&failure) {
+                        decision.failures.push(failure);
+                    }
+                    self.fail(candidate, entry, decision);
+                }
+            }
+            (KeyPattern::Wildcard(_), Origin::Copied { .. }) => {
+                for (key, value) in source.iter().flat_map(|source| source.map(entry.field).iter())
+                {
+                    if entry.covers(entry.field, key) && !options.is_record(entry.field, key) {
+                        self.add_value(candidate, entry.field, key, value);
+                    }
+                }
+            }
+        }
+    }
+
+    fn add_value(&mut self, candidate: &Candidate<'s>, field: Field, key: &'s str, value: &'s str) {
+        let is_fallback = self.has_failed(field, key);
+        self.keys.entry((field, key)).or_insert(Want::Value {
+            rule: candidate.index,
+            value,
+            is_fallback,
+        });
+    }
+
+    fn fail(&mut self, candidate: &Candidate<'s>, entry: &'s Entry, decision: &mut Decision) {
+        self.failed.push(entry);
+        if !decision.failed_rules.contains(&candidate.index) {
+            decision.failed_rules.push(candidate.index);
+        }
+    }
+
+    fn add_missing(
+        &mut self,
+        options: &Options,
+        rule: usize,
+        entry: &'s Entry,
+        places: &'s [Place<'s>],
+    ) {
+        let mut add = |key: &'s str| {
+            if !self.has_failed(entry.field, key) && !options.is_record(entry.field, key) {
+                self.keys.entry((entry.field, key)).or_insert(Want::Missing { rule });
+            }
+        };
+        if let KeyPattern::Exact(key) = &entry.key {
+            return add(key);
+        }
+        for (key, _) in places.iter().flat_map(|place| place.metadata.map(entry.field).iter()) {
+            if entry.covers(entry.field, key) {
+                add(key);
+            }
+        }
+    }
+
+    pub fn has_failed(&self, field: Field, key: &str) -> bool {
+        self.failed.iter().any(|entry| entry.covers(field, key))
+    }
+
+    /// Whether a rule that has no say now might want `key`.
+    pub fn might_want(&self, field: Field, key: &str) -> bool {
+        self.has_failed(field, key) || self.inactive.iter().any(|entry| entry.covers(field, key))
+    }
+}

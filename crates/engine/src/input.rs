@@ -1,0 +1,219 @@
+//! Reads settings strictly, and says where and why it is wrong.
+
+use std::fmt::{self, Display};
+
+use crate::json::Json;
+use crate::keys::{self, Field};
+use crate::text::{Quoted, nearest};
+
+/// Shown as `rules[2].labels[0].fromLabel: the cause`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SettingsError {
+    pub path: String,
+    pub problem: String,
+}
+
+impl std::error::Error for SettingsError {}
+
+impl Display for SettingsError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = if self.path.is_empty() { "settings" } else { &self.path };
+        write!(out, "{path}: {}", self.problem)
+    }
+}
+
+impl SettingsError {
+    pub fn new(problem: impl Into<String>) -> Self {
+        Self { path: String::new(), problem: problem.into() }
+    }
+
+    #[cold]
+    pub fn about(text: &str, problem: &str) -> Self {
+        Self::new(format!("{} {problem}", Quoted(text)))
+    }
+
+    /// Paths are built on the way out, so that valid settings never pay for them.
+    #[cold]
+    pub fn within(mut self, outer: &str) -> Self {
+        let dot = if self.path.is_empty() || self.path.starts_with('[') { "" } else { "." };
+        self.path = format!("{outer}{dot}{}", self.path);
+        self
+    }
+}
+
+type Result<T> = std::result::Result<T, SettingsError>;
+
+/// One known field of an object. Null counts as absent.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub name: &'static str,
+    pub json: Option<Json<'a>>,
+}
+
+/// The fields `names` of an object that has no others.
+pub fn fields<'a, const N: usize>(
+    json: Json<'a>,
+    names: &[&'static str; N],
+) -> Result<[Input<'a>; N]> {
+    let mut inputs = names.map(|name| Input { name, json: None });
+    fill(json, names, &mut inputs)?;
+    Ok(inputs)
+}
+
+#[inline(never)]
+fn fill<'a>(json: Json<'a>, names: &[&str], inputs: &mut [Input<'a>]) -> Result<()> {
+    if !json.is_object() {
+        return Err(expected("an object", json));
+    }
+    for (key, value) in json.members() {
+        let index = names
+            .iter()
+            .position(|name| *name == key)
+            .ok_or_else(|| unknown("field", &key, names))?;
+        inputs[index].json = value.non_null();
+    }
+    Ok(())
+}
+
+impl<'a> Input<'a> {
+    #[cold]
+    pub fn error(self, problem: &str) -> SettingsError {
+        SettingsError::new(problem).within(self.name)
+    }
+
+    pub fn read<T>(self, read: impl FnOnce(Json<'a>) -> Result<T>) -> Result<Option<T>> {
+        self.json.map(read).transpose().map_err(|error| error.within(self.name))
+    }
+
+    pub fn required<T>(self, read: impl FnOnce(Json<'a>) -> Result<T>) -> Result<T> {
+        self.read(read)?.ok_or_else(|| self.error("is required"))
+    }
+
+    pub fn flag(self, default: bool) -> Result<bool> {
+        Ok(self.read(boolean)?.unwrap_or(default))
+    }
+
+    /// Absent, it is the first choice.
+    pub fn choice<T: Choice>(self) -> Result<T> {
+        Ok(self.read(choice)?.unwrap_or(T::ALL[0]))
+    }
+
+    #[inline(never)]
+    pub fn each(self, visit: &mut dyn FnMut(Json<'a>) -> Result<()>) -> Result<()> {
+        let Some(json) = self.json else { return Ok(()) };
+        if !json.is_array() {
+            return Err(expected("a list", json).within(self.name));
+        }
+        for (index, item) in json.items().enumerate() {
+            visit(item).map_err(|error| error.within(&format!("{}[{index}]", self.name)))?;
+        }
+        Ok(())
+    }
+
+    pub fn list<T>(self, read: fn(Json<'a>) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        self.each(&mut |json| read(json).map(|item| items.push(item)))?;
+        Ok(items)
+    }
+}
+
+pub fn string(json: Json<'_>) -> Result<String> {
+    Ok(json.as_str().ok_or_else(|| expected("a string", json))?.into_owned())
+}
+
+pub fn name(json: Json<'_>) -> Result<String> {
+    Some(string(json)?)
+        .filter(|name| !name.is_empty())
+        .ok_or_else(|| SettingsError::new("is empty"))
+}
+
+pub fn whole_number(json: Json<'_>) -> Result<i64> {
+    json.as_i64().ok_or_else(|| expected("a whole number", json))
+}
+
+pub fn boolean(json: Json<'_>) -> Result<bool> {
+    json.as_bool().ok_or_else(|| expected("true or false", json))
+}
+
+pub fn key(json: Json<'_>, field: Field) -> Result<String> {
+    let key = string(json)?;
+    if keys::is_key(field, &key) { Ok(key) } else { Err(not_a_key(&key, field)) }
+}
+
+#[cold]
+pub fn not_a_key(key: &str, field: Field) -> SettingsError {
+    let (field, name) = (field.plural(), keys::LABEL_VALUE_SYNTAX);
+    SettingsError::about(
+        key,
+        &format!("cannot be a key of {field}: after an optional domain and '/', use {name}"),
+    )
+}
+
+pub fn label_value(json: Json<'_>) -> Result<String> {
+    let value = string(json)?;
+    if !keys::is_label_value(&value) {
+        return Err(SettingsError::about(
+            &value,
+            &format!("cannot be a label's value: use {}", keys::LABEL_VALUE_SYNTAX),
+        ));
+    }
+    Ok(value)
+}
+
+#[cold]
+pub fn expected(what: &str, json: Json<'_>) -> SettingsError {
+    let found = match json.text().as_bytes().first() {
+        Some(b'{') => "an object",
+        Some(b'[') => "a list",
+        Some(b'"') => "a string",
+        Some(b'n') => "null",
+        Some(b't' | b'f') => "a boolean",
+        _ => "a number",
+    };
+    let needs_quotes = what.starts_with("a string") && matches!(found, "a boolean" | "a number");
+    let hint = if needs_quotes { ": put it in quotes" } else { "" };
+    SettingsError::new(format!("expected {what}, found {found}{hint}"))
+}
+
+#[cold]
+fn unknown(what: &str, typed: &str, names: &[&str]) -> SettingsError {
+    let (nearest, _) = nearest(typed, names).unwrap_or_default();
+    let known = names.join(", ");
+    SettingsError::new(format!(
+        "unknown {what} {}: did you mean \"{nearest}\"? Known: {known}",
+        Quoted(typed)
+    ))
+}
+
+/// An enum that the settings spell as one of a few words.
+pub trait Choice: Copy + 'static {
+    const ALL: &[Self];
+    const NAMES: &[&str];
+}
+
+pub fn choice<T: Choice>(json: Json<'_>) -> Result<T> {
+    Ok(T::ALL[position(json, T::NAMES)?])
+}
+
+#[inline(never)]
+fn position(json: Json<'_>, names: &[&str]) -> Result<usize> {
+    let word = json.as_str().ok_or_else(|| expected("a word", json))?;
+    names.iter().position(|name| *name == word).ok_or_else(|| unknown("value", &word, names))
+}
+
+/// Declares a [`Choice`]. The first is the default.
+#[macro_export]
+macro_rules! choices {
+    ($name:ident { $($variant:ident = $word:literal),+ }) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        pub enum $name {
+            $(#[cfg_attr(feature = "schema", schemars(rename = $word))] $variant),+
+        }
+
+        impl $crate::input::Choice for $name {
+            const ALL: &[Self] = &[$(Self::$variant),+];
+            const NAMES: &[&str] = &[$($word),+];
+        }
+    };
+}

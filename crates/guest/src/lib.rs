@@ -1,0 +1,64 @@
+//! What every policy module needs around its decision: Kubewarden's protocol in both directions.
+
+#[cfg(any(target_family = "wasm", test))]
+mod allocator;
+mod host;
+mod log;
+pub mod response;
+
+use std::fmt::Display;
+
+pub use host::{Host, HostCluster, Wapc};
+use kubewarden_policy_sdk::protocol_version_guest;
+use kubewarden_policy_sdk::settings::SettingsValidationResponse;
+use propagator_engine::json::{Document, Json};
+use propagator_engine::{SettingsError, limits};
+use wapc_guest::{CallResult, register_function};
+
+/// What a module's `wapc_init` has to do.
+pub fn register(validate: fn(&[u8]) -> CallResult, validate_settings: fn(&[u8]) -> CallResult) {
+    register_function("validate", validate);
+    register_function("validate_settings", validate_settings);
+    register_function("protocol_version", protocol_version_guest);
+}
+
+/// Answers `{"request": …, "settings": …}` with what `answer` makes of the two. Whatever the bytes
+/// are, the result is a response: the host turns anything else into a rejection that names no cause.
+pub fn respond(
+    payload: &[u8],
+    answer: impl FnOnce(Json<'_>, Option<Json<'_>>) -> Result<Vec<u8>, String>,
+) -> Vec<u8> {
+    let answered = parse(payload)
+        .map_err(|cause| malformed(&format_args!("the payload is {cause}")))
+        .and_then(|document| {
+            let [request, settings] = document.root().pick(["request", "settings"]);
+            answer(request.ok_or_else(|| malformed(&"the field request is missing"))?, settings)
+        });
+    answered.unwrap_or_else(|message| response::rejection(&message))
+}
+
+/// The message for a request that cannot be read.
+#[cold]
+pub fn malformed(cause: &dyn Display) -> String {
+    format!("malformed request: {cause}. Send an AdmissionRequest as the API server would")
+}
+
+/// Answers the bare settings with `valid`, and with the cause where they are not.
+pub fn respond_to_settings(
+    payload: &[u8],
+    check: fn(Json<'_>) -> Option<SettingsError>,
+) -> Vec<u8> {
+    let message = match parse(payload) {
+        Ok(document) => check(document.root()).map(|error| error.to_string()),
+        Err(cause) => Some(format!("the settings are {cause}")),
+    };
+    serde_json::to_vec(&SettingsValidationResponse { valid: message.is_none(), message })
+        .unwrap_or_default()
+}
+
+fn parse(payload: &[u8]) -> Result<Document<'_>, String> {
+    if payload.len() > limits::PAYLOAD_BYTES {
+        return Err(format!("larger than the limit of {} MiB", limits::PAYLOAD_BYTES >> 20));
+    }
+    Document::parse(payload).map_err(|error| error.to_string())
+}

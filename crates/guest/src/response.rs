@@ -1,0 +1,43 @@
+//! Writes the response. The SDK's type holds the object as a tree, which is what we avoid.
+
+use propagator_engine::Edited;
+use propagator_engine::json::{write_key, write_separator, write_string};
+
+pub struct Mutation<'a> {
+    pub edited: &'a Edited<'a>,
+    /// The audit annotation that tells of it. The API server drops a key that holds a slash.
+    pub audit: (&'a str, &'a str),
+}
+
+pub fn rejection(message: &str) -> Vec<u8> {
+    let mut out = String::from(r#"{"accepted":false,"code":400,"message":"#);
+    write_string(&mut out, message);
+    out.push('}');
+    out.into_bytes()
+}
+
+pub fn acceptance(warnings: &[String], mutation: Option<Mutation<'_>>) -> Vec<u8> {
+    // Sized at once: growing would copy the object a second time.
+    let texts = warnings.iter().map(|warning| 2 * warning.len()).sum::<usize>();
+    let mut out = String::with_capacity(
+        128 + texts + mutation.as_ref().map_or(0, |it| it.audit.1.len() + it.edited.size()),
+    );
+    out.push_str(r#"{"accepted":true"#);
+    if !warnings.is_empty() {
+        out.push_str(r#","warnings":["#);
+        for warning in warnings {
+            write_separator(&mut out);
+            write_string(&mut out, warning);
+        }
+        out.push(']');
+    }
+    if let Some(Mutation { edited, audit: (key, value) }) = mutation {
+        out.push_str(r#","audit_annotations":{"#);
+        write_key(&mut out, key);
+        write_string(&mut out, value);
+        out.push_str(r#"},"mutated_object":"#);
+        edited.write_to(&mut out);
+    }
+    out.push('}');
+    out.into_bytes()
+}
