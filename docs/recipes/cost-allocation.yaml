@@ -13,8 +13,7 @@
 rules:
   - name: cost
     match:
-      kinds: [Pod, ReplicationController, ReplicaSet, Deployment, StatefulSet, DaemonSet, Job, CronJob,
-              PersistentVolumeClaim, Service, Ingress]
+      kinds: [workloads, PersistentVolumeClaim, Service, Ingress]
     labels: [cost-center, billing.example.com/*]
     onConflict: reject
     onMissing: remove

@@ -82,3 +82,23 @@ fn the_audit_annotation_lists_each_changed_key_once() {
         json!({"changed-keys": "labels: team; annotations: note"})
     );
 }
+
+#[test]
+fn kubernetes_own_types_read_what_was_written_to_them() {
+    use k8s_openapi::api::core::v1::PodTemplateSpec;
+    use k8s_openapi::api::{apps::v1 as apps, batch::v1 as batch};
+
+    let team = |template: &PodTemplateSpec| {
+        template.metadata.clone().unwrap().labels.unwrap()["team"].clone()
+    };
+    let deployment = apps::Deployment { spec: Some(Default::default()), ..Default::default() };
+    let admitted = Case::create(&serde_json::to_value(deployment).unwrap()).run().object;
+    assert_eq!(
+        team(&serde_json::from_value::<apps::Deployment>(admitted).unwrap().spec.unwrap().template),
+        "new"
+    );
+    let admitted = Case::create(&workload("CronJob")).run().object;
+    let job =
+        serde_json::from_value::<batch::CronJob>(admitted).unwrap().spec.unwrap().job_template;
+    assert_eq!(team(&job.spec.unwrap().template), "new");
+}

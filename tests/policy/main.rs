@@ -4,7 +4,9 @@
 mod bad_input;
 mod binding;
 mod conflicts;
+mod conversions;
 mod custom_kinds;
+mod deprecated;
 mod enforcement;
 mod generate;
 mod guards;

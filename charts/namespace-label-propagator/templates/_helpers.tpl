@@ -28,7 +28,11 @@ What the settings need, as JSON:
   {{- $named = append $named (printf "%s/%s" .group .kind) }}
 {{- end }}
 {{- range $settings.rules }}
-  {{- $named = concat $named (dig "match" "kinds" list .) }}
+  {{- range dig "match" "kinds" list . }}
+    {{- if ne (lower .) "workloads" }}
+      {{- $named = append $named . }}
+    {{- end }}
+  {{- end }}
   {{- $usesNode = or $usesNode (eq (.from | default "") "node") }}
   {{- /* A Service's selector could hold a forged value, so the policy has to see it. */}}
   {{- if and $settings.protectServices (eq (.onHeld | default "") "reject") }}
@@ -46,7 +50,7 @@ What the settings need, as JSON:
     {{- $fits := or (eq (lower $name) (lower (printf "%s/%s" .group .kind))) (and $isKubernetes (eq (lower $name) (lower .kind))) }}
     {{- if and $fits (not $found) }}
       {{- $found = . }}
-      {{- $isCustom = not $isKubernetes }}
+      {{- $isCustom = or (not $isKubernetes) (eq .group "sparkoperator.k8s.io") }}
     {{- end }}
   {{- end }}
   {{- if not $found }}

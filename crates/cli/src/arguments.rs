@@ -23,10 +23,18 @@ pub struct Arguments {
 pub enum Command {
     /// Show each change and each key held back, for files or for live objects
     Preview(Preview),
-    /// Report coverage by namespace and by rule, and the objects that drift
+    /// Report how many Pods have each key, and why the others do not
     Status(Status),
     /// Bring existing objects up to date without restarting anything
     Sync(Sync),
+    /// Say why an object has or lacks each key, or who depends on a key
+    Explain(Explain),
+    /// Validate settings, and print the access that they need
+    Check(Check),
+    /// Run your own cases against settings, without a cluster
+    Test(Test),
+    /// Take propagated keys and their record off objects again
+    Remove(Remove),
     /// Do what sync does, continuously
     Controller(Controller),
     /// Print a shell's completion script
@@ -45,7 +53,7 @@ pub fn parse() -> Command {
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
-    /// A file with bare settings, or with a ClusterAdmissionPolicy
+    /// A file with bare settings, a ClusterAdmissionPolicy, or the chart's values
     #[arg(long, value_name = "FILE", conflicts_with = "policy")]
     pub settings: Option<PathBuf>,
     /// A ClusterAdmissionPolicy in the cluster, with its resources and selectors
@@ -58,9 +66,9 @@ pub struct Common {
     #[arg(long = "context", value_name = "NAME")]
     pub contexts: Vec<String>,
     /// The namespace, in place of the context's
-    #[arg(short, long, conflicts_with = "all_namespaces")]
+    #[arg(short, long)]
     pub namespace: Option<String>,
-    /// Every namespace
+    /// Every namespace, whatever -n says
     #[arg(short = 'A', long)]
     pub all_namespaces: bool,
     /// Only objects that have these labels, as for kubectl
@@ -144,6 +152,9 @@ pub struct Status {
     /// html is one self-contained page
     #[arg(short, long, default_value = "table")]
     pub output: StatusFormat,
+    /// What leads to exit code 1. Repeat it for several
+    #[arg(long, value_name = "PROBLEM", default_value = "drift", value_delimiter = ',')]
+    pub fail_on: Vec<Problem>,
     #[command(flatten)]
     pub common: Common,
 }
@@ -152,7 +163,95 @@ pub struct Status {
 pub enum StatusFormat {
     Table,
     Json,
+    Csv,
     Html,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Problem {
+    /// An object that sync would change
+    Drift,
+    /// A key that a guard holds
+    Held,
+    /// A Pod or workload with another value than its source, for whatever reason
+    Wrong,
+    /// A Pod or workload without its source's value, for whatever reason
+    Missing,
+    /// A Pod or workload whose source has no value
+    Unassigned,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// Live objects, such as pod/web-0
+    #[arg(value_name = "KIND/NAME", required_unless_present_any = ["files", "key"], conflicts_with = "files")]
+    pub objects: Vec<String>,
+    /// Files or folders; - is standard input
+    #[arg(short = 'f', long = "filename", value_name = "FILE", num_args = 1..)]
+    pub files: Vec<PathBuf>,
+    /// A file that is only looked up in: the Namespace, or owners
+    #[arg(long = "with", value_name = "FILE", requires = "files")]
+    pub known: Vec<PathBuf>,
+    /// Alone, shows the rules that use this key and all that selects on it. With objects, leaves other keys out
+    #[arg(long)]
+    pub key: Option<String>,
+    #[arg(short, long, default_value = "text")]
+    pub output: Format,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Also compare the settings with the cluster's grants and its other policies
+    #[arg(long)]
+    pub cluster: bool,
+    #[command(flatten)]
+    pub policy_server: PolicyServer,
+    #[arg(short, long, default_value = "text")]
+    pub output: Format,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args, Clone)]
+pub struct PolicyServer {
+    /// Where Kubewarden's policy server runs
+    #[arg(long, value_name = "NAMESPACE", default_value = "kubewarden")]
+    pub policy_server_namespace: String,
+    /// Its service account, in place of the one that its PolicyServer names
+    #[arg(long, value_name = "NAME")]
+    pub policy_server_account: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Test {
+    /// Files of cases, or folders of them
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// The settings for cases that name none
+    #[arg(long, value_name = "FILE")]
+    pub settings: Option<PathBuf>,
+    #[arg(short, long, default_value = "text")]
+    pub output: TestFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum TestFormat {
+    Text,
+    Junit,
+}
+
+#[derive(Args)]
+pub struct Remove {
+    /// The annotation that records our keys, in place of the settings' or label-propagator/managed
+    #[arg(long, value_name = "KEY")]
+    pub record_annotation: Option<String>,
+    /// A label or annotation to remove although no record lists it. Repeat it for several
+    #[arg(long = "key", value_name = "KEY")]
+    pub keys: Vec<String>,
+    #[command(flatten)]
+    pub sync: Sync,
 }
 
 #[derive(Args)]
@@ -174,13 +273,13 @@ pub struct Sync {
     pub ignore_mode: bool,
     /// json prints the counts and the failures
     #[arg(short, long, default_value = "text")]
-    pub output: SyncFormat,
+    pub output: Format,
     #[command(flatten)]
     pub common: Common,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum SyncFormat {
+pub enum Format {
     Text,
     Json,
 }

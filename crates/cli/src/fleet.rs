@@ -30,6 +30,14 @@ impl<'a> Fleet<'a> {
         })
     }
 
+    /// For a command that needs no settings, and takes them if they are given.
+    pub fn with_default(common: &'a Common, default: Policy) -> anyhow::Result<Self> {
+        match (&common.settings, &common.policy) {
+            (None, None) => Ok(Self { common, policy: Some(default.into()) }),
+            _ => Self::new(common),
+        }
+    }
+
     pub fn is_one_cluster(&self) -> bool {
         self.common.contexts.len() <= 1
     }

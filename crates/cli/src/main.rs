@@ -3,10 +3,13 @@
 mod arguments;
 mod commands;
 mod controller;
+mod explanation;
 mod fleet;
+mod installation;
 mod manifests;
 mod offline;
 mod report;
+mod selecting;
 mod terminal;
 
 use std::process::ExitCode;
@@ -20,6 +23,10 @@ async fn main() -> ExitCode {
         Command::Preview(arguments) => commands::preview::run(arguments).await,
         Command::Status(arguments) => commands::status::run(arguments).await,
         Command::Sync(arguments) => commands::sync::run(arguments).await,
+        Command::Explain(arguments) => commands::explain::run(arguments).await,
+        Command::Check(arguments) => commands::check::run(arguments).await,
+        Command::Test(arguments) => commands::test::run(arguments).await,
+        Command::Remove(arguments) => commands::remove::run(arguments).await,
         Command::Controller(arguments) => controller::run(arguments).await,
         Command::Completion { shell } => commands::completion::run(shell),
     };

@@ -1,7 +1,7 @@
 //! The kinds and verbs that given settings need. A test holds the chart against this.
 
 use propagator_engine::Settings;
-use propagator_engine::kinds::is_kubernetes_group;
+use propagator_engine::kinds::is_operators_group;
 use propagator_engine::settings::{KindName, Source};
 
 use crate::api::Resource;
@@ -59,7 +59,7 @@ pub fn required_access(settings: &Settings, available: &[Resource]) -> RequiredA
     let sources = || [Resource::namespaces()].into_iter().chain(uses_nodes.then(Resource::nodes));
     let is_read = |it: &&Resource| match it.group_kind.built_in() {
         Some(row) => !row.owns.is_empty() || uses_nodes,
-        None => !is_kubernetes_group(&it.group_kind.group),
+        None => is_operators_group(&it.group_kind.group),
     };
     access.admission.extend(
         sources().chain(access.served.iter().filter(is_read).cloned()).map(grant(&["get"])),

@@ -122,6 +122,16 @@ impl Assessment {
         self.differences.iter().any(|(_, it)| *it == difference)
     }
 
+    /// See [`propagator_engine::Guard::reason`]. Each stands once.
+    pub fn hold_reasons(&self) -> Vec<&'static str> {
+        let held =
+            self.differences.iter().filter(|(_, difference)| *difference == Difference::Held);
+        let reasons = held.map(|(index, _)| {
+            self.decision.keys[*index].guard().map_or("NoValue", |guard| guard.reason())
+        });
+        Vec::from_iter(std::collections::BTreeSet::from_iter(reasons))
+    }
+
     pub fn errors(&self) -> Vec<String> {
         self.decision.failures.iter().map(ToString::to_string).collect()
     }

@@ -5,17 +5,19 @@
 
 pub mod access;
 pub mod api;
+pub mod coverage;
 pub mod store;
 pub mod write;
 
 mod assessment;
 mod informer;
+mod lint;
 mod policy;
 mod session;
 
 pub use assessment::{Assessment, Difference, Finding, State};
 pub use informer::{Informer, WatchFailure};
-pub use policy::{Policy, as_json};
+pub use policy::{Policy, as_json, settings_document};
 pub use session::{Cache, FETCH_LIFETIME, Kinds, Loaded, Role, Scope, Session, Unlisted};
 
 /// Locks never guard a half-made change here, so one that a panic has poisoned is still good.

@@ -8,12 +8,17 @@ use propagator_documents::File;
 use propagator_engine::json::{Document, Json};
 use propagator_engine::settings::{Action, KindName};
 use propagator_engine::{GroupKind, Map, Selector, Settings, SettingsError};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::api::{Api, Resource};
 
+#[derive(Clone)]
 pub struct Policy {
     pub settings: Arc<Settings>,
+    /// The settings as they were given.
+    pub written: Value,
+    /// The ClusterAdmissionPolicy, or null for bare settings.
+    pub manifest: Value,
     /// `None` for bare settings.
     resources: Option<Vec<ResourceRule>>,
     pub namespace_selector: Selector,
@@ -21,9 +26,10 @@ pub struct Policy {
     /// `mode: monitor`: admission changes nothing.
     pub only_monitors: bool,
     /// What in the policy does not mean what it seems to.
-    pub warnings: Vec<&'static str>,
+    pub warnings: Vec<String>,
 }
 
+#[derive(Clone)]
 struct ResourceRule {
     groups: Vec<String>,
     plurals: Vec<String>,
@@ -38,9 +44,79 @@ fn is_policy(value: &Value) -> bool {
     value["kind"] == "ClusterAdmissionPolicy"
 }
 
+/// Other documents, such as its roles, may stand beside a policy.
+pub fn settings_document(file: &File) -> anyhow::Result<&propagator_documents::Document> {
+    let policies: Vec<_> =
+        file.documents.iter().filter(|document| is_policy(&document.value)).collect();
+    match (&policies[..], &file.documents[..]) {
+        ([only], _) => Ok(only),
+        ([], [only]) => Ok(only),
+        ([], []) => bail!("{}: is empty", file.name),
+        _ => bail!("{}: expected bare settings, or exactly one ClusterAdmissionPolicy", file.name),
+    }
+}
+
 impl Policy {
-    /// Reads bare settings or a ClusterAdmissionPolicy.
+    /// Reads bare settings, a ClusterAdmissionPolicy, or the chart's values.
     pub fn read(value: &Value) -> Result<Self, SettingsError> {
+        let is_values = !is_policy(value) && value.get("settings").is_some();
+        let mut policy =
+            if is_values { Self::from_values(value)? } else { Self::read_written(value)? };
+        policy.warnings.extend(crate::lint::idle_rules(&policy));
+        Ok(policy)
+    }
+
+    /// As the chart's policy would act, but for the namespace of the release, which no file tells.
+    fn from_values(given: &Value) -> Result<Self, SettingsError> {
+        let defaults = File::parse(
+            "values.yaml",
+            include_bytes!("../../../charts/namespace-label-propagator/values.yaml"),
+        );
+        let mut values = defaults.and_then(File::into_only).unwrap_or_default();
+        json_patch::merge(&mut values, given);
+        let list = |name: &str| values[name].as_array().cloned().unwrap_or_default();
+        let excluded =
+            [list("excludedNamespaces"), vec![values["policyServer"]["namespace"].clone()]]
+                .concat();
+        let excluded =
+            json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": excluded});
+        let selector =
+            json!({"matchExpressions": ([vec![excluded], list("namespaceExpressions")].concat())});
+        let wrong = || {
+            SettingsError::new("is not a list of label selector requirements")
+                .within("namespaceExpressions")
+        };
+        Ok(Self {
+            namespace_selector: as_json(&selector, Selector::read)
+                .ok()
+                .flatten()
+                .ok_or_else(wrong)?,
+            only_monitors: values["mode"] == "monitor",
+            ..Self::read_written(&values["settings"]).map_err(|error| error.within("settings"))?
+        })
+    }
+
+    /// Serves every kind that can be listed and patched.
+    pub fn for_every_kind(settings: Settings) -> Self {
+        let every = ResourceRule { groups: vec!["*".into()], plurals: vec!["*".into()] };
+        Self { resources: Some(vec![every]), ..Self::bare(settings, Value::Null) }
+    }
+
+    fn bare(settings: Settings, written: Value) -> Self {
+        let (manifest, namespace_selector, object_selector, warnings) = Default::default();
+        Self {
+            settings: settings.into(),
+            written,
+            manifest,
+            resources: None,
+            namespace_selector,
+            object_selector,
+            only_monitors: false,
+            warnings,
+        }
+    }
+
+    fn read_written(value: &Value) -> Result<Self, SettingsError> {
         let refuse = |path: &str, problem: &str| SettingsError {
             path: path.into(),
             problem: problem.into(),
@@ -49,15 +125,7 @@ impl Policy {
             as_json(settings, Settings::validate).map_err(|error| refuse("", &error.to_string()))?
         };
         if !is_policy(value) {
-            let (namespace_selector, object_selector) = Default::default();
-            return Ok(Self {
-                settings: validate(value)?.into(),
-                resources: None,
-                namespace_selector,
-                object_selector,
-                only_monitors: false,
-                warnings: Vec::new(),
-            });
+            return Ok(Self::bare(validate(value)?, value.clone()));
         }
         let (mut spec, mut warnings) = (value["spec"].clone(), Vec::new());
         if spec["allowInsideAdmissionControllerNamespace"] != true
@@ -68,7 +136,7 @@ impl Policy {
         {
             warnings.push(
                 "Kubewarden ignores the policy's namespaceSelector.matchLabels, and so does the plugin: \
-                 more namespaces are served than it says. Use matchExpressions",
+                 more namespaces are served than it says. Use matchExpressions".to_owned(),
             );
         }
         let settings = validate(&spec["settings"]).map_err(|error: SettingsError| {
@@ -101,6 +169,8 @@ impl Policy {
         });
         Ok(Self {
             settings: Arc::new(settings),
+            written: spec["settings"].clone(),
+            manifest: value.clone(),
             resources: Some(rules.collect()),
             namespace_selector: selector("namespaceSelector")?,
             object_selector: selector("objectSelector")?,
@@ -109,22 +179,13 @@ impl Policy {
         })
     }
 
-    /// Other documents, such as its roles, may stand beside a policy.
     pub fn from_file(path: &Path) -> anyhow::Result<Self> {
         let file = File::open(path)?;
-        let policies: Vec<_> =
-            file.documents.iter().filter(|document| is_policy(&document.value)).collect();
-        let document = match (&policies[..], &file.documents[..]) {
-            ([only], _) => only,
-            ([], [only]) => only,
-            ([], []) => bail!("{}: is empty", file.name),
-            _ => bail!(
-                "{}: expected bare settings, or exactly one ClusterAdmissionPolicy",
-                file.name
-            ),
-        };
-        Self::read(&document.value)
-            .map_err(|error| file.error(document, &error.path, &error).into())
+        let document = settings_document(&file)?;
+        let mut policy = Self::read(&document.value)
+            .map_err(|error| file.error(document, &error.path, &error))?;
+        policy.warnings.extend(file.warnings.iter().map(ToString::to_string));
+        Ok(policy)
     }
 
     /// A KRM function's configuration: a policy, a ConfigMap with `data.settings`, or any other

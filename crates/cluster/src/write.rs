@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use http::StatusCode;
 use propagator_engine::json::Document;
-use propagator_engine::{Edited, KeyChange, Object, RecordChange, Settings};
+use propagator_engine::{Edited, KeyChange, KeyDecision, Object, RecordChange, Settings};
 use serde_json::{Value, json};
 
 use crate::api::ApiError;
@@ -66,8 +66,17 @@ async fn attempt(session: &Session, item: &Arc<Item>, role: Role) -> Result<Writ
         return Ok(Written::NothingToDo(before));
     }
     let stored = patch(session, item, &before.decision.changes(&session.policy.settings)).await?;
+    // Without its record, a key that admission has put back would no longer look like ours.
+    let is_back = |key: &KeyDecision| {
+        key.change().is_some_and(|it| it.value.is_none()) && key.current(&stored.object()).is_some()
+    };
+    let is_undone = before.decision.keys.iter().any(is_back);
     let after = writable(session, &stored, role).await;
-    Ok(if after.has_changes() { Written::Overridden } else { Written::Changed(before) })
+    Ok(if is_undone || after.has_changes() {
+        Written::Overridden
+    } else {
+        Written::Changed(before)
+    })
 }
 
 /// Makes `changes` on the very version that `item` is, and returns what the API server has stored.
@@ -91,6 +100,17 @@ pub async fn patch(
         store.insert(stored.clone());
     }
     Ok(stored)
+}
+
+/// Changes the object's own metadata, whichever version of it is stored by now.
+pub async fn patch_metadata(
+    session: &Session,
+    item: &Item,
+    changes: &[KeyChange<'_>],
+) -> Result<(), ApiError> {
+    let mut patch = metadata_patch(changes);
+    patch["metadata"]["uid"] = item.packed.uid().into();
+    session.api()?.patch(&item.path(), &patch).await.map(drop)
 }
 
 /// An owner's record can be the only proof that a key on what it owns is ours. So it stays as it

@@ -44,6 +44,32 @@ pub fn is_kubernetes_group(group: &str) -> bool {
     !group.contains('.') || group.ends_with(".k8s.io")
 }
 
+/// Whether an operator may run Pods for the kinds of `group`. Spark's took its name before the rule
+/// above was made.
+pub fn is_operators_group(group: &str) -> bool {
+    !is_kubernetes_group(group) || group == "sparkoperator.k8s.io"
+}
+
+/// Kubernetes' own kinds that have no namespace.
+pub const CLUSTER_WIDE: [&str; 16] = [
+    "Namespace",
+    "Node",
+    "PersistentVolume",
+    "StorageClass",
+    "VolumeAttachment",
+    "CSIDriver",
+    "CSINode",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "CustomResourceDefinition",
+    "PriorityClass",
+    "RuntimeClass",
+    "IngressClass",
+    "APIService",
+    "MutatingWebhookConfiguration",
+    "ValidatingWebhookConfiguration",
+];
+
 /// What becomes of running Pods when a template changes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum OnTemplateChange {

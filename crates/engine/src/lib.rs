@@ -32,7 +32,8 @@ pub use deprecated::*;
 pub use edit::Edited;
 pub use evaluate::{
     Attributes, Decision, Failure, Guard, KeyChange, KeyDecision, Notice, Operation, Outcome,
-    RecordChange, Refusal, SelectorConflict, User, evaluate, is_blocked,
+    RecordChange, Refusal, RuleTrace, SelectorConflict, Trace, Unserved, User, evaluate,
+    is_blocked, recorded_keys, trace,
 };
 pub use keys::{Field, KeyPattern};
 pub use kinds::GroupKind;

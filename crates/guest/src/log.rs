@@ -20,7 +20,11 @@ impl Serializer for Line {
         Ok(())
     }
 
-    // We log no fractions, and the code that prints them would add 16 KiB to the module.
+    // We log no fractions and no nested values, and the code that prints them would add 20 KiB.
+    fn emit_serde(&mut self, _: Key, _: &dyn slog::SerdeValue) -> slog::Result {
+        Err(slog::Error::Other)
+    }
+
     fn emit_f32(&mut self, _: Key, _: f32) -> slog::Result {
         Err(slog::Error::Other)
     }

@@ -1,7 +1,11 @@
+pub mod check;
 pub mod completion;
+pub mod explain;
 pub mod preview;
+pub mod remove;
 pub mod status;
 pub mod sync;
+pub mod test;
 
 /// As for `kubectl diff`. The worst of several is their maximum.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

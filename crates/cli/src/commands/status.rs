@@ -1,5 +1,5 @@
 use super::Exit;
-use crate::arguments::{Status, StatusFormat};
+use crate::arguments::{Problem, Status, StatusFormat};
 use crate::fleet::{self, Fleet};
 use crate::report::{self, ClusterReport, Report};
 use crate::terminal;
@@ -19,13 +19,30 @@ pub async fn run(arguments: Status) -> anyhow::Result<Exit> {
     }
     let exit = clusters
         .iter()
-        .map(|it| Exit::of(!it.complete || it.totals.failed > 0, it.totals.drifting > 0))
+        .map(|it| {
+            Exit::of(
+                !it.complete || it.totals.failed > 0,
+                arguments.fail_on.iter().any(|problem| has(it, *problem)),
+            )
+        })
         .max();
-    let report = Report { version: report::VERSION, clusters };
+    let report = Report { version: report::VERSION, generated_at: report::now(), clusters };
     match arguments.output {
         StatusFormat::Table => terminal::print(&report::tables(&report)),
         StatusFormat::Json => terminal::print_json(&report),
+        StatusFormat::Csv => terminal::stream(|out| report::csv(&report, out)),
         StatusFormat::Html => terminal::print(&report::page(&report)?),
     }?;
     Ok(exit.unwrap_or(Exit::Clean))
+}
+
+fn has(cluster: &ClusterReport, problem: Problem) -> bool {
+    let mut counts = cluster.keys.iter().flat_map(|key| [key.pods, key.workloads]);
+    match problem {
+        Problem::Drift => cluster.totals.drifting > 0,
+        Problem::Held => cluster.with_held_keys > 0,
+        Problem::Wrong => counts.any(|it| it.wrong > 0),
+        Problem::Missing => counts.any(|it| it.missing > 0),
+        Problem::Unassigned => counts.any(|it| it.unassigned > 0),
+    }
 }

@@ -6,12 +6,12 @@ use futures::{StreamExt, stream};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use propagator_cluster::store::{Item, ObjectKey};
 use propagator_cluster::write::{self, ADMISSION_CACHE, Written};
-use propagator_cluster::{Assessment, Difference, Role, Session};
+use propagator_cluster::{Assessment, Difference, Loaded, Role, Session};
 use serde::Serialize;
 use serde_json::json;
 
 use super::Exit;
-use crate::arguments::{Sync, SyncFormat};
+use crate::arguments::{Format, Sync};
 use crate::fleet::{self, Fleet};
 use crate::report::{self, Details, ObjectReport};
 use crate::terminal;
@@ -38,15 +38,43 @@ struct Summary {
 }
 
 pub async fn run(arguments: Sync) -> anyhow::Result<Exit> {
-    let (fleet, bars) = (Fleet::new(&arguments.common)?, MultiProgress::new());
+    on_each(Fleet::new(&arguments.common)?, &arguments, async |run| {
+        let (session, policy) = (run.session.clone(), run.session.policy.clone());
+        if !arguments.dry_run {
+            policy.may_write()?;
+            ensure!(
+                !policy.only_monitors || arguments.ignore_mode,
+                "the policy has mode: monitor, which changes nothing. Use --dry-run, set mode: protect, or pass --ignore-mode"
+            );
+        }
+        run.write(fleet::load(&session, &arguments.common).await?, "Do its settings differ from these?").await
+    })
+    .await
+}
+
+/// Runs `job` for each cluster, and prints what all have done.
+pub async fn on_each(
+    fleet: Fleet<'_>,
+    arguments: &Sync,
+    job: impl AsyncFn(&mut Run<'_>) -> anyhow::Result<()>,
+) -> anyhow::Result<Exit> {
+    let bars = MultiProgress::new();
     let sync = async |mut session: Session| {
         session.protects_dependents = !arguments.force;
         let context = session.api()?.context.clone();
         let prefix = if fleet.is_one_cluster() { String::new() } else { format!("{context}: ") };
         let bar = bars.add(ProgressBar::no_length().with_prefix(terminal::plain(&prefix)));
         bar.set_style(ProgressStyle::with_template("{prefix}{wide_bar} {pos}/{len} objects")?);
-        let summary = Summary { context, ..Summary::default() };
-        Run { session: &session, arguments: &arguments, prefix, bar, summary }.sync().await
+        let mut run = Run {
+            session,
+            arguments,
+            prefix,
+            bar,
+            summary: Summary { context, ..Summary::default() },
+        };
+        let done = job(&mut run).await;
+        run.bar.finish_and_clear();
+        done.map(|()| run.summary)
     };
     let mut summaries = Vec::new();
     for (context, summary) in fleet.each(sync).await {
@@ -56,13 +84,11 @@ pub async fn run(arguments: Sync) -> anyhow::Result<Exit> {
         }));
     }
     terminal::print(&match arguments.output {
-        SyncFormat::Json => format!(
+        Format::Json => format!(
             "{:#}\n",
             json!({"version": report::VERSION, "dryRun": arguments.dry_run, "clusters": summaries})
         ),
-        SyncFormat::Text => {
-            summaries.iter().map(|summary| summary.line(arguments.dry_run)).collect()
-        }
+        Format::Text => summaries.iter().map(|summary| summary.line(arguments.dry_run)).collect(),
     })?;
     let exits = summaries
         .iter()
@@ -84,8 +110,8 @@ impl Summary {
 }
 
 /// One cluster's sync.
-struct Run<'a> {
-    session: &'a Session,
+pub struct Run<'a> {
+    pub session: Session,
     arguments: &'a Sync,
     prefix: String,
     bar: ProgressBar,
@@ -93,16 +119,9 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    async fn sync(mut self) -> anyhow::Result<Summary> {
-        let (session, arguments) = (self.session, self.arguments);
-        if !arguments.dry_run {
-            session.policy.may_write()?;
-            ensure!(
-                !session.policy.only_monitors || arguments.ignore_mode,
-                "the policy has mode: monitor, which changes nothing. Use --dry-run, set mode: protect, or pass --ignore-mode"
-            );
-        }
-        let loaded = fleet::load(session, &arguments.common).await?;
+    /// Brings the targets up to date. `advice` is for writes that admission keeps undoing.
+    pub async fn write(&mut self, loaded: Loaded, advice: &str) -> anyhow::Result<()> {
+        let session = &self.session.clone();
         if let Some(unlisted) = &loaded.unlisted_dependents {
             bail!(
                 "cannot list {}, so a change could cut a Pod off unseen: {}. Grant the list, or use --force",
@@ -132,14 +151,27 @@ impl Run<'_> {
                 session.refresh_namespace(namespace).await.ok();
             }
             for (job, cause) in self.pass(&overridden).await? {
-                self.fail(
-                    &job.key,
-                    &format!("overridden: {cause}. Do its settings differ from these?"),
-                );
+                self.fail(&job.key, &format!("overridden: {cause}. {advice}"));
+            }
+            // Their owners have kept their records until now.
+            let owners_of = |item: Arc<Item>| {
+                Vec::from_iter(session.cache.store().owners_of(&item).map(|it| it.key.clone()))
+            };
+            let owners = BTreeSet::from_iter(
+                overridden.iter().filter_map(|job| session.item(&job.key)).flat_map(owners_of),
+            );
+            for job in work
+                .iter()
+                .filter(|job| owners.contains(&job.key) && session.policy.settings.options.prune)
+            {
+                if let Written::Failed(cause) =
+                    write::bring_up_to_date(session, &job.key, Role::Stored).await
+                {
+                    self.fail(&job.key, &cause);
+                }
             }
         }
-        self.bar.finish_and_clear();
-        Ok(self.summary)
+        Ok(())
     }
 
     /// Decides whose templates are written, before anything is.
@@ -179,7 +211,7 @@ impl Run<'_> {
 
     /// Returns the objects whose writes admission undid or refused, and which of the two.
     async fn pass(&mut self, work: &[Job]) -> anyhow::Result<Vec<(Job, String)>> {
-        let (session, is_dry_run) = (self.session, self.arguments.dry_run);
+        let (session, is_dry_run) = (&self.session.clone(), self.arguments.dry_run);
         let mut overridden = Vec::new();
         for stage in work.chunk_by(|a, b| a.stage == b.stage) {
             let writes = stream::iter(stage).map(async |job| match is_dry_run {
@@ -215,7 +247,7 @@ impl Run<'_> {
         self.summary.changed += usize::from(has_changes);
         self.summary.held += usize::from(is_held);
         self.summary.pending_rollout += usize::from(assessment.has(Difference::PendingRollout));
-        if self.arguments.output == SyncFormat::Text
+        if self.arguments.output == Format::Text
             && (has_changes || is_held || !assessment.decision.failures.is_empty())
         {
             let context = (!self.prefix.is_empty()).then(|| self.summary.context.as_str().into());
@@ -227,7 +259,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn fail(&mut self, key: &ObjectKey, cause: &str) {
+    pub fn fail(&mut self, key: &ObjectKey, cause: &str) {
         self.summary.failed += 1;
         self.error(format!("{key}: {cause}"));
     }
@@ -237,7 +269,7 @@ impl Run<'_> {
         self.summary.errors.push(text);
     }
 
-    fn note(&self, text: &str) {
+    pub fn note(&self, text: &str) {
         self.bar.suspend(|| terminal::note(format_args!("{}{text}", self.prefix)));
     }
 }

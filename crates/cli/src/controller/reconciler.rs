@@ -67,6 +67,7 @@ impl Reconciler {
         session.cache.store_mut().take_changes();
         let dirty = session.cache.store().all().map(|item| item.key.clone()).collect();
         let (queue, timers, histories) = Default::default();
+        metrics.coverage().settings = Some(session.policy.settings.clone());
         let summaries = Summaries::new(metrics.clone());
         Self {
             session,
@@ -245,7 +246,7 @@ impl Reconciler {
         for key in assessment.decision.keys.iter().filter(|key| !key.place.is_template()) {
             history.writes.note_wanted(key.field, &key.key, key.wanted.as_deref());
         }
-        let mut summary = Summary::of(&assessment);
+        let mut summary = Summary::of(&assessment, settings);
         let mut again = Vec::new();
         if assessment.has_failed_fetch {
             again.push(history.retry_at(now));
@@ -261,7 +262,9 @@ impl Reconciler {
             let mut warn =
                 |reason, note: &str| self.recorder.warn(item, reason, note, &mut history.said, now);
             again.extend(
-                summary.is_held.then(|| warn(Reason::LabelHeld, &held_keys(&assessment, settings))),
+                summary
+                    .is_held()
+                    .then(|| warn(Reason::LabelHeld, &held_keys(&assessment, settings))),
             );
             let changes = changed_keys(&assessment, settings);
             match (assessment.blocking_failure(), history.writes.turn(&changes, now)) {

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use propagator_cluster::Assessment;
+use propagator_cluster::coverage::Sample;
 use propagator_cluster::store::ObjectKey;
-use propagator_cluster::{Assessment, Difference};
-use propagator_engine::Pool;
+use propagator_engine::{Pool, Settings};
 use tokio::time::Instant;
 
 use super::metrics::Metrics;
@@ -14,26 +15,40 @@ use super::metrics::Metrics;
 #[derive(Default, PartialEq, Eq, Hash)]
 pub struct Summary {
     pub is_drifting: bool,
-    pub is_held: bool,
+    hold_reasons: Vec<&'static str>,
+    sample: Option<Sample>,
     pub is_contested: bool,
     /// The labels for which it matters who selects on them.
     selectable_keys: Vec<String>,
 }
 
 impl Summary {
-    pub fn of(assessment: &Assessment) -> Self {
+    pub fn of(assessment: &Assessment, settings: &Settings) -> Self {
         Self {
             is_drifting: assessment.has_changes() || assessment.is_blocked,
-            is_held: assessment.has(Difference::Held),
+            hold_reasons: assessment.hold_reasons(),
+            sample: Sample::of(assessment, settings),
             is_contested: false,
             selectable_keys: assessment.selectable_keys.clone(),
         }
     }
 
+    pub fn is_held(&self) -> bool {
+        !self.hold_reasons.is_empty()
+    }
+
     fn count(&self, metrics: &Metrics, step: i64) {
+        for reason in &self.hold_reasons {
+            metrics.holds.get_or_create(&[("reason", reason)]).inc_by(step);
+        }
+        match &self.sample {
+            Some(sample) if step > 0 => metrics.coverage().samples.add(sample),
+            Some(sample) => metrics.coverage().samples.remove(sample),
+            None => {}
+        }
         for (gauge, applies) in [
             (&metrics.drifting, self.is_drifting),
-            (&metrics.held, self.is_held),
+            (&metrics.held, self.is_held()),
             (&metrics.contested, self.is_contested),
         ] {
             gauge.inc_by(step * i64::from(applies));
@@ -73,7 +88,7 @@ impl Summaries {
     pub fn unsettled(&self) -> impl Iterator<Item = &ObjectKey> {
         self.objects
             .iter()
-            .filter(|(_, (summary, _))| summary.is_drifting || summary.is_held)
+            .filter(|(_, (summary, _))| summary.is_drifting || summary.is_held())
             .map(|(key, _)| key)
     }
 

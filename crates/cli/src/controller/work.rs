@@ -136,7 +136,9 @@ impl Worker<'_> {
                 running.push(self.run(session, task));
             }
             self.metrics.queued.set(reconciler.queued() as i64);
-            self.metrics.ready.set(1);
+            if !has_more {
+                self.metrics.ready.set(1);
+            }
             tokio::select! {
                 Some(done) = running.next() => match done {
                     Done::Fetched(assessment) => reconciler.fetched(assessment, Instant::now()),

@@ -1,32 +1,52 @@
 //! What `status` and `preview` report. These types are the JSON output, which `docs/plugin.md`
 //! describes: fields may be added, and none may change its meaning.
 
+mod csv;
+mod diff;
 mod object;
 mod tally;
 mod text;
 
+pub use self::csv::csv;
+pub use diff::diff;
 pub use object::{Details, ObjectReport};
 use propagator_cluster::Unlisted;
+use propagator_cluster::coverage::KeyReport;
 use serde::Serialize;
+use serde_json::Value;
+use std::collections::BTreeMap;
 pub use tally::survey;
-pub use text::{diff, tables};
+pub use text::{table, tables};
 
 pub const VERSION: u32 = 1;
 
+pub fn now() -> String {
+    k8s_openapi::jiff::Timestamp::now().strftime("%FT%TZ").to_string()
+}
+
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Report {
     pub version: u32,
+    pub generated_at: String,
     pub clusters: Vec<ClusterReport>,
 }
 
 #[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ClusterReport {
     pub context: String,
     pub error: Option<String>,
     /// False after an error, or where a kind could not be listed.
     pub complete: bool,
     pub unlisted: Vec<Unlisted>,
+    pub settings: Value,
+    pub keys: Vec<KeyReport>,
     pub totals: Counts,
+    /// Objects with a held key, whatever else is true of them.
+    pub with_held_keys: usize,
+    /// The same by reason.
+    pub holds: BTreeMap<&'static str, usize>,
     pub skipped: usize,
     pub namespaces: Vec<NamespaceReport>,
     pub rules: Vec<RuleReport>,

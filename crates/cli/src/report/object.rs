@@ -14,6 +14,8 @@ pub struct ObjectReport {
     pub context: Option<Arc<str>>,
     pub resource: Arc<Resource>,
     pub key: ObjectKey,
+    /// Its top-most owner, or itself. Only `status` sets it.
+    pub workload: Option<Arc<ObjectKey>>,
     pub details: Arc<Details>,
 }
 
@@ -48,6 +50,7 @@ impl ObjectReport {
             context: None,
             resource: item.resource.clone(),
             key: item.key.clone(),
+            workload: None,
             details: details.into(),
         }
     }
@@ -67,7 +70,7 @@ impl Serialize for ObjectReport {
             #[serde(flatten)]
             details: &'a Details,
         }
-        let Self { context, resource, key, details } = self;
+        let Self { context, resource, key, details, .. } = self;
         let (api_version, kind) = (&resource.api_version, &resource.kind);
         Flat {
             context: context.as_deref(),

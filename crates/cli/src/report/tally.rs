@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
+use propagator_cluster::coverage::{Sample, Samples};
+use propagator_cluster::store::{ObjectKey, Store};
 use propagator_cluster::{Assessment, Loaded, Role, Session, State, Unlisted};
 use propagator_engine::settings::Rule;
 use propagator_engine::{Field, Pool, Settings};
@@ -16,10 +18,16 @@ pub async fn survey(session: &Session, loaded: Loaded, concurrency: usize) -> Cl
         .map(|at| session.assess(&loaded.targets[at], Role::Stored))
         .buffered(concurrency);
     while let Some(assessment) = assessed.next().await {
-        tally.add(&assessment);
+        tally.add(&assessment, &session.cache.store());
     }
     let context = session.api.as_ref().map(|api| api.context.clone()).unwrap_or_default();
-    tally.finish(context, loaded.skipped, loaded.unlisted.clone())
+    let mut keys = Vec::from_iter(tally.samples.by_key(tally.settings));
+    keys.iter_mut().for_each(|key| key.look_for_source(tally.settings, &session.cache.store()));
+    ClusterReport {
+        keys,
+        settings: session.policy.written.clone(),
+        ..tally.finish(context, loaded.skipped, loaded.unlisted.clone())
+    }
 }
 
 struct Tally<'s> {
@@ -30,6 +38,10 @@ struct Tally<'s> {
     rules: Vec<Counts>,
     objects: Vec<ObjectReport>,
     details: Pool<Details>,
+    workloads: Pool<ObjectKey>,
+    samples: Samples,
+    holds: BTreeMap<&'static str, usize>,
+    with_held_keys: usize,
 }
 
 impl<'s> Tally<'s> {
@@ -42,10 +54,18 @@ impl<'s> Tally<'s> {
             rules,
             objects: Vec::new(),
             details: Pool::default(),
+            workloads: Pool::default(),
+            samples: Samples::default(),
+            holds: BTreeMap::new(),
+            with_held_keys: 0,
         }
     }
 
-    fn add(&mut self, assessment: &Assessment) {
+    fn add(&mut self, assessment: &Assessment, store: &Store) {
+        Sample::of(assessment, self.settings).inspect(|sample| self.samples.add(sample));
+        let reasons = assessment.hold_reasons();
+        self.with_held_keys += usize::from(!reasons.is_empty());
+        reasons.into_iter().for_each(|reason| *self.holds.entry(reason).or_default() += 1);
         let (state, decision) = (assessment.state(), &assessment.decision);
         self.totals.add(state);
         self.namespaces.entry(assessment.item.key.namespace.clone()).or_default().add(state);
@@ -64,10 +84,14 @@ impl<'s> Tally<'s> {
             self.rules[rule].add(state);
         }
         if state > State::UpToDate {
-            self.objects.push(ObjectReport::new(
+            let report = ObjectReport::new(
                 assessment,
                 self.details.share(Details::of(assessment, self.settings)),
-            ));
+            );
+            self.objects.push(ObjectReport {
+                workload: Some(self.workloads.share(store.workload_of(&assessment.item))),
+                ..report
+            });
         }
     }
 
@@ -93,6 +117,9 @@ impl<'s> Tally<'s> {
             namespaces: namespaces.collect(),
             rules: rules.collect(),
             objects: self.objects,
+            holds: self.holds,
+            with_held_keys: self.with_held_keys,
+            ..ClusterReport::default()
         }
     }
 }

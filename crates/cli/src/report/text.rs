@@ -1,144 +1,203 @@
-//! Reports for a terminal.
+//! `status` for a terminal. However large the cluster is, it fits a screen or two.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use comfy_table::Table;
 use comfy_table::presets::NOTHING;
-use console::style;
-use propagator_cluster::{Difference, Finding};
+use propagator_cluster::coverage::{Coverage, KeyReport};
+use propagator_cluster::{Difference, State};
+use propagator_engine::Field;
+use propagator_engine::text::Clipped;
 
-use super::{ClusterReport, Counts, ObjectReport, Report};
+use super::{ClusterReport, Counts, Details, Report};
 use crate::terminal::plain;
 
-/// The rest is in `-o json` and `-o html`.
-const MOST_OBJECTS: usize = 50;
-
-/// Empty for an object with nothing to report.
-pub fn diff(object: &ObjectReport) -> String {
-    let mut lines = Vec::new();
-    for findings in
-        object.details.findings.chunk_by(|a, b| (&a.place, a.field) == (&b.place, b.field))
-    {
-        lines.push(plain(format_args!("  {} {}", findings[0].place, findings[0].field)));
-        lines.extend(findings.iter().flat_map(finding_lines));
-    }
-    let remarks = [
-        ("error", &object.details.errors[..]),
-        ("note", &object.details.notices),
-        ("rejected", object.details.rejection.as_slice()),
-    ];
-    for (label, texts) in remarks {
-        lines.extend(texts.iter().map(|text| format!("  {}: {}", style(label).red(), plain(text))));
-    }
-    if lines.is_empty() {
-        return String::new();
-    }
-    let context = object.context.as_ref().map(|context| format!("{context}: ")).unwrap_or_default();
-    let title = plain(format_args!("{context}{}", object.key));
-    format!("{}\n{}\n\n", style(title).bold(), lines.join("\n"))
-}
-
-fn finding_lines(finding: &Finding) -> Vec<String> {
-    let pair = |sign: char, value: &Option<String>| {
-        plain(format_args!("  {sign} {}: {}", finding.key, value.as_deref().unwrap_or("(absent)")))
-    };
-    let why = |lead: String| {
-        style(plain(format_args!("  # {lead}rule {}: {}", finding.rule, finding.reason))).dim()
-    };
-    let (old, new) =
-        (style(pair('-', &finding.current)).red(), style(pair('+', &finding.wanted)).green());
-    match finding.difference {
-        Difference::Missing => vec![format!("{new}{}", why(String::new()))],
-        Difference::Conflicting => vec![old.to_string(), format!("{new}{}", why(String::new()))],
-        Difference::Stale => vec![format!("{old}{}", why(String::new()))],
-        unchanged => {
-            let lead = format!(
-                "{}, wants {}; ",
-                unchanged.word(),
-                finding.wanted.as_deref().unwrap_or("none")
-            );
-            vec![format!("{}{}", style(pair('!', &finding.current)).yellow(), why(lead))]
-        }
-    }
-}
+const MOST_ROWS: usize = 12;
+const MOST_NAMES: usize = 5;
+const KEY_COLUMNS: [&str; 8] =
+    ["KEY", "PODS", "CORRECT", "MISSING", "WRONG", "UNASSIGNED", "COVERAGE", "WORKLOADS"];
 
 pub fn tables(report: &Report) -> String {
     let reached = report.clusters.iter().filter(|cluster| cluster.error.is_none());
-    reached.map(cluster_tables).collect::<Vec<_>>().join("\n")
+    let mut parts = Vec::from_iter(reached.map(cluster_tables));
+    if report.clusters.len() > 1 {
+        parts.push(fleet_total(&report.clusters));
+    }
+    parts.iter().map(|part| format!("{part}\n")).collect::<Vec<_>>().join("\n")
+}
+
+fn key_name(key: &KeyReport) -> String {
+    if key.field == Field::Labels { key.key.clone() } else { format!("{} (annotation)", key.key) }
+}
+
+/// Rounded down, so that 100% means all.
+fn key_row(
+    name: String,
+    [pods, workloads]: [Coverage; 2],
+    has_source: bool,
+    is_complete: bool,
+) -> Vec<String> {
+    let percent = (100 * pods.correct).checked_div(pods.total()).filter(|_| has_source);
+    let percent = if is_complete {
+        percent.map_or("-".into(), |it| format!("{it}%"))
+    } else {
+        "unknown".into()
+    };
+    let counts = [pods.total()]
+        .into_iter()
+        .chain(pods.parts().map(|(_, count)| count))
+        .map(|it| it.to_string());
+    [name]
+        .into_iter()
+        .chain(counts)
+        .chain([percent, format!("{}/{}", workloads.correct, workloads.total())])
+        .collect()
+}
+
+fn fleet_total(clusters: &[ClusterReport]) -> String {
+    let mut keys = BTreeMap::<String, ([Coverage; 2], bool)>::new();
+    for key in clusters.iter().flat_map(|cluster| &cluster.keys) {
+        let ([pods, workloads], has_source) = keys.entry(key_name(key)).or_default();
+        pods.add(key.pods);
+        workloads.add(key.workloads);
+        *has_source |= key.has_source;
+    }
+    let (reached, is_complete) = (
+        clusters.iter().filter(|it| it.error.is_none()).count(),
+        clusters.iter().all(|it| it.complete),
+    );
+    let rows = keys
+        .into_iter()
+        .map(|(name, (counts, has_source))| key_row(name, counts, has_source, is_complete));
+    format!(
+        "Total of {reached} of {} clusters\n{}",
+        clusters.len(),
+        short_table(&KEY_COLUMNS, rows.collect(), "keys")
+    )
+}
+
+fn remark(key: &KeyReport) -> Option<String> {
+    let (name, without) = (key_name(key), &key.namespaces_without);
+    if !key.has_source {
+        let hint =
+            key.nearest_key.as_ref().map(|it| format!(" The nearest key that exists is {it}."));
+        return Some(plain(format_args!("No source has {name}.{}", hint.unwrap_or_default())));
+    }
+    let names = Vec::from_iter(without.iter().take(MOST_NAMES).map(|it| &**it)).join(", ");
+    let more = if without.len() > MOST_NAMES {
+        format!(" and {} more", without.len() - MOST_NAMES)
+    } else {
+        String::new()
+    };
+    (!without.is_empty()).then(|| plain(format_args!("Namespaces without {name}: {names}{more}")))
 }
 
 fn cluster_tables(cluster: &ClusterReport) -> String {
-    const COUNTS: [&str; 6] = ["OBJECTS", "DRIFTING", "PENDING", "HELD", "FAILED", "COVERAGE"];
-    let row = |lead: &[&str], counts: &Counts| {
-        let numbers =
-            [counts.objects, counts.drifting, counts.pending_rollout, counts.held, counts.failed]
-                .map(|it| it.to_string());
-        let coverage = counts
-            .coverage
-            .map_or(if cluster.complete { "-" } else { "unknown" }.into(), |percent| {
-                format!("{percent}%")
-            });
-        lead.iter().map(plain).chain(numbers).chain([coverage]).collect()
+    const COUNTS: [&str; 5] = ["OBJECTS", "DRIFTING", "PENDING", "HELD", "FAILED"];
+    let row = |lead: &[&str], it: &Counts| {
+        let numbers = [it.objects, it.drifting, it.pending_rollout, it.held, it.failed]
+            .map(|it| it.to_string());
+        lead.iter().map(ToString::to_string).chain(numbers).collect()
     };
-    let namespaces = cluster
-        .namespaces
+    let keys = cluster
+        .keys
+        .iter()
+        .map(|it| key_row(key_name(it), [it.pods, it.workloads], it.has_source, cluster.complete));
+    let mut namespaces = Vec::from_iter(
+        cluster.namespaces.iter().filter(|it| it.counts.up_to_date < it.counts.objects),
+    );
+    namespaces.sort_by_key(|it| Reverse((it.counts.failed, it.counts.drifting, it.counts.held)));
+    let namespaces = namespaces
         .iter()
         .map(|it| row(&[if it.name.is_empty() { "(cluster-wide)" } else { &it.name }], &it.counts));
     let rules = cluster
         .rules
         .iter()
         .map(|rule| row(&[&rule.name, &format!("{:?}", rule.state)], &rule.counts));
-    let mut parts = vec![
-        table(&[&["NAMESPACE"][..], &COUNTS].concat(), namespaces),
-        table(&[&["RULE", "STATE"][..], &COUNTS].concat(), rules),
-    ];
-
-    let mut objects: Vec<_> = cluster.objects.iter().collect();
-    objects.sort_by_key(|object| std::cmp::Reverse(object.details.state));
-    if !objects.is_empty() {
-        let rows = objects.iter().take(MOST_OBJECTS).map(|it| {
-            [&*it.key.namespace, &format!("{}/{}", it.resource.kind, it.key.name), &summary(it)]
-                .map(plain)
-                .into()
-        });
-        parts.push(table(&["NAMESPACE", "OBJECT", "DIFFERENCES"], rows));
-    }
-    if objects.len() > MOST_OBJECTS {
-        parts.push(format!(
-            "and {} more: -o json and -o html list them all",
-            objects.len() - MOST_OBJECTS
-        ));
-    }
-    parts.extend(
-        cluster
-            .unlisted
-            .iter()
-            .map(|it| plain(format_args!("NOT CHECKED: {}: {}", it.kind, it.cause))),
-    );
     let Counts { objects, drifting, failed, unaffected, .. } = cluster.totals;
-    let rest = format!(
-        "{unaffected} have no rule with a value, {} finished ones were skipped",
-        cluster.skipped
+    let parts = [
+        short_table(&KEY_COLUMNS, keys.collect(), "keys"),
+        Vec::from_iter(cluster.keys.iter().take(MOST_ROWS).filter_map(remark)).join("\n"),
+        short_table(&[&["RULE", "STATE"][..], &COUNTS].concat(), rules.collect(), "rules"),
+        short_table(&[&["NAMESPACE"][..], &COUNTS].concat(), namespaces.collect(), "namespaces"),
+        short_table(&["NAMESPACE", "WORKLOAD", "OBJECTS", "CAUSE"], causes(cluster), "causes"),
+        Vec::from_iter(
+            cluster
+                .unlisted
+                .iter()
+                .map(|it| plain(format_args!("NOT CHECKED: {}: {}", it.kind, it.cause))),
+        )
+        .join("\n"),
+        plain(format_args!(
+            "{}: {drifting} of {objects} objects drift, {failed} failed; {unaffected} have no rule with a value, {} finished ones were skipped",
+            cluster.context, cluster.skipped
+        )),
+    ];
+    Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n\n")
+}
+
+/// A row for the objects that share a workload and a cause, the worst first.
+fn causes(cluster: &ClusterReport) -> Vec<Vec<String>> {
+    let mut groups = BTreeMap::<_, (State, usize)>::new();
+    for objects in
+        cluster.objects.chunk_by(|a, b| a.workload == b.workload && a.details == b.details)
+    {
+        let first = &objects[0];
+        let group = groups
+            .entry((first.workload.as_deref().unwrap_or(&first.key), cause(&first.details)))
+            .or_insert((State::UpToDate, 0));
+        *group = (group.0.max(first.details.state), group.1 + objects.len());
+    }
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_by_key(|(_, worth)| Reverse(*worth));
+    let rows = groups.into_iter().map(|((it, cause), (_, count))| {
+        vec![
+            it.namespace.to_string(),
+            format!("{}/{}", it.kind.name, it.name),
+            count.to_string(),
+            cause,
+        ]
+    });
+    rows.collect()
+}
+
+fn cause(details: &Details) -> String {
+    let findings = details.findings.iter().map(|it| match it.difference {
+        // The fix follows the first sentence, and `explain` shows it.
+        Difference::Held => {
+            format!("{} held ({})", it.key, it.reason.split(". ").next().unwrap_or_default())
+        }
+        difference => format!("{} {}", it.key, difference.word()),
+    });
+    let causes = Vec::from_iter(
+        BTreeSet::from_iter(findings).into_iter().chain(details.errors.iter().cloned()),
     );
-    parts.push(plain(format_args!(
-        "{}: {drifting} of {objects} objects drift, {failed} failed; {rest}",
-        cluster.context
-    )));
-    parts.join("\n\n") + "\n"
+    let more = causes
+        .get(MOST_NAMES..)
+        .filter(|rest| !rest.is_empty())
+        .map(|rest| format!("and {} more", rest.len()));
+    Vec::from_iter(causes.into_iter().take(MOST_NAMES).chain(more)).join(", ")
 }
 
-fn summary(object: &ObjectReport) -> String {
-    let findings =
-        object.details.findings.iter().map(|it| format!("{} {}", it.key, it.difference.word()));
-    Vec::from_iter(
-        BTreeSet::from_iter(findings).into_iter().chain(object.details.errors.iter().cloned()),
-    )
-    .join(", ")
+fn short_table(header: &[&str], rows: Vec<Vec<String>>, of_what: &str) -> String {
+    match rows.len() {
+        0 => String::new(),
+        1..=MOST_ROWS => table(header, rows),
+        count => format!(
+            "{}\nand {} more {of_what}: -o json lists them all",
+            table(header, rows.into_iter().take(MOST_ROWS)),
+            count - MOST_ROWS
+        ),
+    }
 }
 
-fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
+pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
-    table.load_style(NOTHING).set_header(header).add_rows(rows);
+    let cells = |row: Vec<String>| {
+        Vec::from_iter(row.iter().map(|cell| Clipped(&plain(cell), 400).to_string()))
+    };
+    table.load_style(NOTHING).set_header(header).add_rows(rows.into_iter().map(cells));
     for column in table.column_iter_mut() {
         column.set_padding((0, 3));
     }

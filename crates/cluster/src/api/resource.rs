@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use kube::core::{ApiResource, GroupVersionKind};
 use propagator_documents::File;
 use propagator_engine::GroupKind;
-use propagator_engine::kinds::is_kubernetes_group;
+use propagator_engine::kinds::{CLUSTER_WIDE, is_kubernetes_group};
 
 /// The one list of kinds, which the chart reads too.
 static KNOWN: LazyLock<Vec<Resource>> = LazyLock::new(|| {
@@ -23,26 +23,6 @@ static KNOWN: LazyLock<Vec<Resource>> = LazyLock::new(|| {
         }
     }))
 });
-
-/// Kinds that Kubernetes keeps outside namespaces.
-const CLUSTER_WIDE: [&str; 16] = [
-    "Namespace",
-    "Node",
-    "PersistentVolume",
-    "StorageClass",
-    "VolumeAttachment",
-    "CSIDriver",
-    "CSINode",
-    "ClusterRole",
-    "ClusterRoleBinding",
-    "CustomResourceDefinition",
-    "PriorityClass",
-    "RuntimeClass",
-    "IngressClass",
-    "APIService",
-    "MutatingWebhookConfiguration",
-    "ValidatingWebhookConfiguration",
-];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Resource {
@@ -135,6 +115,11 @@ impl Resource {
             .collect()
     }
 
+    /// As kubectl and RBAC's messages spell it: `deployments.apps`.
+    pub fn qualified_name(&self) -> String {
+        format!("{}.{}", self.plural, self.group_kind.group).trim_end_matches('.').to_owned()
+    }
+
     pub fn version(&self) -> &str {
         self.api_version.rsplit('/').next().unwrap_or_default()
     }
@@ -219,7 +204,9 @@ mod tests {
             policy::v1::PodDisruptionBudget,
             autoscaling::v2::HorizontalPodAutoscaler
         ];
-        let ours = Resource::known().iter().filter(|it| is_kubernetes_group(&it.group_kind.group));
+        let ours = Resource::known()
+            .iter()
+            .filter(|it| !propagator_engine::kinds::is_operators_group(&it.group_kind.group));
         assert_eq!(
             Vec::from_iter(ours.map(|it| (&it.api_version, &it.kind, &it.plural))),
             Vec::from_iter(theirs.iter().map(|it| (&it.api_version, &it.kind, &it.plural)))

@@ -186,6 +186,12 @@ impl Store {
         std::iter::successors(above(item), move |item| above(item)).take(limits::OWNER_CHAIN)
     }
 
+    /// The top-most owner that is known by name, or else the object itself.
+    pub fn workload_of(&self, item: &Item) -> ObjectKey {
+        let top = self.owners_of(item).last().map_or(item, |it| it);
+        top.owner().filter(|it| !it.kind.is("", "Node")).unwrap_or_else(|| top.key.clone())
+    }
+
     /// The order of writes in a namespace, lowest first. Sources come first. Then come owned objects
     /// before their owners, whose record is what lets an owned object be pruned.
     pub fn stage(&self, item: &Item) -> u8 {

@@ -13,6 +13,8 @@ pub struct Decision {
     pub failures: Vec<Failure>,
     /// With the overrides taken into account.
     pub failure_policy: FailurePolicy,
+    /// Indexes of the active rules that are for the object itself, whether they have a value or not.
+    pub matched_rules: Vec<usize>,
     /// Indexes of the rules that a failure kept from doing their work.
     pub failed_rules: Vec<usize>,
     pub notices: Vec<Notice>,
@@ -95,6 +97,21 @@ impl Guard {
                 .is_some_and(|owner| owner.group_kind().built_in().is_some())
     }
 
+    /// One of a fixed set of words, for reports and metrics.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::ImmutableTemplate => "ImmutableTemplate",
+            Self::OwnedTemplate => "OwnedTemplate",
+            Self::TemplateSelector | Self::ControllerSelector(_) => "WorkloadSelector",
+            Self::CopiedAnnotations => "CopiedAnnotations",
+            Self::OwnerUnread(_) | Self::SourceUnread | Self::ServicesUnread(_) => "LookupFailed",
+            Self::Backfill | Self::NoCatchUp => "NoCatchUp",
+            Self::Dependent(_) | Self::Service(_) => "SelectedBy",
+            Self::AnnotationsFull => "AnnotationsFull",
+            Self::Orphan => "Orphan",
+        }
+    }
+
     /// The failed look-up that is the cause.
     pub fn failure(&self) -> Option<&LookupFailure> {
         match self {
@@ -164,13 +181,22 @@ pub enum Failure {
 /// Worth a warning, and never a rejection.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Notice {
-    WillReplacePods { place: String },
+    WillReplacePods {
+        place: String,
+    },
     UnreadableTemplate(Malformed),
     UnreadForeignOwner(LookupFailure),
-    UnknownOverride { key: &'static str, value: String },
+    UnknownOverride {
+        key: &'static str,
+        value: String,
+    },
     DamagedRecord,
     NewerRecord,
     NoRoomForRecord,
+    /// The rule names a kind that has no namespace.
+    NoNamespace {
+        rule: String,
+    },
 }
 
 /// One key to set, or with no value to remove.
@@ -232,6 +258,7 @@ impl Decision {
             record: RecordChange::Keep,
             failures: Vec::new(),
             failure_policy: settings.options.failure_policy,
+            matched_rules: Vec::new(),
             failed_rules: Vec::new(),
             notices: Vec::new(),
             refusals: Vec::new(),

@@ -101,7 +101,9 @@ impl Managed {
             return;
         }
         let mut record = Record::new(ours);
-        if let Some(old) = attributes.old().filter(|old| old.has_templates()) {
+        if let Some(old) =
+            attributes.old().filter(|old| old.has_templates() && settings.options.remembers_removed)
+        {
             let result =
                 |name: &str, field, key: &str| decision.result(attributes.object, name, field, key);
             record.removed = removed_after(old, &self.trusted, &result);

@@ -12,6 +12,7 @@ mod removed;
 mod rules;
 mod selectors;
 mod sources;
+mod trace;
 mod wanted;
 
 pub use attributes::{Attributes, Operation, User};
@@ -19,8 +20,10 @@ pub use decision::{
     Decision, Failure, Guard, KeyChange, KeyDecision, Notice, Outcome, RecordChange, Refusal,
     SelectorConflict,
 };
+pub use record::recorded_keys;
 pub use rejection::is_blocked;
 pub(crate) use rejection::refusals;
+pub use trace::{RuleTrace, Trace, Unserved, trace};
 
 use self::lookups::{Lookups, NamespaceCache};
 use crate::cluster::Cluster;

@@ -127,3 +127,13 @@ impl Record {
         (!self.keys.is_empty() || !self.removed.is_empty()).then(|| text + "}")
     }
 }
+
+/// The place, the field and the key of all that an object's record lists.
+pub fn recorded_keys(object: &Object<'_>, options: &Options) -> Vec<(String, Field, String)> {
+    Record::of(object, options)
+        .unwrap_or_default()
+        .keys
+        .into_iter()
+        .map(|it| (it.place, it.field, it.key))
+        .collect()
+}

@@ -16,7 +16,7 @@ use crate::settings::{Settings, Source, Templates};
 use crate::targeting::{Fit, OverrideKeys, Overrides, UnknownOverride};
 use crate::{keys, limits};
 
-const OVERRIDES: OverrideKeys =
+pub(super) const OVERRIDES: OverrideKeys =
     OverrideKeys { enabled: keys::ENABLED, failure_policy: keys::FAILURE_POLICY };
 
 /// A decision whose only refusals so far are those of selectors.
@@ -31,6 +31,14 @@ pub(super) fn apply(
         Overrides::new(&OVERRIDES, options.opt_in, &options.allow_overrides, object.metadata());
     if guards::is_being_deleted(object.is_deleting) || overrides.object_opts_out() {
         return decision;
+    }
+
+    if lookups.namespace_name().is_none() && !object.kind.takes_only_constants() {
+        let naming = settings
+            .rules
+            .iter()
+            .find(|rule| rule.r#match.kinds.iter().any(|kind| kind.fits(&object.kind)));
+        decision.notices.extend(naming.map(|rule| Notice::NoNamespace { rule: rule.name.clone() }));
     }
 
     let mut view = TargetingView::new(lookups);
@@ -64,6 +72,9 @@ pub(super) fn apply(
             } else {
                 SourceState::Failed
             };
+            if !matches!(candidate.source, SourceState::Unrelated) {
+                decision.matched_rules.push(candidate.index);
+            }
         }
         decide_places(settings, &attributes, lookups, view.lineage_gap, &candidates, &mut decision);
         if checks_selectors {
@@ -103,7 +114,8 @@ fn decide_places(
             .decide(decision, &mut ours);
     };
 
-    let wanted = Wanted::resolve(&settings.options, candidates, &object.places, decision);
+    let room = Wanted::room(candidates);
+    let wanted = Wanted::resolve(&settings.options, candidates, &object.places, &room, decision);
     decision.keys.reserve((wanted.keys.len() * object.places.len()).min(1024));
     decide(PlaceId::OWN, &wanted, decision);
 
@@ -111,7 +123,7 @@ fn decide_places(
     let is_same_for_templates = |candidate: &Candidate<'_>| {
         candidate.rule.suspend || (candidate.rule.cascade && candidate.rule.from != Source::Owner)
     };
-    let (planned, for_templates);
+    let (planned, more_room, for_templates);
     let wanted = if !object.has_templates()
         || (writes_templates && candidates.iter().all(is_same_for_templates))
     {
@@ -129,7 +141,9 @@ fn decide_places(
                 candidate.source = SourceState::Read(&planned);
             }
         }
-        for_templates = Wanted::resolve(&settings.options, &candidates, &object.places, decision);
+        more_room = Wanted::room(&candidates);
+        for_templates =
+            Wanted::resolve(&settings.options, &candidates, &object.places, &more_room, decision);
         &for_templates
     };
     if wanted.keys.len().saturating_mul(object.places.len()) > limits::DECISIONS {

@@ -158,10 +158,12 @@ fn of_service(
             continue;
         }
         let candidates = [Candidate { index, rule, source: sources.state(rule), is_certain: true }];
+        let room = Wanted::room(&candidates);
         let wanted = Wanted::resolve(
             &settings.options,
             &candidates,
             &pod.places,
+            &room,
             &mut Decision::empty(settings),
         );
         for (key, selected) in pod.metadata().labels.iter() {

@@ -120,6 +120,11 @@ impl<'a> Sources<'a> {
         first.map_or(SourceState::Empty, |index| SourceState::Read(services[index].metadata()))
     }
 
+    /// Of the Service that was copied from.
+    pub fn service_name(&self) -> Option<&str> {
+        Some(&self.lookups.services()?.as_ref().ok()?[(*self.service.get()?)?].name)
+    }
+
     /// Adds the sources that could not be read to `decision`.
     pub fn report_failures(&self, decision: &mut Decision) {
         decision.failures.append(&mut self.lookups.failures());

@@ -1,5 +1,6 @@
 //! Which rule wins each key, and with what value.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use super::decision::{Decision, Failure};
@@ -7,7 +8,7 @@ use super::sources::SourceState;
 use crate::keys::{self, Field, KeyPattern};
 use crate::metadata::Metadata;
 use crate::object::Place;
-use crate::settings::{Entry, OnMissing, Options, Origin, Rule};
+use crate::settings::{Entry, OnMissing, Options, Origin, Rule, sanitized};
 
 pub(super) type Keys<'s> = BTreeMap<(Field, &'s str), Want<'s>>;
 
@@ -32,6 +33,8 @@ pub(super) struct Wanted<'s> {
     /// Entries whose values could not be had.
     failed: Vec<&'s Entry>,
     inactive: Vec<&'s Entry>,
+    /// Holds the values that no source has, because they were sanitized.
+    room: &'s [OnceCell<String>],
 }
 
 /// A rule that is for the object, with what it copies from.
@@ -45,14 +48,31 @@ pub(super) struct Candidate<'s> {
 }
 
 impl<'s> Wanted<'s> {
+    /// For one call of [`Self::resolve`].
+    pub fn room(candidates: &[Candidate<'_>]) -> Vec<OnceCell<String>> {
+        let mut room = Vec::new();
+        for candidate in candidates {
+            room.extend(
+                candidate
+                    .rule
+                    .entries
+                    .iter()
+                    .filter(|it| it.conversion.sanitize)
+                    .map(|_| OnceCell::new()),
+            );
+        }
+        room
+    }
+
     /// `candidates` come strongest first. `places` hold the keys that a pattern can find missing.
     pub fn resolve(
         options: &'s Options,
         candidates: &[Candidate<'s>],
         places: &'s [Place<'s>],
+        room: &'s [OnceCell<String>],
         decision: &mut Decision,
     ) -> Self {
-        let mut wanted = Self::default();
+        let mut wanted = Self { room, ..Self::default() };
         for candidate in candidates {
             for entry in &candidate.rule.entries {
                 wanted.add_values(options, candidate, entry, decision);
@@ -93,12 +113,25 @@ impl<'s> Wanted<'s> {
             (KeyPattern::Exact(key), Origin::Copied { field, renamed, default }) => {
                 let copied =
                     source.and_then(|source| source.get(*field, renamed.as_ref().unwrap_or(key)));
-                let Some(value) = copied.or(default.as_deref()) else { return };
+                let Some(value) =
+                    copied.map(|it| entry.conversion.mapped(it)).or(default.as_deref())
+                else {
+                    return;
+                };
                 if entry.field == *field
                     || entry.field == Field::Annotations
                     || keys::is_label_value(value)
                 {
                     self.add_value(candidate, entry.field, key, value);
+                } else if let (true, Some(text)) =
+                    (entry.conversion.sanitize, self.room.iter().find(|it| it.get().is_none()))
+                {
+                    self.add_value(
+                        candidate,
+                        entry.field,
+                        key,
+                        text.get_or_init(|| sanitized(value)),
+                    );
                 } else if !self.keys.contains_key(&(entry.field, key)) {
                     let (rule, key, value) =
                         (candidate.rule.name.clone(), key.clone(), value.to_owned());
@@ -113,7 +146,7 @@ impl<'s> Wanted<'s> {
                 for (key, value) in source.iter().flat_map(|source| source.map(entry.field).iter())
                 {
                     if entry.covers(entry.field, key) && !options.is_record(entry.field, key) {
-                        self.add_value(candidate, entry.field, key, value);
+                        self.add_value(candidate, entry.field, key, entry.conversion.mapped(value));
                     }
                 }
             }

@@ -84,7 +84,8 @@ impl Display for Notice {
             ),
             Self::DamagedRecord => out.write_str("the record annotation is damaged and is written anew. Remove by hand any old key that it listed"),
             Self::NewerRecord => out.write_str("the record annotation has a newer format, so nothing is pruned. Upgrade the policy"),
-            Self::NoRoomForRecord => out.write_str("the record annotation would exceed Kubernetes's 256 KiB, and is not updated. Remove some annotations"),
+            Self::NoNamespace { rule } => write!(out, "rule {} cannot reach this kind, which has no namespace. Remove it from match.kinds", Quoted(rule)),
+ Self::NoRoomForRecord => out.write_str("the record annotation would exceed Kubernetes's 256 KiB, and is not updated. Remove some annotations"),
         }
     }
 }

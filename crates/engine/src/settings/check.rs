@@ -167,7 +167,7 @@ fn kind_name(settings: &Settings, kind: &KindName) -> Checked {
         return Ok(());
     }
     let mut names: Vec<&str> = BUILT_IN.iter().map(|row| row.name).collect();
-    names.extend(["Namespace", "Node", "Service"]);
+    names.extend(["Namespace", "Node", "Service", "workloads"]);
     let custom = settings
         .options
         .custom_kinds

@@ -1,11 +1,14 @@
 //! The settings language. The doc comments on these types become the JSON Schema's descriptions.
 
 mod check;
+mod conversion;
 mod custom_kind;
 mod rule;
 #[cfg(feature = "schema")]
 mod schema;
 
+pub use conversion::Conversion;
+pub(crate) use conversion::sanitized;
 pub use rule::{Entry, OnConflict, OnHeld, OnMissing, Origin, Rule, Source};
 #[cfg(feature = "schema")]
 pub use schema::json_schema;
@@ -58,6 +61,9 @@ pub struct Options {
     pub protect_services: bool,
     /// Whether an UPDATE also corrects the keys that it leaves alone.
     pub catch_up: bool,
+    /// Whether the record keeps former values for rollbacks. Only backing out turns that off.
+    #[cfg_attr(feature = "schema", schemars(skip))]
+    pub remembers_removed: bool,
 }
 
 choices!(Templates { Always = "always", OnRollout = "onRollout", Never = "never" });
@@ -152,6 +158,7 @@ impl Settings {
             trusted_users: trusted.list(input::name)?,
             protect_services: services.flag(false)?,
             catch_up: catch_up.flag(true)?,
+            remembers_removed: true,
         };
         let projection = Projection {
             annotations: options.prune

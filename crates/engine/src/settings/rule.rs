@@ -2,12 +2,14 @@
 
 use std::ops::Deref;
 
+use super::conversion::Conversion;
 use crate::choices;
 use crate::input::{self, Input, SettingsError, fields};
 use crate::json::Json;
 use crate::keys::{self, Field, KeyPattern};
-use crate::kinds::{GroupKind, is_kubernetes_group};
+use crate::kinds::{GroupKind, is_operators_group};
 use crate::targeting::{KindName, Scope, Targeting};
+use crate::text::glob;
 
 #[derive(Debug, Clone)]
 #[cfg_attr(
@@ -53,6 +55,9 @@ pub struct Entry {
     pub field: Field,
     pub key: KeyPattern,
     pub origin: Origin,
+    pub conversion: Conversion,
+    /// The rule's `exceptKeys`, if `key` is a pattern.
+    pub except: Vec<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -66,7 +71,7 @@ pub enum Origin {
     Constant(String),
 }
 
-pub(super) const FIELDS: [&str; 12] = [
+pub(super) const FIELDS: [&str; 13] = [
     "name",
     "priority",
     "suspend",
@@ -79,9 +84,10 @@ pub(super) const FIELDS: [&str; 12] = [
     "onConflict",
     "onMissing",
     "onHeld",
+    "exceptKeys",
 ];
-pub(super) const ENTRY_FIELDS: [&str; 5] =
-    ["key", "fromLabel", "fromAnnotation", "value", "default"];
+pub(super) const ENTRY_FIELDS: [&str; 7] =
+    ["key", "fromLabel", "fromAnnotation", "value", "default", "map", "sanitize"];
 
 impl Rule {
     pub(super) fn shorthand(list: Input<'_>, field: Field) -> Result<Option<Self>, SettingsError> {
@@ -119,6 +125,7 @@ impl Rule {
             on_conflict,
             on_missing,
             on_held,
+            except_keys,
         ] = fields(json, &FIELDS)?;
         let name = name.required(input::name)?;
         if name == super::FIELDS[0] || name == super::FIELDS[1] {
@@ -131,6 +138,10 @@ impl Rule {
         }
         if entries.is_empty() {
             return Err(labels.error("is empty: give at least one key here or in annotations"));
+        }
+        let except = except_keys.list(input::name)?;
+        for entry in entries.iter_mut().filter(|it| matches!(it.key, KeyPattern::Wildcard(_))) {
+            entry.except = except.clone();
         }
         Ok(Self {
             targeting: Targeting {
@@ -170,7 +181,7 @@ impl Rule {
         }
         let may_own = |named: &KindName| match named.as_kind().built_in() {
             Some(row) => row.owns.iter().any(|owned| owned.eq_ignore_ascii_case(&kind.name)),
-            None => !is_kubernetes_group(&named.as_kind().group),
+            None => is_operators_group(&named.as_kind().group),
         };
         kinds.is_empty()
             || kinds.iter().any(|named| is_named(named) || (self.cascade && may_own(named)))
@@ -182,16 +193,21 @@ impl Rule {
 }
 
 impl Entry {
+    fn new(field: Field, key: KeyPattern, origin: Origin) -> Self {
+        Self { field, key, origin, conversion: Conversion::default(), except: Vec::new() }
+    }
+
     fn plain(json: Json<'_>, field: Field) -> Result<Self, SettingsError> {
         let origin = Origin::Copied { field, renamed: None, default: None };
-        Ok(Self { field, key: writable_key(json, field)?, origin })
+        Ok(Self::new(field, writable_key(json, field)?, origin))
     }
 
     fn read(json: Json<'_>, field: Field) -> Result<Self, SettingsError> {
         if !json.is_object() {
             return Self::plain(json, field);
         }
-        let [key, from_label, from_annotation, value, default] = fields(json, &ENTRY_FIELDS)?;
+        let [key, from_label, from_annotation, value, default, map, sanitize] =
+            fields(json, &ENTRY_FIELDS)?;
         let key = key.required(|json| writable_key(json, field))?;
         let mut given = [from_label, from_annotation, value, default]
             .into_iter()
@@ -209,7 +225,10 @@ impl Entry {
         }
         let read_value = if field == Field::Labels { input::label_value } else { input::string };
         if let Some(constant) = value.read(read_value)? {
-            return Ok(Self { field, key, origin: Origin::Constant(constant) });
+            if let Some(useless) = [map, sanitize].into_iter().find(|it| it.json.is_some()) {
+                return Err(useless.error("cannot stand beside value: keep one of them"));
+            }
+            return Ok(Self::new(field, key, Origin::Constant(constant)));
         }
         let (from, source) = match (from_label.json, from_annotation.json) {
             (Some(_), _) => (from_label, Field::Labels),
@@ -220,15 +239,23 @@ impl Entry {
         if renamed.as_deref() == Some(keys::LAST_APPLIED) {
             return Err(from.error("holds a whole manifest, and is never copied"));
         }
+        let origin = Origin::Copied { field: source, renamed, default: default.read(read_value)? };
         Ok(Self {
-            field,
-            key,
-            origin: Origin::Copied { field: source, renamed, default: default.read(read_value)? },
+            conversion: Conversion::read(map, sanitize, field)?,
+            ..Self::new(field, key, origin)
         })
     }
 
     pub fn covers(&self, field: Field, key: &str) -> bool {
-        self.field == field && self.key.covers(field, key)
+        self.field == field
+            && self.key.covers(field, key)
+            && !self.except.iter().any(|pattern| glob(pattern, key))
+    }
+
+    /// Where a source has the value for `key`, which this entry covers. `None` for a constant.
+    pub fn source_key<'a>(&'a self, key: &'a str) -> Option<(Field, &'a str)> {
+        let Origin::Copied { field, renamed, .. } = &self.origin else { return None };
+        Some((*field, renamed.as_deref().unwrap_or(key)))
     }
 
     pub fn is_constant(&self) -> bool {

@@ -31,6 +31,9 @@ pub(super) struct Entries {
     labels: Vec<Entry>,
     /// The annotations to write.
     annotations: Vec<Entry>,
+    /// Keys or patterns that the patterns of this rule skip.
+    #[schemars(rename = "exceptKeys")]
+    except_keys: Vec<String>,
 }
 
 #[derive(JsonSchema)]
@@ -54,6 +57,10 @@ struct DetailedEntry {
     value: String,
     /// The value when the source lacks the key.
     default: String,
+    /// Replaces the listed values of the source. Others pass.
+    map: std::collections::BTreeMap<String, String>,
+    /// Turns any text into a valid label value, always the same one.
+    sanitize: bool,
 }
 
 /// Every other field has a default.

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use crate::input::{self, Choice, Input, SettingsError, fields};
 use crate::json::Json;
 use crate::keys::{self, Field};
-use crate::kinds::{GroupKind, is_kubernetes_group};
+use crate::kinds::{BUILT_IN, GroupKind, is_kubernetes_group, is_operators_group};
 use crate::object::Object;
 use crate::selector::{Operator, Requirement, Selector};
 use crate::text::glob;
@@ -17,7 +17,7 @@ use crate::text::glob;
     schemars(rename_all = "camelCase", deny_unknown_fields)
 )]
 pub struct Scope {
-    /// Kubernetes's own kinds by name (Deployment), others with their group (argoproj.io/Rollout).
+    /// Kubernetes's own kinds by name (Deployment), others with their group (argoproj.io/Rollout). workloads stands for the eight built-in kinds.
     #[cfg_attr(feature = "schema", schemars(with = "Vec<String>", length(min = 1)))]
     pub kinds: Vec<KindName>,
     /// Names or patterns. An object that has a generateName is matched by that.
@@ -92,7 +92,7 @@ impl KindName {
 
     fn may_own_pods(&self) -> bool {
         let kind = self.as_kind();
-        kind.built_in().map_or(!is_kubernetes_group(&kind.group), |row| !row.owns.is_empty())
+        kind.built_in().map_or(is_operators_group(&kind.group), |row| !row.owns.is_empty())
     }
 
     pub fn as_kind(&self) -> GroupKind<'_> {
@@ -132,7 +132,7 @@ impl Scope {
             );
         }
         Ok(Self {
-            kinds: kinds.list(KindName::read)?,
+            kinds: with_workloads(kinds.list(KindName::read)?),
             names: names.list(input::name)?,
             namespaces: namespaces.list(input::name)?,
             namespace_selector: namespace_selector.read(selector)?.unwrap_or_default(),
@@ -172,6 +172,21 @@ impl Scope {
     pub(crate) fn can_fit_an_owner(&self) -> bool {
         self.kinds.is_empty() || self.kinds.iter().any(KindName::may_own_pods)
     }
+}
+
+/// Spells `workloads` out. The others keep their places, by which errors name them.
+fn with_workloads(mut kinds: Vec<KindName>) -> Vec<KindName> {
+    let mut is_named = false;
+    for kind in kinds
+        .iter_mut()
+        .filter(|it| it.group.is_none() && it.name.eq_ignore_ascii_case("workloads"))
+    {
+        (kind.name, is_named) = (BUILT_IN[0].name.to_owned(), true);
+    }
+    for row in BUILT_IN[1..].iter().filter(|_| is_named) {
+        kinds.push(KindName { group: None, name: row.name.to_owned() });
+    }
+    kinds
 }
 
 fn fits_any(patterns: &[String], name: &str) -> bool {

@@ -223,11 +223,25 @@ fn the_json_report_keeps_its_shape() {
     let finding = "{difference: missing, place: metadata, field: labels, key: team, current: null, wanted: a, rule: propagatedLabels, reason: the object lacks it}";
     let expected = format!(
         "{{version: 1, clusters: [{{context: up, error: null, complete: true, unlisted: [], totals: {{{counts}}}, skipped: 0,
+          settings: {{{TEAM}}}, withHeldKeys: 0, holds: {{}},
+          keys: [{{key: team, field: labels, pods: {{correct: 0, missing: 1, wrong: 0, unassigned: 0}}, hasSource: true, nearestKey: null,
+                  workloads: {{correct: 0, missing: 0, wrong: 0, unassigned: 0}}, namespacesWithout: [], values: []}}],
           namespaces: [{{name: shop, {counts}}}],
           rules: [{{name: propagatedLabels, state: Propagating, priority: 0, from: namespace, labels: [team], annotations: [], {counts}}}],
           objects: [{{apiVersion: v1, kind: Pod, namespace: shop, name: pod-1, state: drifting, findings: [{finding}], errors: [], notices: []}}]}}]}}"
     );
-    assert_eq!(api.run("status -o json", TEAM).exits(1).json(), yaml(&expected));
+    let mut report = api.run("status -o json", TEAM).exits(1).json();
+    assert!(
+        report
+            .as_object_mut()
+            .unwrap()
+            .remove("generatedAt")
+            .unwrap()
+            .as_str()
+            .unwrap()
+            .ends_with('Z')
+    );
+    assert_eq!(report, yaml(&expected));
 }
 
 #[test]

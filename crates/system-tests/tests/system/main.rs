@@ -3,9 +3,12 @@
 mod chart;
 mod controller_faults;
 mod faults;
+mod like_kubectl;
 mod live;
 mod manifests;
 mod page;
 mod preview;
 mod recipes;
 mod release;
+mod reports;
+mod tools;

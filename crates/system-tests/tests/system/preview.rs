@@ -216,3 +216,42 @@ fn bash_completes_a_flag() {
                   $(complete -p kubectl-propagate | grep -o '_kubectl[^ ]*') kubectl-propagate --max sync; echo \"${COMPREPLY[@]}\"";
     assert_eq!(run(&mut command("bash"), script).exits(0).stdout, "--max-rollouts\n");
 }
+
+#[test]
+fn items_of_a_typed_list_have_its_kind_and_gain_none() {
+    let list = r#"{"apiVersion": "apps/v1", "kind": "DaemonSetList", "items": [{"metadata": {"name": "logs"}, "spec": {"template": {}}}]}"#;
+    let item = preview(&format!("{KNOWN} -o yaml"), list).exits(0).json()["items"][0].take();
+    assert_eq!((template_team(&item), item.get("kind")), (Some("checkout"), None));
+}
+
+#[test]
+fn other_yaml_in_a_folder_is_skipped_but_a_broken_manifest_is_not() {
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: a}}";
+    let folder = folder_with(&[
+        ("Chart.yaml", "apiVersion: v2\nname: a"),
+        ("ci.yml", "- run: {{ a }}: b"),
+        ("pod.yaml", pod),
+    ]);
+    let of = |name: &str| {
+        run(
+            &mut command(&format!(
+                "kubectl-propagate preview -o yaml {KNOWN} -f {}/{name}",
+                folder.path().display()
+            )),
+            "",
+        )
+    };
+    assert_eq!(
+        team(&yaml(&of("").exits(0).says("Chart.yaml: skipped").says("ci.yml: skipped").stdout)),
+        Some("checkout")
+    );
+    of("Chart.yaml").exits(2).says("not a Kubernetes object");
+    std::fs::write(folder.path().join("cut.yaml"), &pod[..40]).unwrap();
+    of("").exits(2).says("cut.yaml:1");
+}
+
+#[test]
+fn a_kind_that_is_not_served_passes_through_whatever_its_spec_holds() {
+    let job = "apiVersion: batch.example.com/v1\nkind: Job\nspec: {template: {metadata: {labels: {retries: 3}}}}\n";
+    assert_eq!(preview(&format!("{KNOWN} -o yaml"), job).exits(0).stdout, job);
+}

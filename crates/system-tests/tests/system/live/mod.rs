@@ -7,5 +7,7 @@ mod host;
 mod life;
 mod plugin;
 mod random_life;
+mod reports;
 mod settings;
+mod tools;
 mod workflows;

@@ -1,0 +1,157 @@
+use anyhow::{Context, ensure};
+use propagator_cluster::Policy;
+use propagator_cluster::access::{Grant, RequiredAccess, required_access};
+use propagator_cluster::api::{Api, Resource};
+use propagator_engine::settings::Source;
+use serde::Serialize;
+
+use super::Exit;
+use crate::arguments::{Check, Format};
+use crate::fleet::NO_SETTINGS;
+use crate::{installation, report, terminal};
+
+#[derive(Serialize)]
+struct Checked {
+    version: u32,
+    warnings: Vec<String>,
+    /// Only `--cluster` finds these.
+    problems: Vec<String>,
+    access: Vec<Access>,
+}
+
+#[derive(Serialize)]
+struct Access {
+    /// `rules`, `policy server` or `controller`.
+    holder: &'static str,
+    verbs: &'static [&'static str],
+    resources: Vec<String>,
+}
+
+pub async fn run(arguments: Check) -> anyhow::Result<Exit> {
+    let common = &arguments.common;
+    ensure!(
+        common.contexts.len() <= 1,
+        "settings are checked against one cluster: pass --context once"
+    );
+    let policy = match &common.settings {
+        Some(path) => Policy::from_file(path)?,
+        None => {
+            let name = common.policy.as_ref().context(NO_SETTINGS)?;
+            Policy::from_cluster(&common.connect().await?, name).await?
+        }
+    };
+    let mut checked = Checked {
+        version: report::VERSION,
+        warnings: policy.warnings.clone(),
+        problems: Vec::new(),
+        access: Vec::new(),
+    };
+    for rule in &policy.settings.rules {
+        if rule.suspend {
+            checked.warnings.push(format!("rule {}: is suspended", rule.name));
+        } else if rule.from == Source::Service {
+            checked.warnings.push(format!(
+                "rule {}: acts only through sync or the controller, never at admission",
+                rule.name
+            ));
+        }
+    }
+    let access = match arguments.cluster {
+        true => in_cluster(&common.connect().await?, &arguments, &policy, &mut checked).await?,
+        false => required_access(&policy.settings, Resource::known()),
+    };
+    let lacking = if policy.manifest.is_null() {
+        Default::default()
+    } else {
+        installation::lacking_entries(&policy, &access)
+    };
+    let findings = if arguments.cluster { &mut checked.problems } else { &mut checked.warnings };
+    for (list, entries) in ["rules lack", "contextAwareResources lack"].into_iter().zip(lacking) {
+        findings.extend(entries.iter().map(|entry| format!("the policy's {list} {entry}")));
+    }
+    let whose = if arguments.cluster {
+        "the cluster has no"
+    } else {
+        "without --cluster, the access below leaves out the"
+    };
+    checked.warnings.extend(access.unknown.iter().map(|kind| format!("{whose} kind {kind}")));
+    checked.access = listed(&access);
+    print(&checked, arguments.output)
+}
+
+async fn in_cluster(
+    api: &Api,
+    arguments: &Check,
+    policy: &Policy,
+    checked: &mut Checked,
+) -> anyhow::Result<RequiredAccess> {
+    let (access, cluster_wide) = installation::access_in(api, &policy.settings).await?;
+    checked.problems.extend(
+        cluster_wide
+            .iter()
+            .map(|it| format!("no rule can reach a {}, which has no namespace", it.kind)),
+    );
+    let missing = installation::missing_grants(
+        api,
+        &arguments.policy_server,
+        &policy.manifest,
+        &access.admission,
+    )
+    .await;
+    checked.problems.extend(missing.context("cannot ask what the policy server may do")?);
+    checked
+        .problems
+        .extend(installation::clashes(api, policy).await.context("cannot list the policies")?);
+    if policy.settings.rejects_holds() {
+        checked.problems.extend(
+            installation::unread_owners(api, policy, &access)
+                .await
+                .context("cannot list the Pods")?,
+        );
+    }
+    Ok(access)
+}
+
+fn listed(access: &RequiredAccess) -> Vec<Access> {
+    let served = access.served.iter().map(Resource::qualified_name).collect();
+    let mut list =
+        vec![Access { holder: "rules", verbs: &["CREATE", "UPDATE"], resources: served }];
+    list.extend(access.needs_binding.then(|| Access {
+        holder: "rules",
+        verbs: &["CREATE"],
+        resources: vec!["pods/binding".into()],
+    }));
+    for (holder, grants) in
+        [("policy server", &access.admission), ("controller", &access.controller)]
+    {
+        let names =
+            |grants: &[Grant]| grants.iter().map(|it| it.resource.qualified_name()).collect();
+        list.extend(grants.chunk_by(|a, b| a.verbs == b.verbs).map(|it| Access {
+            holder,
+            verbs: it[0].verbs,
+            resources: names(it),
+        }));
+    }
+    list
+}
+
+fn print(checked: &Checked, format: Format) -> anyhow::Result<Exit> {
+    if format == Format::Json {
+        terminal::print_json(checked)?;
+    } else {
+        let rows = checked
+            .access
+            .iter()
+            .map(|it| vec![it.holder.to_owned(), it.verbs.join(", "), it.resources.join(", ")]);
+        terminal::print(&format!(
+            "The settings are valid. They need:\n\n{}\n",
+            report::table(&["IN", "VERBS", "RESOURCES"], rows)
+        ))?;
+        checked.warnings.iter().for_each(terminal::warning);
+        checked
+            .problems
+            .iter()
+            .for_each(|problem| terminal::note(format_args!("problem: {problem}")));
+    }
+    Ok(Exit::of(false, !checked.problems.is_empty()))
+}

@@ -1,0 +1,297 @@
+//! Why an object has or lacks each key. `explain` prints this, and the console shows it.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::sync::Arc;
+
+use console::style;
+use propagator_cluster::store::Item;
+use propagator_cluster::{Assessment, Difference, Finding, Role, Session};
+use propagator_engine::settings::{Entry, Origin, Rule, Source};
+use propagator_engine::targeting::{Fit, Mismatch};
+use propagator_engine::{
+    Field, KeyPattern, Outcome, Place, RuleTrace, Settings, Trace, Unserved, trace,
+};
+use serde::Serialize;
+
+use crate::terminal::plain;
+
+#[derive(Serialize)]
+pub struct Explanation {
+    pub object: String,
+    /// Why the policy leaves the whole object alone, if it does.
+    pub unserved: Option<String>,
+    pub keys: Vec<KeyExplanation>,
+    pub errors: Vec<String>,
+    pub rejection: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct KeyExplanation {
+    pub key: String,
+    field: &'static str,
+    /// `correct`, `missing`, `wrong`, `unassigned`, `stale`, or `unmatched` where no rule is for the object.
+    state: &'static str,
+    current: Option<String>,
+    wanted: Option<String>,
+    winner: Option<String>,
+    rules: Vec<RuleExplanation>,
+    /// In any place, with the guard as the reason.
+    findings: Vec<Finding>,
+    fix: Option<String>,
+}
+
+#[derive(Serialize)]
+struct RuleExplanation {
+    name: String,
+    matches: bool,
+    /// Why it does not match, or where its value comes from.
+    reason: String,
+    source: Option<String>,
+    /// As the source has it.
+    value: Option<String>,
+}
+
+pub async fn explain(session: &Session, item: &Arc<Item>, role: Role) -> Explanation {
+    let (settings, object, assessment) =
+        (&*session.policy.settings, item.object(), session.assess(item, role).await);
+    let attributes = role.attributes(&object, item.key.namespace());
+    let (is_sent, trace) = session
+        .ask(|cluster| {
+            (session.is_sent_to_webhook(&attributes, cluster), trace(settings, attributes, cluster))
+        })
+        .await;
+    let unserved = match trace.unserved {
+        _ if !session.policy.serves(&item.resource) => Some(
+            "the policy does not serve this kind. Name it in a rule's match.kinds, and in the policy's rules",
+        ),
+        _ if is_sent == Ok(false) => {
+            Some("the policy's namespaceSelector or objectSelector leaves it out")
+        }
+        Some(Unserved::BeingDeleted) => Some("it is being deleted"),
+        Some(Unserved::OptedOut) => Some(
+            "it, its workload or its namespace has the annotation label-propagator/enabled: \"false\"",
+        ),
+        Some(Unserved::NotOptedIn) => Some(
+            "optIn is on. Annotate it, its workload or its namespace with label-propagator/enabled: \"true\"",
+        ),
+        None => None,
+    };
+
+    let mut keys =
+        BTreeSet::from_iter(assessment.decision.keys.iter().map(|it| (it.field, it.key.as_str())));
+    for (rule, traced) in settings.rules.iter().zip(&trace.rules) {
+        for entry in &rule.entries {
+            let held =
+                traced.source.iter().flat_map(|(_, metadata)| metadata.map(entry.field).iter());
+            match &entry.key {
+                KeyPattern::Exact(key) => _ = keys.insert((entry.field, key)),
+                pattern => keys.extend(
+                    held.filter(|(key, _)| pattern.covers(entry.field, key))
+                        .map(|(key, _)| (entry.field, key)),
+                ),
+            }
+        }
+    }
+    let explainer = Explainer {
+        settings,
+        assessment: &assessment,
+        findings: assessment.findings(settings),
+        trace: &trace,
+        role,
+    };
+    Explanation {
+        object: item.key.to_string(),
+        unserved: unserved.map(str::to_owned),
+        keys: keys
+            .into_iter()
+            .filter(|_| unserved.is_none())
+            .map(|(field, key)| explainer.key(field, key))
+            .collect(),
+        errors: assessment.errors(),
+        rejection: assessment.decision.rejection(settings, &object).filter(|_| role == Role::New),
+    }
+}
+
+struct Explainer<'a> {
+    settings: &'a Settings,
+    assessment: &'a Assessment,
+    findings: Vec<Finding>,
+    trace: &'a Trace,
+    role: Role,
+}
+
+impl Explainer<'_> {
+    fn key(&self, field: Field, key: &str) -> KeyExplanation {
+        let (decision, object) = (&self.assessment.decision, self.assessment.item.object());
+        let own = decision
+            .keys
+            .iter()
+            .find(|it| (it.field, it.key.as_str()) == (field, key) && !it.place.is_template());
+        let (current, wanted) =
+            (object.metadata().get(field, key), own.and_then(|it| it.wanted.as_deref()));
+        let entries =
+            self.settings.rules.iter().zip(&self.trace.rules).filter_map(|(rule, traced)| {
+                Some((
+                    rule,
+                    traced,
+                    rule.entries
+                        .iter()
+                        .find(|it| it.field == field && it.key.covers(field, key))?,
+                ))
+            });
+        let rules = Vec::from_iter(
+            entries.clone().map(|(rule, traced, entry)| explain_rule(rule, traced, entry, key)),
+        );
+        let findings = Vec::from_iter(
+            self.findings.iter().filter(|it| it.field == field.plural() && it.key == key).cloned(),
+        );
+        let has_failed = decision
+            .failed_rules
+            .iter()
+            .any(|rule| self.settings.rules[*rule].entries.iter().any(|it| it.covers(field, key)));
+        let state = match (current, wanted) {
+            (_, Some(_)) if current == wanted => "correct",
+            (None, _) if wanted.is_some() || has_failed => "missing",
+            _ if wanted.is_some() || has_failed => "wrong",
+            _ if own.is_some_and(|it| it.rule.is_none()) => "stale",
+            _ if rules.iter().any(|it| it.matches) => "unassigned",
+            _ => "unmatched",
+        };
+        let is_held =
+            findings.iter().any(|it| it.difference == Difference::Held && it.place == Place::OWN);
+        let fix = match (state, own.map(|it| &it.outcome)) {
+            _ if has_failed => Some("repair the source: see the error".to_owned()),
+            ("unassigned", _) => {
+                entries.zip(&rules).filter(|(_, it)| it.matches).find_map(|((.., entry), it)| {
+                    let (field, key) = entry.source_key(key)?;
+                    Some(format!("give {} the {} {key}", it.source.as_ref()?, field.singular()))
+                })
+            }
+            ("unmatched", _) => Some("change a rule so that it matches".into()),
+            (_, Some(Outcome::Kept)) => Some(
+                "onConflict: keep leaves the object's own value. Drop that value, or use overwrite"
+                    .into(),
+            ),
+            (_, Some(Outcome::Held(guard))) if is_held => {
+                guard.to_string().split_once(". ").map(|(_, fix)| fix.to_owned())
+            }
+            (_, Some(Outcome::Refused | Outcome::RefusedHold(_))) => {
+                Some("drop the key from the manifest: the policy sets it".into())
+            }
+            (_, Some(Outcome::Applied | Outcome::Overruled)) if self.role == Role::New => {
+                Some("none is needed: admission corrects it".into())
+            }
+            (_, Some(Outcome::Applied | Outcome::Overruled)) => {
+                Some("run kubectl propagate sync, or the controller".into())
+            }
+            _ => None,
+        };
+        KeyExplanation {
+            key: key.to_owned(),
+            field: field.plural(),
+            state,
+            current: current.map(str::to_owned),
+            wanted: wanted.map(str::to_owned),
+            winner: own
+                .filter(|it| it.wanted.is_some())
+                .map(|it| it.rule_name(self.settings).to_owned()),
+            rules,
+            findings,
+            fix,
+        }
+    }
+}
+
+fn explain_rule(rule: &Rule, traced: &RuleTrace, entry: &Entry, key: &str) -> RuleExplanation {
+    let (source, sought) =
+        (traced.source.as_ref().filter(|_| !entry.is_constant()), entry.source_key(key));
+    let value =
+        source.zip(sought).and_then(|((_, metadata), (field, key))| metadata.get(field, key));
+    let mismatch = match traced.fit {
+        _ if rule.suspend => Some("it has suspend: true".to_owned()),
+        _ if !entry.covers(entry.field, key) => Some("exceptKeys skips this key".into()),
+        Fit::No(Mismatch::Exclude) => Some("exclude leaves the object out".into()),
+        Fit::No(mismatch) => Some(format!("{} does not fit the object", mismatch.field())),
+        Fit::Unknown => Some("its namespace cannot be read".into()),
+        Fit::Yes => None,
+    };
+    let origin = || match (&entry.origin, source, sought) {
+        (Origin::Constant(value), ..) => format!("it has the constant {value}"),
+        (Origin::Copied { default, .. }, Some((name, _)), Some((field, key))) => {
+            match (value, default) {
+                (Some(value), _) => format!("{name} has the {} {key}={value}", field.singular()),
+                (None, Some(default)) => format!(
+                    "{name} has no {} {key}, and the default is {default}",
+                    field.singular()
+                ),
+                (None, None) => format!("{name} has no {} {key}", field.singular()),
+            }
+        }
+        _ if rule.from == Source::Namespace => "its namespace cannot be read".into(),
+        _ => format!("the object has no {} to copy from", rule.from.noun()),
+    };
+    RuleExplanation {
+        name: rule.name.clone(),
+        matches: mismatch.is_none(),
+        reason: mismatch.unwrap_or_else(origin),
+        source: source.map(|(name, _)| name.clone()),
+        value: value.map(str::to_owned),
+    }
+}
+
+impl Explanation {
+    pub fn text(&self) -> String {
+        let mut out = format!("{}\n", style(plain(&self.object)).bold());
+        // Writing to a String cannot fail.
+        let mut line =
+            |indent: usize, text: String| _ = writeln!(out, "{:indent$}{}", "", plain(text));
+        self.unserved.iter().for_each(|cause| line(2, format!("left alone: {cause}")));
+        for key in &self.keys {
+            let [current, wanted] =
+                [&key.current, &key.wanted].map(|it| it.as_deref().unwrap_or("(absent)"));
+            let should = if key.wanted.is_some() && key.current != key.wanted {
+                format!(", should be {wanted}")
+            } else {
+                String::new()
+            };
+            line(
+                2,
+                format!(
+                    "{} {}: {}, is {current}{should}",
+                    key.field.trim_end_matches('s'),
+                    key.key,
+                    key.state
+                ),
+            );
+            for rule in &key.rules {
+                let verdict = match &key.winner {
+                    Some(winner) if *winner == rule.name => "wins".into(),
+                    Some(winner) if rule.matches => format!("matches, but rule {winner} wins"),
+                    _ if rule.matches => "matches".into(),
+                    _ => "does not match".to_owned(),
+                };
+                line(4, format!("rule {} {verdict}: {}", rule.name, rule.reason));
+            }
+            for finding in key
+                .findings
+                .iter()
+                .filter(|it| it.place != Place::OWN || it.difference == Difference::Held)
+            {
+                line(
+                    4,
+                    format!(
+                        "{} in {}: {}",
+                        finding.difference.word(),
+                        finding.place,
+                        finding.reason
+                    ),
+                );
+            }
+            key.fix.iter().for_each(|fix| line(4, format!("fix: {fix}")));
+        }
+        self.errors.iter().for_each(|error| line(2, format!("error: {error}")));
+        self.rejection.iter().for_each(|message| line(2, format!("rejected: {message}")));
+        out
+    }
+}

@@ -1,0 +1,114 @@
+//! `explain`, `check` and `test`, without a cluster.
+
+use system_tests::program::{Ran, command, run};
+use system_tests::read;
+
+fn with_settings(arguments: &str, settings: &str) -> Ran {
+    run(&mut command(&format!("kubectl-propagate {arguments} --settings -")), settings)
+}
+
+#[test]
+fn explain_names_each_rule_the_field_that_keeps_it_away_and_the_fix() {
+    let settings = "rules:
+      - {name: jobs, priority: 3, match: {kinds: [Job]}, labels: [{key: team, value: batch}]}
+      - {name: most, priority: 2, exclude: {kinds: [Deployment]}, labels: [team]}
+      - {name: all, labels: [team, {key: tier, fromLabel: plan}]}
+      - {name: last, priority: -1, match: {namespaces: ['*']}, labels: [{key: team, value: none}]}";
+    let line = "explain -f test_data/deployment.yaml --with test_data/namespace.yaml";
+    with_settings(line, settings)
+        .exits(0)
+        .says("rule jobs does not match: match.kinds")
+        .says("rule most does not match: exclude")
+        .says("rule all wins: Namespace shop has the label team=checkout")
+        .says("rule last matches, but rule all wins")
+        .says("label tier: unassigned")
+        .says("fix: give Namespace shop the label plan");
+    let keys = with_settings(&format!("{line} --key team -o json"), settings).json()["clusters"][0]
+        ["objects"][0]["keys"]
+        .take();
+    assert_eq!((keys.as_array().unwrap().len(), &keys[0]["winner"]), (1, &"all".into()));
+    with_settings(line, "{propagatedLabels: [team], optIn: true}").says("left alone: optIn is on");
+    with_settings("explain -f test_data/deployment.yaml", settings).exits(2).says("--with FILE");
+}
+
+#[test]
+fn check_prints_the_access_and_warns_of_what_can_never_act() {
+    with_settings("check", "propagatedLabels: [job-name]")
+        .exits(2)
+        .says("standard input:1: propagatedLabels[0]");
+    let ran = with_settings(
+        "check",
+        "{protectServices: true, rules: [{name: a, from: node, labels: [zone]}]}",
+    )
+    .exits(0);
+    assert_eq!(
+        ran.says("pods/binding").says("namespaces, nodes, pods").says("list, watch").stderr,
+        ""
+    );
+    for (rule, warning) in [
+        ("labels: [a], match: {kinds: [PersistentVolume]}", "can never reach a PersistentVolume"),
+        ("labels: [team]", "never wins team, because rule propagatedLabels does"),
+        ("labels: [a/*], exceptKeys: [a*]", "exceptKeys skips every key"),
+        (
+            "labels: [a], match: {namespaces: [dev-1]}, exclude: {namespaces: [dev-*]}",
+            "can never act, because exclude",
+        ),
+        (
+            "labels: [a], match: {namespaces: [kube-system]}",
+            "can never act, because the policy leaves out",
+        ),
+    ] {
+        let values =
+            format!("settings: {{propagatedLabels: [team], rules: [{{name: it, {rule}}}]}}");
+        with_settings("check", &values).exits(0).says(&format!("warning: rule it: {warning}"));
+    }
+    for recipe in crate::recipes::all() {
+        assert!(
+            !with_settings("check", &read(&recipe)).exits(0).stderr.contains("never"),
+            "{recipe}"
+        );
+    }
+}
+
+#[test]
+fn the_charts_values_are_settings_with_the_charts_defaults() {
+    let values = "{module: m, settings: {propagatedLabels: [team]}}";
+    with_settings("check", values).exits(0).says("policy server   list, watch");
+    with_settings("check", "module: m\nsettings:\n  rules: 1")
+        .exits(2)
+        .says("standard input:3: settings.rules");
+    let pod = |namespace| {
+        format!("preview -f test_data/namespace.yaml test_data/deployment.yaml -n {namespace}")
+    };
+    with_settings(&pod("shop"), values).exits(1);
+    with_settings(&pod("shop"), &values.replace("module: m", "excludedNamespaces: [shop]"))
+        .exits(0);
+}
+
+#[test]
+fn test_runs_the_example_cases_and_tells_a_failure_from_a_broken_case() {
+    run(&mut command("kubectl-propagate test docs/examples/cases"), "")
+        .exits(0)
+        .says("3 passed, 0 failed");
+    let case = |expect: &str| {
+        format!(
+            "---\nname: a <b>\nsettings: {{propagatedLabels: [team]}}\nwith: [{{apiVersion: v1, kind: Namespace, metadata: {{name: n1, labels: {{team: a}}}}}}]\n\
+             object: {{apiVersion: v1, kind: Pod}}\nexpect: {expect}\n"
+        )
+    };
+    let test = |arguments: &str, cases: String| {
+        run(&mut command(&format!("kubectl-propagate test - {arguments}")), cases)
+    };
+    test("", case("{labels: {team: null}}"))
+        .exits(1)
+        .says(r#"labels.team is "a", and should be absent"#);
+    test("", case("{rejected: true}")).exits(1).says("it was admitted");
+    test("", case("{}")).exits(2).says("could never fail");
+    test("", case("{label: {team: a}}"))
+        .exits(2)
+        .says("standard input:6: expect.label: unknown field");
+    test("-o junit", case("{labels: {team: a}}") + &case("{labels: {team: b}}"))
+        .exits(1)
+        .says(r#"tests="2" failures="1" errors="0""#)
+        .says(r#"name="a &lt;b&gt;"><failure message="labels.team is &quot;a&quot;"#);
+}
