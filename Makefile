@@ -4,6 +4,8 @@ SHELL := bash
 
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 WASM := $(TARGET)/wasm32-wasip1/wasm
+SECURITY := crates/pod-security
+MODULES := annotated-policy.wasm annotated-pod-security.wasm
 TESTHOST := $(TARGET)/debug/testhost
 BENCH_PACKAGES := -p bench-runner -p kubectl-propagate
 
@@ -24,7 +26,7 @@ SETTINGS = test_data/settings.json
 NAMESPACE = test_data/namespace.yaml
 
 .PHONY: demo playground test unit-tests e2e-tests cluster-test release-test lint schema bench bench-cluster fuzz dist clean
-.PHONY: lives break-guards programs browser always
+.PHONY: pod-security-demo lives break-guards programs browser always
 
 .tools/%/installed:
 	scripts/install-tools .tools/$* $(TOOLS_$*)
@@ -32,7 +34,7 @@ NAMESPACE = test_data/namespace.yaml
 
 # Always the whole workspace: another selection would build the dependencies with other features.
 programs:
-	cargo build --locked --workspace --bins
+	cargo build --locked --workspace --all-targets
 
 browser:
 	scripts/install-browser
@@ -44,26 +46,38 @@ policy.wasm: always
 annotated-policy.wasm: policy.wasm metadata.yml README.md | $(KWCTL_READY)
 	"$(KWCTL)" annotate -m metadata.yml -u README.md -o $@ policy.wasm
 
-demo: annotated-policy.wasm programs
-	@$(TESTHOST) demo --kwctl "$(KWCTL)" --request "$(REQUEST)" --settings "$(SETTINGS)" --namespace "$(NAMESPACE)" $<
+pod-security.wasm: always
+	scripts/cargo-wasm build --locked --profile wasm -p pod-security-defaults
+	@cmp -s $(WASM)/pod_security_defaults.wasm $@ || cp $(WASM)/pod_security_defaults.wasm $@
 
-playground: annotated-policy.wasm programs .tools/cluster/installed
+annotated-pod-security.wasm: pod-security.wasm $(SECURITY)/metadata.yml docs/pod-security.md | $(KWCTL_READY)
+	"$(KWCTL)" annotate -m $(SECURITY)/metadata.yml -u docs/pod-security.md -o $@ pod-security.wasm
+
+pod-security-demo: REQUEST = $(SECURITY)/test_data/pod.yaml
+pod-security-demo: SETTINGS = $(SECURITY)/test_data/settings.yaml
+pod-security-demo: NAMESPACE = $(SECURITY)/test_data/namespace.yaml
+pod-security-demo: annotated-pod-security.wasm
+demo: annotated-policy.wasm
+demo pod-security-demo: programs
+	@$(TESTHOST) demo --kwctl "$(KWCTL)" --request "$(REQUEST)" --settings "$(SETTINGS)" --namespace "$(NAMESPACE)" $(filter %.wasm,$^)
+
+playground: $(MODULES) programs .tools/cluster/installed
 	@$(TESTHOST) serve --settings-path "$(SETTINGS)" $(if $(RECORD),--record-requests "$(RECORD)") $<
 
 test: unit-tests e2e-tests cluster-test release-test
 
-unit-tests: annotated-policy.wasm programs .tools/cluster/installed browser
+unit-tests: $(MODULES) programs .tools/cluster/installed browser
 	cargo test --locked --workspace -- --skip live:: --skip release::
 
-e2e-tests: annotated-policy.wasm .tools/e2e/installed $(KWCTL_READY)
-	bats e2e.bats
+e2e-tests: $(MODULES) .tools/e2e/installed $(KWCTL_READY)
+	bats e2e.bats $(SECURITY)/e2e.bats
 
 # These mostly wait for controllers, so more of them run at once than there are cores.
-cluster-test: annotated-policy.wasm programs .tools/cluster/installed
+cluster-test: $(MODULES) programs .tools/cluster/installed
 	cargo test --locked --workspace --test system -- --test-threads 6 live::$(ONLY)
 
 # Many more random lives than `make test` plays.
-lives: annotated-policy.wasm programs .tools/cluster/installed
+lives: $(MODULES) programs .tools/cluster/installed
 	SEEDS=$(or $(SEEDS),1..20) cargo test --locked --workspace --test system -- --test-threads 8 live::random_life live::dishonest
 
 break-guards: annotated-policy.wasm programs .tools/cluster/installed
@@ -78,13 +92,14 @@ lint: .tools/lint/installed
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 	cargo check --locked
-	scripts/cargo-wasm check --locked
-	shellcheck scripts/* .ci/run e2e.bats
+	scripts/cargo-wasm check --locked -p namespace-label-propagator -p pod-security-defaults
+	shellcheck scripts/* .ci/run e2e.bats $(SECURITY)/e2e.bats
+	shellcheck --shell bash test_data/setup.bash
 	actionlint .github/workflows/*.yml
 
 clean:
 	cargo clean
-	rm -rf .tools dist policy.wasm annotated-policy.wasm
+	rm -rf .tools dist policy.wasm pod-security.wasm $(MODULES)
 
 # Not part of CI. Without a sanitizer it runs on the stable compiler, and the code that it reaches is safe Rust.
 FUZZ_TARGET ?= request
@@ -98,15 +113,16 @@ fuzz: .tools/e2e/installed
 schema:
 	UPDATE_SCHEMA=1 cargo test --locked --workspace --test system the_schemas_are
 
-bench: policy.wasm
-	scripts/cargo-wasm build --locked --profile wasm -p bench-baseline -p bench-floor
+bench: policy.wasm pod-security.wasm
+	scripts/cargo-wasm build --locked --profile wasm -p bench-baseline -p bench-floor -p bench-security-baseline
 	cargo build --locked --release $(BENCH_PACKAGES)
-	$(TARGET)/release/bench-module policy.wasm $(WASM)/bench_baseline.wasm $(WASM)/bench_floor.wasm
+	$(TARGET)/release/bench-module policy.wasm $(WASM)/bench_baseline.wasm $(WASM)/bench_floor.wasm \
+		pod-security.wasm $(WASM)/bench_security_baseline.wasm
 
 bench-cluster: .tools/cluster/installed
 	cargo build --locked --release $(BENCH_PACKAGES)
 	PATH=$(TARGET)/release:$$PATH bench-cluster $(ONLY)
 
-dist: annotated-policy.wasm .tools/cluster/installed
+dist: $(MODULES) .tools/cluster/installed
 	cargo build --locked --release -p kubectl-propagate
 	scripts/dist $(TARGET)/release/kubectl-propagate

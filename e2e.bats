@@ -3,15 +3,9 @@
 
 bats_require_minimum_version 1.5.0
 
-setup_file() {
-  cd "$BATS_TEST_DIRNAME" || return
-  if [ -z "${KWCTL:-}" ]; then
-    make annotated-policy.wasm >&2
-    KWCTL=$(command -v kwctl || echo "${CARGO_TARGET_DIR:-$PWD/target}/debug/testhost")
-  fi
-  command -v jq >/dev/null || make .tools/e2e/installed >&2
-  export KWCTL PATH=$PATH:$PWD/.tools/e2e/bin
-}
+load test_data/setup
+
+setup_file() { prepare "$BATS_TEST_DIRNAME" annotated-policy.wasm; }
 
 # admit REQUEST [REPLAY [SETTINGS]]: sets $output to the response, and $after to the patched object.
 admit() {
@@ -24,8 +18,6 @@ admit() {
       ($step.path | split("/")[1:] | map(gsub("~1"; "/") | gsub("~0"; "~"))) as $path
       | if $step.op == "remove" then delpaths([$path]) else setpath($path; $step.value) end)' "$1")
 }
-
-response_has() { jq -e "$1" <<<"$output"; }
 
 # edited REQUEST FILTER: the path of a copy that jq's FILTER has changed.
 edited() {

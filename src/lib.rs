@@ -1,9 +1,8 @@
 //! The label policy: waPC entry points around the engine.
 
-use propagator_engine::{Request, Settings, Verdict, admit};
+use propagator_engine::{Request, Settings, admit};
 pub use propagator_guest::Host;
-use propagator_guest::response::{self, Mutation};
-use propagator_guest::{HostCluster, Wapc, malformed};
+use propagator_guest::{HostCluster, Wapc, malformed, response};
 
 #[expect(unsafe_code, reason = "the host finds this function by its name")]
 #[unsafe(no_mangle)]
@@ -28,16 +27,10 @@ pub fn validate(payload: &[u8], host: &dyn Host) -> Vec<u8> {
             projection: &settings.projection,
             disable_cache: settings.options.disable_cache,
         };
-        Ok(match admit(&settings, &request, &cluster).map_err(|cause| malformed(&cause))? {
-            Verdict::Reject(rejection) => response::rejection(&rejection.message),
-            Verdict::Accept { edited, changed_keys, warnings } => {
-                let audit = ("changed-keys", changed_keys.as_str());
-                response::acceptance(
-                    &warnings,
-                    edited.as_ref().map(|edited| Mutation { edited, audit }),
-                )
-            }
-        })
+        Ok(response::of(
+            admit(&settings, &request, &cluster).map_err(|cause| malformed(&cause))?,
+            "changed-keys",
+        ))
     })
 }
 

@@ -1,5 +1,9 @@
-# Where you pushed annotated-policy.wasm: registry://HOST/PATH:TAG. Required.
+# Where you pushed annotated-policy.wasm: registry://HOST/PATH:TAG. Required with the policy.
 module: ""
+
+# false leaves the controller to do the work alone, which needs no Kubewarden.
+policy:
+  enabled: true
 
 # The policy's settings. They also decide its rules, its grants and both roles.
 # Give at least propagatedLabels, propagatedAnnotations or rules.
@@ -9,6 +13,14 @@ settings:
 
 # monitor admits everything unchanged, and only logs and warns.
 mode: protect
+
+# When the policy server does not answer in time: Fail refuses the request, Ignore admits it unchanged.
+failurePolicy: Fail
+timeoutSeconds: 10
+# Whether Kubewarden's audit scanner evaluates the policies.
+backgroundAudit: true
+# Only objects with these labels are sent to the policies. Whoever labels an object can get past it.
+objectSelector: {}
 
 # Kubewarden's namespace and this release's are always left out too. The policy server needs the
 # network and storage to start, so their Pods must never wait for it.
@@ -50,3 +62,27 @@ controller:
     limits: {memory: 512Mi}
   nodeSelector: {}
   tolerations: []
+  priorityClassName: ""
+  affinity: {}
+  # One without a labelSelector gets the controller's.
+  topologySpreadConstraints:
+    - {topologyKey: kubernetes.io/hostname, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}
+  podLabels: {}
+  podAnnotations: {}
+  # Lets one replica go at a time, if there are several.
+  disruptionBudget: {enabled: true}
+  # These two need the Prometheus Operator. Give them the labels that your Prometheus selects.
+  serviceMonitor: {enabled: false, labels: {}}
+  alerts: {enabled: false, labels: {}}
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: {enabled: false, labels: {grafana_dashboard: "1"}}
+
+# The second module, which gives Pods security defaults. It leaves out the same namespaces.
+podSecurity:
+  enabled: false
+  # Where you pushed annotated-pod-security.wasm. Required if enabled.
+  module: ""
+  mode: protect
+  settings:
+    rules:
+      - {name: pass-admission, standard: namespace}

@@ -1,34 +1,7 @@
-//! Any payload gets a response, a changed object is valid, and a second pass changes nothing.
 #![no_main]
 
-use namespace_label_propagator::{Host, validate, validate_settings};
-use serde_json::Value;
+mod policy;
 
-struct Cluster;
+use namespace_label_propagator::{validate, validate_settings};
 
-impl Host for Cluster {
-    fn get_resource(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {
-        let request: Value = serde_json::from_slice(request)?;
-        anyhow::ensure!(request["name"] != "gone", "Cannot find it named 'gone'");
-        let object = r#"{"metadata": {"labels": {"a": "x", "b.io/c": ""}, "annotations": {"a": "no label"}},
-                         "spec": {"selector": {"matchLabels": {"a": "y"}}}}"#;
-        Ok(object.into())
-    }
-}
-
-libfuzzer_sys::fuzz_target!(|payload: &[u8]| {
-    let response = validate(payload, &Cluster);
-    propagator_engine::json::Document::parse(&response).expect("the response is JSON");
-    let Ok(mut payload) = serde_json::from_slice::<Value>(payload) else { return };
-    let response: Value = serde_json::from_slice(&response).unwrap();
-    assert!(response["accepted"].is_boolean());
-
-    let is_valid = validate_settings(payload["settings"].to_string().as_bytes())
-        .starts_with(br#"{"valid":true"#);
-    if let Some(object) = response.get("mutated_object").filter(|_| is_valid) {
-        payload["request"]["object"] = object.clone();
-        let second: Value =
-            serde_json::from_slice(&validate(payload.to_string().as_bytes(), &Cluster)).unwrap();
-        assert_eq!(second.get("mutated_object"), None, "the second pass changed {object}");
-    }
-});
+libfuzzer_sys::fuzz_target!(|payload: &[u8]| policy::check(payload, validate, validate_settings));

@@ -7,6 +7,27 @@ app.kubernetes.io/name: {{ .Chart.Name }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
+{{/* Which parts are installed, as JSON: policy, podSecurity and controller. */}}
+{{- define "propagator.parts" -}}
+{{- $values := .Values.AsMap }}
+{{- $hasKeys := not (empty (or .Values.settings.propagatedLabels .Values.settings.propagatedAnnotations .Values.settings.rules)) }}
+{{- $podSecurity := dig "podSecurity" "enabled" false $values }}
+{{- $controller := dig "controller" "enabled" false $values }}
+{{- $policy := and $hasKeys (dig "policy" "enabled" true $values) }}
+{{- if and (not $hasKeys) (or $controller (not $podSecurity)) }}
+  {{- fail "settings need at least one key: --set 'settings.propagatedLabels={cost-center}'" }}
+{{- else if not (or $policy $podSecurity $controller) }}
+  {{- fail "with policy.enabled=false nothing is left to install: set controller.enabled=true" }}
+{{- end }}
+{{- dict "policy" $policy "podSecurity" $podSecurity "controller" $controller | toJson }}
+{{- end }}
+
+{{- define "propagator.controllerMetadata" -}}
+name: {{ include "propagator.name" . }}-controller
+namespace: {{ .Release.Namespace | quote }}
+labels: {{- include "propagator.labels" . | nindent 2 }}
+{{- end }}
+
 {{/*
 What the settings need, as JSON:
   served    the kinds that get labels
@@ -16,9 +37,6 @@ What the settings need, as JSON:
 */}}
 {{- define "propagator.needs" -}}
 {{- $settings := .Values.settings }}
-{{- if not (or $settings.propagatedLabels $settings.propagatedAnnotations $settings.rules) }}
-  {{- fail "settings need at least one key: --set 'settings.propagatedLabels={cost-center}'" }}
-{{- end }}
 {{- $table := .Files.Get "kinds.yaml" | fromYaml }}
 {{- $known := concat .Values.kinds $table.workloads $table.others }}
 

@@ -4,10 +4,7 @@
 {{- $needs := include "propagator.needs" . | fromJson }}
 apiVersion: v1
 kind: ServiceAccount
-metadata:
-  name: {{ $name }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "propagator.labels" . | nindent 4 }}
+metadata: {{- include "propagator.controllerMetadata" . | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -23,17 +20,16 @@ rules:
   - {apiGroups: [""], resources: [services], verbs: [list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  {{- if (include "propagator.parts" . | fromJson).policy }}
   - {apiGroups: [policies.kubewarden.io], resources: [clusteradmissionpolicies], resourceNames: [{{ quote $policy }}], verbs: [list, watch]}
+  {{- end }}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 ---
 {{ include "propagator.binding" (dict "kind" "ClusterRole" "name" $name "account" $name "namespace" .Release.Namespace) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata:
-  name: {{ $name }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "propagator.labels" . | nindent 4 }}
+metadata: {{- include "propagator.controllerMetadata" . | nindent 2 }}
 rules:
   # RBAC cannot limit a creation to one name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}

@@ -3,27 +3,59 @@
   {{- fail "the controller writes labels, but mode: monitor and action: validate promise to change nothing: disable one of them" }}
 {{- end }}
 {{- $name := printf "%s-controller" (include "propagator.name" .) }}
+{{- $controller := .Values.controller }}
+{{- $hasPolicy := (include "propagator.parts" . | fromJson).policy }}
+{{- $selector := dict "matchLabels" (include "propagator.labels" . | fromYaml) }}
+{{- if not $hasPolicy }}
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "propagator.controllerMetadata" . | nindent 2 }}
+data:
+  policy.yaml: |
+    {{- include "propagator.policy" . | nindent 4 }}
+---
+{{- end }}
+{{- if and (dig "disruptionBudget" "enabled" true $controller) (gt (int $controller.replicas) 1) }}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "propagator.controllerMetadata" . | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector: {{ toJson $selector }}
+---
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
-metadata:
-  name: {{ $name }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "propagator.labels" . | nindent 4 }}
+metadata: {{- include "propagator.controllerMetadata" . | nindent 2 }}
 spec:
-  replicas: {{ .Values.controller.replicas }}
-  selector:
-    matchLabels: {{- include "propagator.labels" . | nindent 6 }}
+  replicas: {{ $controller.replicas }}
+  selector: {{ toJson $selector }}
   template:
     metadata:
-      labels: {{- include "propagator.labels" . | nindent 8 }}
-      annotations:
-        prometheus.io/scrape: "true"
-        prometheus.io/port: "8080"
+      labels: {{ merge dict $selector.matchLabels ($controller.podLabels | default dict) | toJson }}
+      annotations: {{ merge dict ($controller.podAnnotations | default dict) (dict "prometheus.io/scrape" "true" "prometheus.io/port" "8080") | toJson }}
     spec:
       serviceAccountName: {{ $name }}
-      imagePullSecrets: {{ toJson .Values.controller.imagePullSecrets }}
-      nodeSelector: {{ toJson .Values.controller.nodeSelector }}
-      tolerations: {{ toJson .Values.controller.tolerations }}
+      imagePullSecrets: {{ toJson $controller.imagePullSecrets }}
+      nodeSelector: {{ toJson $controller.nodeSelector }}
+      tolerations: {{ toJson $controller.tolerations }}
+      {{- with $controller.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      {{- with $controller.affinity }}
+      affinity: {{ toJson . }}
+      {{- end }}
+      {{- with $controller.topologySpreadConstraints }}
+      topologySpreadConstraints:
+        {{- range . }}
+        - {{ merge dict . (ternary dict (dict "labelSelector" $selector) (hasKey . "labelSelector")) | toJson }}
+        {{- end }}
+      {{- end }}
+      {{- if not $hasPolicy }}
+      volumes:
+        - {name: settings, configMap: {name: {{ $name }}}}
+      {{- end }}
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -33,7 +65,11 @@ spec:
           image: {{ required "set `controller.image` to where you pushed the Dockerfile's image" .Values.controller.image | quote }}
           args:
             - controller
+            {{- if $hasPolicy }}
             - --policy={{ include "propagator.name" . }}
+            {{- else }}
+            - --settings=/etc/label-propagator/policy.yaml
+            {{- end }}
             - --all-namespaces
             - --lease={{ $name }}
             - --lease-namespace={{ .Release.Namespace }}
@@ -41,6 +77,10 @@ spec:
             {{- range .Values.controller.extraArgs }}
             - {{ quote . }}
             {{- end }}
+          {{- if not $hasPolicy }}
+          volumeMounts:
+            - {name: settings, mountPath: /etc/label-propagator, readOnly: true}
+          {{- end }}
           ports:
             - {name: http, containerPort: 8080}
           livenessProbe:

@@ -1,3 +1,5 @@
+{{- $parts := include "propagator.parts" . | fromJson }}
+{{- if or $parts.policy $parts.podSecurity }}
 {{- $name := printf "%s-reader" (include "propagator.name" .) }}
 {{- $needs := include "propagator.needs" . | fromJson }}
 apiVersion: rbac.authorization.k8s.io/v1
@@ -6,11 +8,13 @@ metadata:
   name: {{ $name }}
   labels: {{- include "propagator.labels" . | nindent 4 }}
 rules:
-  {{- range $needs.read }}
+  {{- /* The first kind is Namespace, which is all that the Pod security module reads. */}}
+  {{- range ternary $needs.read (slice $needs.read 0 1) $parts.policy }}
   - {apiGroups: [{{ quote .group }}], resources: [{{ quote .resource }}], verbs: [get]}
   {{- end }}
-  {{- range $needs.listed }}
+  {{- range ternary $needs.listed list $parts.policy }}
   - {apiGroups: [{{ quote .group }}], resources: [{{ quote .resource }}], verbs: [list, watch]}
   {{- end }}
 ---
 {{ include "propagator.binding" (dict "kind" "ClusterRole" "name" $name "account" .Values.policyServer.serviceAccount "namespace" .Values.policyServer.namespace) }}
+{{- end }}

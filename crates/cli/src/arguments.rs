@@ -35,6 +35,8 @@ pub enum Command {
     Test(Test),
     /// Take propagated keys and their record off objects again
     Remove(Remove),
+    /// Tell which Pods pass Pod Security Admission, which the defaults will fix, and which not
+    Security(Security),
     /// Do what sync does, continuously
     Controller(Controller),
     /// Print a shell's completion script
@@ -240,6 +242,31 @@ pub struct Test {
 pub enum TestFormat {
     Text,
     Junit,
+}
+
+#[derive(Args)]
+pub struct Security {
+    /// The level to try, in place of the one that each namespace enforces
+    #[arg(long, value_parser = ["privileged", "baseline", "restricted"])]
+    pub level: Option<String>,
+    /// Files or folders, in place of the cluster; - is standard input
+    #[arg(short = 'f', long = "filename", value_name = "FILE", num_args = 1..)]
+    pub files: Vec<PathBuf>,
+    /// A file that only holds Namespaces to look up
+    #[arg(long = "with", value_name = "FILE", requires = "files")]
+    pub known: Vec<PathBuf>,
+    /// yaml prints the files, with the additions in their templates
+    #[arg(short, long, default_value = "table", requires_if("yaml", "files"))]
+    pub output: SecurityFormat,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum SecurityFormat {
+    Table,
+    Json,
+    Yaml,
 }
 
 #[derive(Args)]

@@ -9,6 +9,7 @@ mod installation;
 mod manifests;
 mod offline;
 mod report;
+mod security_settings;
 mod selecting;
 mod terminal;
 
@@ -17,7 +18,8 @@ use std::process::ExitCode;
 use arguments::Command;
 use commands::Exit;
 
-#[tokio::main(worker_threads = 2)]
+/// On one thread, memory that a list has freed is used again by the next write, and the other way round.
+#[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let outcome = match arguments::parse() {
         Command::Preview(arguments) => commands::preview::run(arguments).await,
@@ -27,6 +29,7 @@ async fn main() -> ExitCode {
         Command::Check(arguments) => commands::check::run(arguments).await,
         Command::Test(arguments) => commands::test::run(arguments).await,
         Command::Remove(arguments) => commands::remove::run(arguments).await,
+        Command::Security(arguments) => commands::security::run(arguments).await,
         Command::Controller(arguments) => controller::run(arguments).await,
         Command::Completion { shell } => commands::completion::run(shell),
     };

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use anyhow::{bail, ensure};
-use propagator_cluster::api::Resource;
+use propagator_cluster::api::{Api, Resource};
 use propagator_cluster::store::{Item, ObjectKey};
 use propagator_cluster::{Assessment, Policy, Session, as_json};
 use propagator_engine::{Cause, Failure};
@@ -62,6 +62,14 @@ pub async fn open(
     add_all(known)?;
     let items = add_all(manifests)?;
     Ok((session, items))
+}
+
+/// For the Pod security module, which reads only Namespaces, and any of their annotations.
+pub fn for_namespaces(api: Option<Api>) -> anyhow::Result<Session> {
+    Ok(Session::new(
+        api,
+        Arc::new(Policy::read(&serde_json::json!({"propagatedAnnotations": ["*"]}))?),
+    ))
 }
 
 /// Objects that name no namespace are taken to be in this one.

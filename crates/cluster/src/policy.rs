@@ -91,6 +91,10 @@ impl Policy {
                 .ok()
                 .flatten()
                 .ok_or_else(wrong)?,
+            object_selector: as_json(&values["objectSelector"], Selector::read)
+                .ok()
+                .flatten()
+                .unwrap_or_default(),
             only_monitors: values["mode"] == "monitor",
             ..Self::read_written(&values["settings"]).map_err(|error| error.within("settings"))?
         })

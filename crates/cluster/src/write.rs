@@ -185,9 +185,7 @@ pub fn edited(
     let Some(edited) = Edited::of(&object, changes) else {
         return Ok(serde_json::from_slice(text)?);
     };
-    let mut out = String::with_capacity(edited.size());
-    edited.write_to(&mut out);
-    Ok(serde_json::from_str(&out)?)
+    Ok(serde_json::from_str(&edited.to_text())?)
 }
 
 /// RFC 7386.

@@ -1,4 +1,4 @@
-//! Puts changed labels and annotations back into the text that arrived.
+//! Puts changes back into the text that arrived.
 
 use crate::custom_kind::Shape;
 use crate::evaluate::KeyChange;
@@ -6,7 +6,7 @@ use crate::json::{Json, write_key, write_separator, write_string};
 use crate::keys::Field;
 use crate::object::{Object, PlaceId, Site};
 
-/// An object's text with its changes. Every byte outside the changed maps is the original's.
+/// An object's text with its changes. Every byte outside the changed values is the original's.
 #[derive(Debug)]
 pub struct Edited<'a> {
     original: Json<'a>,
@@ -23,11 +23,14 @@ struct Splice {
 }
 
 impl<'a> Edited<'a> {
+    pub fn unchanged(original: Json<'a>) -> Self {
+        Self { original, splices: Vec::new() }
+    }
+
     /// `changes` are ordered by place, field and key. `None` if there are none, or if `object` has
     /// left its text behind.
     pub fn of(object: &Object<'a>, changes: &[KeyChange<'_>]) -> Option<Self> {
-        let original = object[PlaceId::OWN].site.as_ref()?.parent;
-        let mut edited = Self { original, splices: Vec::new() };
+        let mut edited = Self::unchanged(object[PlaceId::OWN].site.as_ref()?.parent);
         for changes in changes.chunk_by(|a, b| a.place == b.place) {
             let place = object.places.get(changes[0].place.0)?;
             edited.edit_place(place.shape, place.site.as_ref()?, changes);
@@ -56,8 +59,8 @@ impl<'a> Edited<'a> {
         }
     }
 
-    /// Replaces `existing`, or else adds `key` at the end of `parent`.
-    fn put(&mut self, parent: Json<'a>, key: &str, existing: Option<Json<'a>>, value: String) {
+    /// Replaces `existing`, or else adds `key` at the end of `parent`. `value` is JSON.
+    pub fn put(&mut self, parent: Json<'a>, key: &str, existing: Option<Json<'a>>, value: String) {
         let closing_brace = parent.range().end - 1;
         let range = existing.map_or(closing_brace..closing_brace, Json::range);
         let mut text = value;
@@ -69,6 +72,12 @@ impl<'a> Edited<'a> {
         let splice =
             Splice { start: range.start, end: range.end, is_new_member: existing.is_none(), text };
         self.splices.insert(self.splices.partition_point(|it| it.start <= range.start), splice);
+    }
+
+    pub fn to_text(&self) -> String {
+        let mut text = String::with_capacity(self.size());
+        self.write_to(&mut text);
+        text
     }
 
     /// At least as many bytes as [`Self::write_to`] appends.

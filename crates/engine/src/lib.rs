@@ -30,6 +30,7 @@ pub use admission::{FIELD_MANAGER, Rejection, Request, Verdict, admit};
 pub use cluster::{Cause, Cluster, Dependent, LookupFailure, Reference, Shared};
 pub use deprecated::*;
 pub use edit::Edited;
+pub use evaluate::guards::is_trusted;
 pub use evaluate::{
     Attributes, Decision, Failure, Guard, KeyChange, KeyDecision, Notice, Operation, Outcome,
     RecordChange, Refusal, RuleTrace, SelectorConflict, Trace, Unserved, User, evaluate,

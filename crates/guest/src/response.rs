@@ -1,12 +1,23 @@
 //! Writes the response. The SDK's type holds the object as a tree, which is what we avoid.
 
-use propagator_engine::Edited;
 use propagator_engine::json::{write_key, write_separator, write_string};
+use propagator_engine::{Edited, Verdict};
 
 pub struct Mutation<'a> {
     pub edited: &'a Edited<'a>,
     /// The audit annotation that tells of it. The API server drops a key that holds a slash.
     pub audit: (&'a str, &'a str),
+}
+
+/// `audit_key` names the audit annotation that lists what has changed.
+pub fn of(verdict: Verdict<'_>, audit_key: &str) -> Vec<u8> {
+    match verdict {
+        Verdict::Reject(refusal) => rejection(&refusal.message),
+        Verdict::Accept { edited, changed_keys, warnings } => acceptance(
+            &warnings,
+            edited.as_ref().map(|edited| Mutation { edited, audit: (audit_key, &changed_keys) }),
+        ),
+    }
 }
 
 pub fn rejection(message: &str) -> Vec<u8> {

@@ -34,6 +34,12 @@ pub fn module() -> Arc<Module> {
     MODULE.clone()
 }
 
+pub fn security_module() -> Arc<Module> {
+    static MODULE: LazyLock<Arc<Module>> =
+        LazyLock::new(|| Arc::new(Module::load(&project("annotated-pod-security.wasm")).unwrap()));
+    MODULE.clone()
+}
+
 pub fn documents(text: &str) -> Vec<Value> {
     File::parse("test", text.as_bytes())
         .unwrap()

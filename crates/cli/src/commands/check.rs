@@ -4,10 +4,12 @@ use propagator_cluster::access::{Grant, RequiredAccess, required_access};
 use propagator_cluster::api::{Api, Resource};
 use propagator_engine::settings::Source;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::Exit;
 use crate::arguments::{Check, Format};
 use crate::fleet::NO_SETTINGS;
+use crate::security_settings::Both;
 use crate::{installation, report, terminal};
 
 #[derive(Serialize)]
@@ -33,19 +35,66 @@ pub async fn run(arguments: Check) -> anyhow::Result<Exit> {
         common.contexts.len() <= 1,
         "settings are checked against one cluster: pass --context once"
     );
-    let policy = match &common.settings {
-        Some(path) => Policy::from_file(path)?,
-        None => {
-            let name = common.policy.as_ref().context(NO_SETTINGS)?;
-            Policy::from_cluster(&common.connect().await?, name).await?
-        }
-    };
+    let given = Both::given(common, async || common.connect().await).await?.context(NO_SETTINGS)?;
     let mut checked = Checked {
         version: report::VERSION,
-        warnings: policy.warnings.clone(),
+        warnings: Vec::new(),
         problems: Vec::new(),
         access: Vec::new(),
     };
+    if let Some(policy) = &given.labels {
+        labels(&arguments, policy, &mut checked).await?;
+    }
+    if given.security.is_some() {
+        security(&arguments, &given.manifest, &mut checked).await?;
+    }
+    print(&checked, arguments.output)
+}
+
+async fn security(
+    arguments: &Check,
+    manifest: &Value,
+    checked: &mut Checked,
+) -> anyhow::Result<()> {
+    let grants = [Grant { resource: Resource::namespaces(), verbs: &["get"] }];
+    let (spec, findings) = (
+        &manifest["spec"],
+        if arguments.cluster { &mut checked.problems } else { &mut checked.warnings },
+    );
+    if arguments.cluster {
+        findings.extend(
+            installation::missing_grants(
+                &arguments.common.connect().await?,
+                &arguments.policy_server,
+                manifest,
+                &grants,
+            )
+            .await?,
+        );
+    }
+    let lacks = |list: &str, word: &str| {
+        spec.is_object() && !spec[list].to_string().contains(&format!("\"{word}\""))
+    };
+    for (resource, verbs) in [("pods", &["CREATE"]), ("pods/ephemeralcontainers", &["UPDATE"])] {
+        findings.extend(
+            lacks("rules", resource).then(|| format!("the policy's rules lack {resource}")),
+        );
+        checked.access.push(Access { holder: "rules", verbs, resources: vec![resource.into()] });
+    }
+    findings.extend(
+        lacks("contextAwareResources", "Namespace")
+            .then(|| "the policy's contextAwareResources lack Namespace".into()),
+    );
+    checked.access.push(Access {
+        holder: "policy server",
+        verbs: grants[0].verbs,
+        resources: vec!["namespaces".into()],
+    });
+    Ok(())
+}
+
+async fn labels(arguments: &Check, policy: &Policy, checked: &mut Checked) -> anyhow::Result<()> {
+    checked.warnings.clone_from(&policy.warnings);
     for rule in &policy.settings.rules {
         if rule.suspend {
             checked.warnings.push(format!("rule {}: is suspended", rule.name));
@@ -57,13 +106,13 @@ pub async fn run(arguments: Check) -> anyhow::Result<Exit> {
         }
     }
     let access = match arguments.cluster {
-        true => in_cluster(&common.connect().await?, &arguments, &policy, &mut checked).await?,
+        true => in_cluster(&arguments.common.connect().await?, arguments, policy, checked).await?,
         false => required_access(&policy.settings, Resource::known()),
     };
     let lacking = if policy.manifest.is_null() {
         Default::default()
     } else {
-        installation::lacking_entries(&policy, &access)
+        installation::lacking_entries(policy, &access)
     };
     let findings = if arguments.cluster { &mut checked.problems } else { &mut checked.warnings };
     for (list, entries) in ["rules lack", "contextAwareResources lack"].into_iter().zip(lacking) {
@@ -76,7 +125,7 @@ pub async fn run(arguments: Check) -> anyhow::Result<Exit> {
     };
     checked.warnings.extend(access.unknown.iter().map(|kind| format!("{whose} kind {kind}")));
     checked.access = listed(&access);
-    print(&checked, arguments.output)
+    Ok(())
 }
 
 async fn in_cluster(

@@ -3,6 +3,7 @@ pub mod completion;
 pub mod explain;
 pub mod preview;
 pub mod remove;
+pub mod security;
 pub mod status;
 pub mod sync;
 pub mod test;

@@ -10,6 +10,9 @@ use propagator_engine::settings::Source;
 #[derive(Default)]
 pub struct Affected {
     pub objects: BTreeSet<ObjectKey>,
+    /// These matter only if they wait to write their record, which they keep until what they own has
+    /// been pruned.
+    pub owners: HashSet<ObjectKey>,
     /// Labels that a selector began or ceased to depend on, each with the namespace where it did,
     /// or `None` for any. That matters only to objects on which such a label is about to change.
     pub selected_keys: HashSet<(Option<Arc<str>>, String)>,
@@ -24,9 +27,8 @@ impl Affected {
             let ObjectKey { namespace, kind, name } = &item.key;
             affected.objects.insert(item.key.clone());
             affected.add(store.owned_by(&item.key));
-            // An owner keeps its record until what it owns has been pruned.
             if settings.options.prune {
-                affected.add(store.owners_of(item));
+                affected.owners.extend(store.owners_of(item).map(|it| it.key.clone()));
             }
             if kind.is("", "Namespace") && namespaces.insert(name) {
                 affected.add(store.in_namespace(name));

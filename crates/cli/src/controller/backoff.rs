@@ -83,6 +83,11 @@ impl WriteBackoff {
             .retain(|it| it.key != (field, fingerprint(key)) || it.value == value.map(fingerprint));
     }
 
+    /// Forgets the writes that were made once, and are no longer in anybody's way.
+    pub fn forget_settled(&mut self, now: Instant) {
+        self.0.retain(|it| it.repeats > 0 || now < it.due());
+    }
+
     /// Returns whether anything is left.
     pub fn expire(&mut self, now: Instant) -> bool {
         self.0.retain(|it| now < it.due() + MEMORY);

@@ -1,7 +1,7 @@
 //! The objects that wait for a call to the API server. Each waits once, and none is worked on twice
 //! at a time. Namespaces take turns; within one, stages keep their order and retries come last.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -23,7 +23,7 @@ pub struct Rank {
 
 #[derive(Default)]
 pub struct WorkQueue {
-    ranks: HashMap<ObjectKey, Rank>,
+    ranks: BTreeMap<ObjectKey, Rank>,
     waiting: HashMap<Arc<str>, BTreeSet<(Rank, ObjectKey)>>,
     /// The keys of `waiting`, the next one first.
     turns: VecDeque<Arc<str>>,
@@ -87,6 +87,11 @@ impl WorkQueue {
         }
     }
 
+    /// Whether it waits, and so will be evaluated when its turn comes.
+    pub fn has(&self, key: &ObjectKey) -> bool {
+        self.ranks.contains_key(key)
+    }
+
     pub fn len(&self) -> usize {
         self.ranks.len() + self.active.len()
     }
@@ -95,7 +100,7 @@ impl WorkQueue {
 /// When to look at objects again. A later call for the same object replaces the earlier.
 #[derive(Default)]
 pub struct Timers {
-    by_key: HashMap<ObjectKey, Instant>,
+    by_key: BTreeMap<ObjectKey, Instant>,
     by_time: BTreeSet<(Instant, ObjectKey)>,
 }
 

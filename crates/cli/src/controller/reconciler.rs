@@ -1,7 +1,7 @@
 //! Decides what each object needs, and when. It makes no call itself: it hands out tasks, and is told
 //! what came of them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,6 +24,9 @@ const LONGEST_RETRY: Duration = Duration::from_secs(300);
 /// Objects that are evaluated before signals, changes and finished calls get a turn.
 const SLICE: usize = 500;
 
+/// Past so many, as after a first run on a large cluster, the least telling histories go early.
+const MANY_HISTORIES: usize = 10_000;
+
 pub enum Task {
     /// The evaluation needs an object that no watch delivers.
     Fetch(Arc<Item>),
@@ -42,7 +45,7 @@ pub struct Reconciler {
     timers: Timers,
     summaries: Summaries,
     /// Only of objects that were written, or failed, or were reported.
-    histories: HashMap<ObjectKey, History>,
+    histories: BTreeMap<ObjectKey, History>,
 }
 
 #[derive(Default)]
@@ -104,6 +107,9 @@ impl Reconciler {
         let affected =
             Affected::by(&changes, &self.session.cache.store(), &self.session.policy.settings);
         self.dirty.extend(affected.objects);
+        let is_waiting =
+            |key: &ObjectKey| self.summaries.drifting_since(key).is_some() && !self.queue.has(key);
+        self.dirty.extend(affected.owners.into_iter().filter(is_waiting));
         for (namespace, label) in &affected.selected_keys {
             self.dirty.extend(self.summaries.selectable_by(namespace.as_deref(), label).cloned());
         }
@@ -200,9 +206,11 @@ impl Reconciler {
     }
 
     pub fn forget_old_histories(&mut self, now: Instant) {
+        if self.histories.len() > MANY_HISTORIES {
+            self.histories.values_mut().for_each(|it| it.writes.forget_settled(now));
+        }
         self.histories
             .retain(|_, it| it.writes.expire(now) | it.said.expire(now) | (it.failures > 0));
-        self.histories.shrink_to_fit();
     }
 
     fn target(&self, key: &ObjectKey) -> Option<Arc<Item>> {

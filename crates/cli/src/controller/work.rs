@@ -22,6 +22,7 @@ use super::reconciler::{Reconciler, Task};
 use crate::arguments::Common;
 
 const TICK: Duration = Duration::from_millis(50);
+const SWEEP: Duration = Duration::from_secs(5);
 /// No watch reports a kind that was installed.
 const REDISCOVERY: Duration = Duration::from_secs(60);
 const RETRY_PAUSE: Duration = Duration::from_secs(2);
@@ -115,7 +116,7 @@ impl Worker<'_> {
     }
 
     async fn reconcile(&self, session: &Session, informer: &Informer, kinds: &Kinds) {
-        let [mut tick, mut sweep] = [TICK, REDISCOVERY].map(interval);
+        let [mut tick, mut sweep] = [TICK, SWEEP].map(interval);
         tick.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while !informer.has_synced() {
             tick.tick().await;

@@ -1,12 +1,13 @@
 //! What names an object.
 
+use std::cmp::Ordering;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use propagator_engine::{GroupKind, Reference};
 
 /// Ordered by namespace first, so that a namespace's objects stand together. Cloning copies no text.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct ObjectKey {
     /// Empty for a cluster-wide object.
     pub namespace: Arc<str>,
@@ -42,6 +43,24 @@ impl ObjectKey {
 
     pub fn is_pod(&self) -> bool {
         self.kind.is("", "Pod")
+    }
+}
+
+impl Ord for ObjectKey {
+    fn cmp(&self, other: &Self) -> Ordering {
+        /// Most keys that are compared share their namespace and their kind, which then need not be read.
+        fn shared<T: Ord + ?Sized>(one: &Arc<T>, other: &Arc<T>) -> Ordering {
+            if Arc::ptr_eq(one, other) { Ordering::Equal } else { one.cmp(other) }
+        }
+        shared(&self.namespace, &other.namespace)
+            .then_with(|| shared(&self.kind, &other.kind))
+            .then_with(|| shared(&self.name, &other.name))
+    }
+}
+
+impl PartialOrd for ObjectKey {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 

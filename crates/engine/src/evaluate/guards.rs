@@ -71,7 +71,7 @@ pub(crate) fn must_not_reject(is_update: bool, changes_a_named_key: impl FnOnce(
 }
 
 /// A controller cannot read a rejection: it would only retry, and its workload would stand still.
-pub(crate) fn is_trusted(user: &str, trusted_users: &[String]) -> bool {
+pub fn is_trusted(user: &str, trusted_users: &[String]) -> bool {
     matches!(user, "system:kube-controller-manager" | "system:kube-scheduler")
         || user.starts_with("system:serviceaccount:kube-system:")
         || trusted_users.iter().any(|pattern| glob(pattern, user))

@@ -15,7 +15,7 @@ impl Malformed {
         Self { path: path.to_owned(), problem }
     }
 
-    pub(crate) fn within(self, outer: &str) -> Self {
+    pub fn within(self, outer: &str) -> Self {
         Self { path: format!("{outer}.{}", self.path), ..self }
     }
 }

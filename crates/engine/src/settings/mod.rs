@@ -11,7 +11,7 @@ pub use conversion::Conversion;
 pub(crate) use conversion::sanitized;
 pub use rule::{Entry, OnConflict, OnHeld, OnMissing, Origin, Rule, Source};
 #[cfg(feature = "schema")]
-pub use schema::json_schema;
+pub use schema::{json_schema, schema_of};
 
 use crate::choices;
 pub use crate::custom_kind::CustomKind;

@@ -67,6 +67,11 @@ struct DetailedEntry {
 const REQUIRED: [&str; 5] = ["name", "key", "operator", "group", "kind"];
 
 pub fn json_schema() -> Schema {
+    schema_of::<Written>()
+}
+
+/// For the settings of any module.
+pub fn schema_of<T: JsonSchema>() -> Schema {
     let only_required = RecursiveTransform(|schema: &mut Schema| {
         if let Some(names) = schema.get_mut("required").and_then(|names| names.as_array_mut()) {
             names.retain(|name| REQUIRED.iter().any(|required| name == required));
@@ -78,7 +83,7 @@ pub fn json_schema() -> Schema {
     SchemaSettings::draft07()
         .with_transform(only_required)
         .into_generator()
-        .into_root_schema_for::<Written>()
+        .into_root_schema_for::<T>()
 }
 
 #[cfg(test)]

@@ -221,3 +221,28 @@ fn the_chart_grants_exactly_the_required_access() {
         );
     }
 }
+
+#[test]
+fn the_pod_security_module_comes_with_its_grant_beside_the_label_policy_or_alone() {
+    let metadata = yaml(&read("crates/pod-security/metadata.yml"));
+    for (labels, policies, grants) in [("", 1, 1), (", settings: {propagatedLabels: [a]}", 2, 9)] {
+        let values = format!("{{podSecurity: {{enabled: true, module: m}}{labels}}}");
+        let spec = &rendered(&values, "ClusterAdmissionPolicy", "labels-pod-security")["spec"];
+        assert_eq!(
+            [&spec["rules"], &spec["contextAwareResources"]],
+            [&metadata["rules"], &metadata["contextAwareResources"]]
+        );
+        system_tests::security_module().validate_settings(&spec["settings"]).unwrap();
+        let rules = rendered(&values, "ClusterRole", "labels-reader")["rules"].take();
+        assert_eq!(
+            (&rules[0]["resources"], rules.as_array().unwrap().len()),
+            (&json!(["namespaces"]), grants)
+        );
+        assert_eq!(
+            render(&values).stdout.matches("kind: ClusterAdmissionPolicy").count(),
+            policies
+        );
+    }
+    render("podSecurity: {enabled: true}").exits(1).says("podSecurity.module");
+    render("podSecurity: {enabled: true, module: m, settings: {rules: [{name: a, standard: baseline}]}}").exits(1).says("standard");
+}

@@ -1,7 +1,7 @@
 //! The files that describe the policy agree with each other and with the code.
 
 use serde_json::{Value, json};
-use system_tests::{documents, module, project, read, yaml};
+use system_tests::{documents, module, project, read, security_module, yaml};
 
 fn readme_manifests() -> Vec<Value> {
     let readme = read("README.md");
@@ -76,7 +76,14 @@ fn the_schemas_are_those_that_the_types_give() {
     let mut chart = yaml(&read(chart_file));
     chart["properties"]["settings"] = json!({"type": "object", "additionalProperties": false, "properties": settings["properties"]});
     chart["definitions"] = settings["definitions"].clone();
-    for (file, schema) in [("settings.schema.json", settings), (chart_file, chart)] {
+    let security = propagator_security::json_schema().to_value();
+    chart["properties"]["podSecurity"]["properties"]["settings"] = json!({"type": "object", "additionalProperties": false, "properties": security["properties"]});
+    json_patch::merge(&mut chart["definitions"], &security["definitions"]);
+    for (file, schema) in [
+        ("settings.schema.json", settings),
+        ("crates/pod-security/settings.schema.json", security),
+        (chart_file, chart),
+    ] {
         if std::env::var_os("UPDATE_SCHEMA").is_some() {
             std::fs::write(project(file), format!("{schema:#}\n")).unwrap();
         }
@@ -114,5 +121,40 @@ fn ranchers_form_gives_valid_settings_whatever_is_chosen() {
             settings[question["variable"].as_str().unwrap()] = option.clone();
             module().validate_settings(&settings).unwrap();
         }
+    }
+}
+
+#[test]
+fn the_pod_security_modules_files_agree() {
+    let [metadata, package, form] = ["metadata", "artifacthub-pkg", "questions-ui"]
+        .map(|name| yaml(&read(&format!("crates/pod-security/{name}.yml"))));
+    assert_eq!(
+        [&metadata["annotations"]["io.kubewarden.policy.version"], &package["version"]],
+        [env!("CARGO_PKG_VERSION"); 2]
+    );
+    for field in ["rules", "contextAwareResources"] {
+        assert_eq!(
+            yaml(package["annotations"][format!("kubewarden/{field}")].as_str().unwrap()),
+            metadata[field]
+        );
+    }
+    let defaults: Value = form["questions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| (it["variable"].as_str().unwrap(), it["default"].clone()))
+        .collect();
+    let schema =
+        jsonschema::validator_for(&yaml(&read("crates/pod-security/settings.schema.json")))
+            .unwrap();
+    let documented = read("docs/pod-security.md");
+    let examples =
+        documented.split("```yaml\n").skip(1).map(|it| yaml(it.split("```").next().unwrap()));
+    for settings in examples.chain([defaults]) {
+        security_module().validate_settings(&settings).unwrap();
+        assert!(schema.is_valid(&settings), "{settings}");
+    }
+    for payload in [&b""[..], b"\xff", br#"{"request":1,"settings":1}"#] {
+        assert_eq!(security_module().call_alone("validate", payload).unwrap()["accepted"], false);
     }
 }

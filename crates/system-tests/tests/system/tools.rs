@@ -112,3 +112,43 @@ fn test_runs_the_example_cases_and_tells_a_failure_from_a_broken_case() {
         .says(r#"tests="2" failures="1" errors="0""#)
         .says(r#"name="a &lt;b&gt;"><failure message="labels.team is &quot;a&quot;"#);
 }
+
+#[test]
+fn security_writes_the_additions_into_templates_and_keeps_comments() {
+    let security = |arguments: &str, input: &str| {
+        run(&mut command(&format!("kubectl-propagate security -f - {arguments}")), input)
+    };
+    let manifest = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  template:\n    spec:\n      containers:\n        - name: app # the server\n";
+    security("", manifest).exits(0).says("taken to be restricted").says("1 will be fixed");
+    let fixed = security("--level restricted -o yaml", manifest).exits(0).stdout;
+    assert!(fixed.starts_with(manifest), "{fixed}");
+    security("--level restricted", &fixed).exits(0).says("1 pass");
+    security("", &manifest.replace("      containers", "      hostIPC: true\n      containers"))
+        .exits(1)
+        .says("hostNamespaces");
+    assert_eq!(security("--level baseline -o yaml", manifest).exits(0).stdout, manifest);
+}
+
+#[test]
+fn check_and_test_take_the_pod_security_settings_too() {
+    with_settings("check", "rules: [{name: a, standard: namespace}]")
+        .exits(0)
+        .says("pods/ephemeralcontainers");
+    with_settings("check", "podSecurity:\n  enabled: true\n  settings:\n    defaultLevel: strict")
+        .exits(2)
+        .says("standard input:4: podSecurity.settings.defaultLevel");
+    let case = |uid: u8| {
+        let objects = "with: [{apiVersion: v1, kind: Namespace, metadata: {name: a}}], object: {apiVersion: v1, kind: Pod, spec: {containers: [{name: a}]}}";
+        let expect = format!(
+            "{{object: {{spec: {{containers: [{{securityContext: {{runAsUser: {uid}}}}}]}}}}}}"
+        );
+        run(
+            &mut command("kubectl-propagate test -"),
+            format!(
+                "{{settings: {{rules: [{{name: a, securityContext: {{runAsUser: 7}}}}]}}, {objects}, expect: {expect}}}"
+            ),
+        )
+    };
+    case(7).exits(0);
+    case(8).exits(1).says("runAsUser is 7, and should be 8");
+}

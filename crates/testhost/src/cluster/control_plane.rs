@@ -72,6 +72,7 @@ impl ControlPlane {
             "--advertise-address=127.0.0.1".into(),
             "--endpoint-reconciler-type=none".into(),
             "--authorization-mode=RBAC".into(),
+            "--allow-privileged".into(),
             "--service-cluster-ip-range=10.96.0.0/16".into(),
             // On by default from 1.35: a Binding's labels reach its Pod.
             "--feature-gates=PodTopologyLabelsAdmission=true".into(),

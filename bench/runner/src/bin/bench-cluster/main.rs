@@ -1,5 +1,5 @@
 //! `make bench-cluster`: the plugin and the controller that are on PATH, as Markdown. `real` or `mock`
-//! as an argument picks one half.
+//! as an argument picks one half, and a number one run on a mock with so many namespaces, to profile.
 
 mod measure;
 mod mix;
@@ -8,6 +8,10 @@ mod real;
 
 fn main() -> anyhow::Result<()> {
     let only = std::env::args().nth(1);
+    if let Some(namespaces) = only.as_ref().and_then(|it| it.parse().ok()) {
+        mock::at_size(namespaces)?.iter().for_each(|(name, usage)| println!("{name}: {usage}"));
+        return Ok(());
+    }
     if only.as_deref() != Some("real") {
         mock::sizes()?;
         mock::hard_cases()?;

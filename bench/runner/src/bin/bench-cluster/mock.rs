@@ -50,7 +50,7 @@ fn churn(api: &MockApi, namespaces: usize, stop: &AtomicBool) {
     }
 }
 
-fn at_size(namespaces: usize) -> anyhow::Result<Vec<(&'static str, Usage)>> {
+pub fn at_size(namespaces: usize) -> anyhow::Result<Vec<(&'static str, Usage)>> {
     let (api, mix, mut made) = (empty(), Mix::new(), 0_u64);
     for number in 0..namespaces {
         mix.fill(number, |mut object| {

@@ -107,14 +107,17 @@ fn reused_memory(guest: &Guest, request: &Request) -> wasmtime::Result<[usize; 2
     Ok([after(100)?, after(9_900)?])
 }
 
+fn plain(error: wasmtime::Error) -> anyhow::Error {
+    anyhow!("{error:?}")
+}
+
 fn main() -> anyhow::Result<()> {
-    let paths: [String; 3] = Vec::from_iter(std::env::args().skip(1))
+    let paths: [String; 5] = Vec::from_iter(std::env::args().skip(1))
         .try_into()
         .ok()
-        .context("usage: bench-module POLICY BASELINE FLOOR")?;
-    let plain = |error: wasmtime::Error| anyhow!("{error:?}");
-    let [ours, baseline, floor] = paths.map(|path| Guest::load(path.as_ref()).map_err(plain));
-    let guests = [ours?, baseline?, floor?];
+        .context("usage: bench-module POLICY BASELINE FLOOR SECURITY ITS_BASELINE")?;
+    let load = |at: usize| Guest::load(paths[at].as_ref()).map_err(plain);
+    let guests = [load(0)?, load(1)?, load(2)?];
     let requests = requests::all()?;
     // For `perf record`: the policy alone, on the request of this name.
     if let Ok(name) = std::env::var("BENCH_PROFILE") {
@@ -128,13 +131,29 @@ fn main() -> anyhow::Result<()> {
         return Ok(());
     }
 
+    let results = table(&guests, &requests)?;
+    report_targets(&guests, &results, reused_memory(&guests[0], &requests[5]).map_err(plain)?);
+
+    println!("\nThe Pod security module:\n");
+    let guests = [load(3)?, load(4)?, load(2)?];
+    let least =
+        table(&guests, &requests::pods()?)?.iter().map(Measured::speedup).fold(f64::MAX, f64::min);
+    let [size, baseline_size, _] = guests.each_ref().map(|guest| guest.size.div_ceil(1024));
+    print_targets(&[
+        ("Every request 3 times faster", format!("{least:.1}, at worst"), least >= 3.0),
+        ("Size: under 300 KiB", format!("{size} (baseline {baseline_size})"), size < 300),
+    ]);
+    Ok(())
+}
+
+fn table(guests: &[Guest; 3], requests: &[Request]) -> anyhow::Result<Vec<Measured>> {
     println!(
         "| Request | KiB | Median, µs | p99 | With instantiation | Memory, KiB | Times faster |\n|---|--:|--:|--:|--:|--:|--:|"
     );
     let mut results = Vec::new();
-    for request in &requests {
-        check(&guests, request)?;
-        let it = measure(&guests, request).map_err(plain)?;
+    for request in requests {
+        check(guests, request)?;
+        let it = measure(guests, request).map_err(plain)?;
         let row = |figure: fn(&Samples) -> f64| {
             [&it.ours, &it.baseline, &it.floor]
                 .map(|samples| format!("{:.0}", figure(samples)))
@@ -152,9 +171,15 @@ fn main() -> anyhow::Result<()> {
         );
         results.push(it);
     }
-    println!("\nEach cell is policy / baseline / floor.\n");
-    report_targets(&guests, &results, reused_memory(&guests[0], &requests[5]).map_err(plain)?);
-    Ok(())
+    println!();
+    Ok(results)
+}
+
+fn print_targets(targets: &[(&str, String, bool)]) {
+    println!("| Target | Measured | |\n|---|---|---|");
+    for (target, measured, is_met) in targets {
+        println!("| {target} | {measured} | {} |", if *is_met { "met" } else { "**missed**" });
+    }
 }
 
 fn report_targets(guests: &[Guest; 3], results: &[Measured], [early, late]: [usize; 2]) {
@@ -168,8 +193,7 @@ fn report_targets(guests: &[Guest; 3], results: &[Measured], [early, late]: [usi
     let memory = results[..6].iter().map(beyond_floor).fold(0.0, f64::max);
     let [payload, rules] = [(3, 6), (7, 5)]
         .map(|(more, less)| results[more].ours.median() / results[less].ours.median());
-    println!("| Target | Measured | |\n|---|---|---|");
-    for (target, measured, is_met) in [
+    print_targets(&[
         ("First four requests, geometric mean: 5 times faster", format!("{mean:.1}"), mean >= 5.0),
         ("The same, as an aim: 10 times", format!("{mean:.1}"), mean >= 10.0),
         ("None of the four under 3 times", format!("{least:.1}"), least >= 3.0),
@@ -199,7 +223,5 @@ fn report_targets(guests: &[Guest; 3], results: &[Measured], [early, late]: [usi
             format!("{} KiB after 100, {} after all", early >> 10, late >> 10),
             early == late,
         ),
-    ] {
-        println!("| {target} | {measured} | {} |", if is_met { "met" } else { "**missed**" });
-    }
+    ]);
 }

@@ -113,3 +113,38 @@ pub fn all() -> anyhow::Result<[Request; 8]> {
         request("Deployment, 200 rules", &deployment, 200)?,
     ])
 }
+
+/// For the Pod security module, in a restricted namespace.
+pub fn pods() -> anyhow::Result<[Request; 5]> {
+    let settings = read_one("crates/pod-security/test_data/settings.yaml")?;
+    let replies =
+        vec![read_one("crates/pod-security/test_data/namespace.yaml")?.to_string().into_bytes()];
+    let request = |name: &str, request: &Value| {
+        let exchange = Arc::new(Exchange {
+            payload: review::payload(request, &settings),
+            replies: replies.clone(),
+        });
+        Request { name: name.into(), ours: exchange.clone(), baseline: exchange }
+    };
+    let owned = recorded("owned-pod-create")?;
+    let with_containers = |count: usize| {
+        let mut request = owned.clone();
+        let containers = &mut request["object"]["spec"]["containers"];
+        *containers = vec![containers[0].clone(); count].into();
+        request
+    };
+    let mut passing = owned.clone();
+    passing["object"]["spec"]["securityContext"] =
+        json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}});
+    for container in passing["object"]["spec"]["containers"].as_array_mut().into_iter().flatten() {
+        container["securityContext"] =
+            json!({"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}});
+    }
+    Ok([
+        request("plain Pod", &recorded("pod-create")?),
+        request("owned Pod", &owned),
+        request("Pod that passes", &passing),
+        request("4 containers", &with_containers(4)),
+        request("40 containers", &with_containers(40)),
+    ])
+}

@@ -5,13 +5,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use propagator_cluster::{Policy, Role, Session, as_json};
+use propagator_cluster::store::{Item, ObjectKey};
+use propagator_cluster::{Role, Session, as_json};
 use propagator_engine::json::Json;
 use propagator_engine::{Cluster, Request, Verdict, admit};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::offline;
+use crate::security_settings::Both;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -58,16 +60,50 @@ impl Case {
             self.expect != Expectation::default(),
             "expect is empty, so this case could never fail"
         );
-        let policy = match (&self.settings, default_settings) {
-            (Some(Value::String(path)), _) => Policy::from_file(&file.with_file_name(path))?,
-            (Some(settings), _) => Policy::read(settings).context("settings")?,
-            (None, Some(path)) => Policy::from_file(path)?,
+        let given = match (&self.settings, default_settings) {
+            (Some(Value::String(path)), _) => Both::from_file(&file.with_file_name(path))?,
+            (Some(settings), _) => Both::read(settings).context("settings")?,
+            (None, Some(path)) => Both::from_file(path)?,
             (None, None) => bail!("it has no settings: give them in the case, or pass --settings"),
         };
-        self.expect.unmet_by(self.admitted(Session::new(None, Arc::new(policy))).await?)
+        let mut admitted = Ok((self.object.clone(), Vec::new()));
+        if let Some(policy) = given.labels {
+            let session = Session::new(None, Arc::new(policy));
+            let (item, request) = self.request(&session, &self.object)?;
+            let object = item.object();
+            let answer = |json: Json<'_>, cluster: &dyn Cluster| {
+                let is_sent = session.is_sent_to_webhook(
+                    &Role::New.attributes(&object, item.key.namespace()),
+                    cluster,
+                ) != Ok(false);
+                match Request::read(json)?
+                    .filter(|_| is_sent && session.policy.serves(&item.resource))
+                {
+                    Some(request) => outcome(
+                        admit(&session.policy.settings, &request, cluster)?,
+                        &self.object,
+                        &[],
+                    ),
+                    None => Ok(admitted.clone()),
+                }
+            };
+            admitted =
+                session.ask(|cluster| as_json(&request, |json| answer(json, cluster))?).await?;
+        }
+        if let (Some(settings), Ok((object, warnings))) = (&given.security, &admitted) {
+            let session = offline::for_namespaces(None)?;
+            let (_, request) = self.request(&session, object)?;
+            let answer = |json: Json<'_>, cluster: &dyn Cluster| {
+                outcome(propagator_security::admit(settings, json, cluster)?, object, warnings)
+            };
+            admitted =
+                session.ask(|cluster| as_json(&request, |json| answer(json, cluster))?).await?;
+        }
+        self.expect.unmet_by(admitted)
     }
 
-    async fn admitted(&self, session: Session) -> anyhow::Result<Admitted> {
+    /// Fills the session's store, and makes the request that sends `object`.
+    fn request(&self, session: &Session, object: &Value) -> anyhow::Result<(Arc<Item>, Value)> {
         let namespace = self.object["metadata"]["namespace"]
             .as_str()
             .or(offline::only_namespace(self.with.iter()))
@@ -77,47 +113,38 @@ impl Case {
                 manifest["kind"].is_string() && manifest["apiVersion"].is_string(),
                 "an object needs an apiVersion and a kind"
             );
-            offline::add(&session, manifest, namespace).map_err(|(_, cause)| anyhow!(cause))
+            offline::add(session, manifest, namespace).map_err(|(_, cause)| anyhow!(cause))
         };
         self.with.iter().try_for_each(|manifest| add(manifest).map(drop)).context("with")?;
-        let item = add(&self.object).context("object")?;
+        let item = add(object).context("object")?;
         // A case that forgets its Namespace would pass for one that expects a rejection.
-        if let Some(key) =
-            item.key.namespace().map(propagator_cluster::store::ObjectKey::of_namespace)
-        {
+        if let Some(key) = item.key.namespace().map(ObjectKey::of_namespace) {
             ensure!(session.item(&key).is_some(), "with lacks the {key}");
         }
         let request = json!({
             "operation": if self.old_object.is_some() { "UPDATE" } else { "CREATE" },
             "namespace": item.key.namespace(),
             "userInfo": {"username": self.user.as_deref().unwrap_or("tester")},
-            "object": self.object,
+            "object": object,
             "oldObject": self.old_object,
         });
-        let (object, untouched) = (item.object(), Ok((self.object.clone(), Vec::new())));
-        let answer = |json: Json<'_>, cluster: &dyn Cluster| {
-            let is_sent = session
-                .is_sent_to_webhook(&Role::New.attributes(&object, item.key.namespace()), cluster)
-                != Ok(false);
-            let Some(request) =
-                Request::read(json)?.filter(|_| is_sent && session.policy.serves(&item.resource))
-            else {
-                return Ok(untouched.clone());
-            };
-            anyhow::Ok(match admit(&session.policy.settings, &request, cluster)? {
-                Verdict::Reject(rejection) => Err(rejection.message),
-                Verdict::Accept { edited: None, warnings, .. } => {
-                    Ok((self.object.clone(), warnings))
-                }
-                Verdict::Accept { edited: Some(edited), warnings, .. } => {
-                    let mut text = String::new();
-                    edited.write_to(&mut text);
-                    Ok((serde_json::from_str(&text)?, warnings))
-                }
-            })
-        };
-        session.ask(|cluster| as_json(&request, |json| answer(json, cluster))?).await
+        Ok((item, request))
     }
+}
+
+fn outcome(
+    verdict: Verdict<'_>,
+    sent: &Value,
+    earlier_warnings: &[String],
+) -> anyhow::Result<Admitted> {
+    Ok(match verdict {
+        Verdict::Reject(rejection) => Err(rejection.message),
+        Verdict::Accept { edited, warnings, .. } => {
+            let object = edited
+                .map_or_else(|| Ok(sent.clone()), |it| serde_json::from_str(&it.to_text()))?;
+            Ok((object, [earlier_warnings, &warnings].concat()))
+        }
+    })
 }
 
 impl Expectation {

@@ -6,6 +6,8 @@ mod guards;
 mod host;
 mod life;
 mod plugin;
+mod pod_security;
+mod pod_security_judged;
 mod random_life;
 mod reports;
 mod settings;

@@ -1,0 +1,49 @@
+{{/* The start of either module's ClusterAdmissionPolicy. Takes root, name, module and mode. */}}
+{{- define "propagator.policyHead" -}}
+{{- $values := .root.Values }}
+{{- $excluded := concat $values.excludedNamespaces (list $values.policyServer.namespace .root.Release.Namespace) | uniq -}}
+apiVersion: policies.kubewarden.io/v1
+kind: ClusterAdmissionPolicy
+metadata:
+  name: {{ quote .name }}
+  labels: {{- include "propagator.labels" .root | nindent 4 }}
+spec:
+  module: {{ quote .module }}
+  policyServer: {{ $values.policyServer.name | quote }}
+  mode: {{ .mode }}
+  {{- /* Even for action: validate. When this flips, Kubewarden leaves the old webhook behind. */}}
+  mutating: true
+  {{- /* `helm upgrade --reuse-values` brings no defaults for values that are new. */}}
+  failurePolicy: {{ $values.failurePolicy | default "Fail" }}
+  timeoutSeconds: {{ $values.timeoutSeconds | default 10 }}
+  backgroundAudit: {{ ne (toString $values.backgroundAudit) "false" }}
+  {{- with $values.objectSelector }}
+  objectSelector: {{ toJson . }}
+  {{- end }}
+  namespaceSelector:
+    {{- /* Kubewarden drops matchLabels here. */}}
+    matchExpressions:
+      - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ toJson $excluded }}}
+      {{- range $values.namespaceExpressions }}
+      - {{ toJson . }}
+      {{- end }}
+{{- end }}
+
+{{/* The label policy. Without Kubewarden, the controller reads the same from a ConfigMap. */}}
+{{- define "propagator.policy" -}}
+{{- $needs := include "propagator.needs" . | fromJson -}}
+{{ include "propagator.policyHead" (dict "root" . "name" (include "propagator.name" .) "module" .Values.module "mode" .Values.mode) }}
+  rules:
+    {{- range $needs.served }}
+    - {apiGroups: [{{ quote .group }}], apiVersions: [{{ quote .version }}], resources: [{{ quote .resource }}], operations: [CREATE, UPDATE]}
+    {{- end }}
+    {{- if $needs.usesNode }}
+    {{- /* The audit scanner skips a whole policy for a subresource, unless its rule has a wildcard. */}}
+    - {apiGroups: [""], apiVersions: ["*"], resources: [pods/binding], operations: [CREATE]}
+    {{- end }}
+  contextAwareResources:
+    {{- range concat $needs.read $needs.listed | uniq }}
+    - {apiVersion: {{ printf "%s/%s" .group .version | trimPrefix "/" | quote }}, kind: {{ quote .kind }}}
+    {{- end }}
+  settings: {{- toYaml .Values.settings | nindent 4 }}
+{{- end }}

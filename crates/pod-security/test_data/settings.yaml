@@ -1,0 +1,2 @@
+rules:
+  - {name: pass-admission, standard: namespace}

@@ -1,0 +1,326 @@
+//! The policy's handlers, natively. `crates/system-tests` lets the real API server judge the built module.
+
+use pod_security_defaults::{Host, validate, validate_settings};
+use propagator_documents::File;
+use serde_json::{Value, json};
+
+const STANDARD: &str = "standard: namespace";
+
+fn yaml(text: &str) -> Value {
+    File::parse("test", text.as_bytes()).unwrap().into_only().unwrap()
+}
+
+/// Its metadata, or null if it cannot be read.
+struct Namespace(Value);
+
+impl Host for Namespace {
+    fn get_resource(&self, _: &[u8]) -> anyhow::Result<Vec<u8>> {
+        anyhow::ensure!(!self.0.is_null(), "Cannot find v1/Namespace named 'shop'");
+        Ok(json!({"metadata": self.0}).to_string().into_bytes())
+    }
+}
+
+struct Case {
+    payload: Value,
+    namespace: Namespace,
+}
+
+/// A Pod with one container, `app`, in a restricted namespace, under one rule.
+fn case(rule: &str, container: &str) -> Case {
+    let object = yaml(&format!(
+        "{{kind: Pod, metadata: {{name: a}}, spec: {{containers: [{{name: app, image: own/app, securityContext: {container}}}]}}}}"
+    ));
+    let settings = yaml(&format!("rules: [{{name: it, {rule}}}]"));
+    let payload = json!({"request": {"operation": "CREATE", "namespace": "shop", "object": object}, "settings": settings});
+    Case {
+        payload,
+        namespace: Namespace(yaml("labels: {pod-security.kubernetes.io/enforce: restricted}")),
+    }
+}
+
+impl Case {
+    fn with(mut self, pointer: &str, patch: &str) -> Self {
+        json_patch::merge(self.payload.pointer_mut(pointer).unwrap(), &yaml(patch));
+        self
+    }
+
+    fn spec(self, patch: &str) -> Self {
+        self.with("/request/object/spec", patch)
+    }
+
+    fn namespace(mut self, patch: &str) -> Self {
+        json_patch::merge(&mut self.namespace.0, &yaml(patch));
+        self
+    }
+
+    fn send(&self, payload: &Value) -> Value {
+        serde_json::from_slice(&validate(payload.to_string().as_bytes(), &self.namespace)).unwrap()
+    }
+
+    /// The contexts of the Pod and of each container. A second pass must change nothing.
+    #[track_caller]
+    fn gives(&self, contexts: &str) -> &Self {
+        let (mut again, response) = (self.payload.clone(), self.send(&self.payload));
+        again["request"]["object"] =
+            response.get("mutated_object").unwrap_or(&self.payload["request"]["object"]).clone();
+        let spec = &again["request"]["object"]["spec"];
+        let containers = ["containers", "ephemeralContainers"]
+            .into_iter()
+            .filter_map(|list| spec[list].as_array())
+            .flatten();
+        assert_eq!(
+            Value::from_iter(
+                [spec].into_iter().chain(containers).map(|it| it["securityContext"].clone())
+            ),
+            yaml(contexts),
+            "{response}"
+        );
+        assert!(response["accepted"] == true && self.send(&again).get("mutated_object").is_none());
+        self
+    }
+
+    #[track_caller]
+    fn says(&self, is_accepted: bool, text: &str) -> &Self {
+        let response = self.send(&self.payload);
+        assert!(
+            response["accepted"] == is_accepted && response.to_string().contains(text),
+            "{response}"
+        );
+        self
+    }
+}
+
+const ON_POD: &str = "runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}";
+const ON_CONTAINER: &str = "allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}";
+
+#[test]
+fn the_standard_adds_the_four_fields_or_nothing() {
+    case(STANDARD, "null")
+        .gives(&format!("[{{{ON_POD}}}, {{{ON_CONTAINER}}}]"))
+        .says(true, "no runAsUser is set");
+    case(STANDARD, "{privileged: true}")
+        .gives("[null, {privileged: true}]")
+        .says(true, "It fails privileged, allowPrivilegeEscalation");
+    case(STANDARD, "null")
+        .namespace("labels: {pod-security.kubernetes.io/enforce: baseline}")
+        .gives("[null, null]");
+    let unlabelled = || case(STANDARD, "{}").namespace("labels: null");
+    unlabelled().gives("[null, {}]");
+    unlabelled().with("/settings", "defaultLevel: restricted").says(true, "mutated_object");
+    case("standard: restricted", "{}").namespace("labels: null").says(true, "mutated_object");
+}
+
+#[test]
+fn the_waivers_of_1_35_count_only_when_the_cluster_is_said_to_have_them() {
+    let root = || {
+        case(STANDARD, "{runAsUser: 0}")
+            .spec("hostUsers: false")
+            .namespace("labels: {pod-security.kubernetes.io/enforce-version: v1.35}")
+    };
+    root().gives("[null, {runAsUser: 0}]");
+    root().with("/settings", "kubernetesVersion: v1.35.2").gives(&format!(
+        "[{{seccompProfile: {{type: RuntimeDefault}}}}, {{runAsUser: 0, {ON_CONTAINER}}}]"
+    ));
+}
+
+#[test]
+fn only_a_new_debug_container_changes_and_it_gets_all_four() {
+    let old = format!(
+        "{{securityContext: null, containers: [{{name: app, securityContext: {{{ON_POD}, {ON_CONTAINER}}}}}]}}"
+    );
+    let debug = |rule| {
+        case(rule, "{}").spec(&old).spec("ephemeralContainers: [{name: debug}]").with("/request", &format!("{{operation: UPDATE, subResource: ephemeralcontainers, oldObject: {{spec: {old}}}}}"))
+    };
+    debug(STANDARD)
+        .gives(&format!("[null, {{{ON_POD}, {ON_CONTAINER}}}, {{{ON_POD}, {ON_CONTAINER}}}]"));
+    debug("securityContext: {runAsUser: 7, fsGroup: 7}")
+        .gives(&format!("[null, {{{ON_POD}, {ON_CONTAINER}}}, {{runAsUser: 7}}]"));
+}
+
+#[test]
+fn an_update_a_workload_and_a_mirror_pod_are_untouched() {
+    for patch in [
+        "operation: UPDATE",
+        "operation: DELETE",
+        "kind: {group: apps, kind: Deployment}",
+        "object: {metadata: {annotations: {kubernetes.io/config.mirror: a}}}",
+    ] {
+        case(STANDARD, "null").with("/request", patch).gives("[null, null]");
+    }
+}
+
+#[test]
+fn a_conflict_goes_by_the_effective_value() {
+    let with = |choice| {
+        case(
+            &format!("onConflict: {choice}, securityContext: {{runAsUser: 7, privileged: false}}"),
+            "null",
+        )
+        .spec("securityContext: {runAsUser: 1}")
+    };
+    with("keep").gives("[{runAsUser: 1}, null]");
+    with("overwrite").gives("[{runAsUser: 1}, {runAsUser: 7}]");
+    with("reject").says(false, "runAsUser of container app must be 7");
+    case("securityContext: {runAsUser: 7}", "null")
+        .with("/settings", "action: validate")
+        .says(false, "needs runAsUser");
+}
+
+#[test]
+fn the_strongest_rule_wins_each_field_and_capabilities_are_unions() {
+    let rules = "securityContext: {runAsUser: 1, runAsGroup: 1, capabilities: {add: [NET_RAW, CHOWN], drop: [KILL]}}},
+        {name: strong, priority: 1, onConflict: overwrite, securityContext: {runAsUser: 2, capabilities: {drop: [NET_RAW]}}";
+    case(rules, "{capabilities: {add: [CAP_NET_RAW], drop: [MKNOD]}}").gives("[null, {runAsUser: 2, runAsGroup: 1, capabilities: {add: [CHOWN], drop: [MKNOD, NET_RAW, KILL]}}]");
+}
+
+#[test]
+fn excluded_containers_are_left_and_inherit_nothing() {
+    let sidecars =
+        "containers: [{name: app, image: own/app}, {name: istio-proxy, image: mesh/proxy}]";
+    case("exclude: {containers: [istio-*]}, securityContext: {runAsUser: 7, fsGroup: 7}", "{}")
+        .spec(sidecars)
+        .gives("[{fsGroup: 7, fsGroupChangePolicy: OnRootMismatch}, {runAsUser: 7}, null]");
+    case(
+        "exclude: {containers: [istio-*], namespaces: [other]}, securityContext: {runAsUser: 7}",
+        "{}",
+    )
+    .spec(sidecars)
+    .gives("[null, {runAsUser: 7}, {runAsUser: 7}]");
+    case("match: {images: [own/*]}, standard: restricted", "{}")
+        .spec(sidecars)
+        .gives("[null, null, null]")
+        .says(true, "cannot make this Pod restricted");
+}
+
+#[test]
+fn each_guard_holds_its_field_and_says_why() {
+    let overwrite = |context: &str, container| {
+        case(&format!("onConflict: overwrite, securityContext: {context}"), container)
+    };
+    for (context, container, reason) in [
+        (
+            "{allowPrivilegeEscalation: false}",
+            "{privileged: true}",
+            "cannot stand beside privileged",
+        ),
+        (
+            "{allowPrivilegeEscalation: false}",
+            "{capabilities: {add: [CAP_SYS_ADMIN]}}",
+            "SYS_ADMIN",
+        ),
+        (
+            "{capabilities: {add: [SYS_ADMIN]}, privileged: true}",
+            "{allowPrivilegeEscalation: false}",
+            "SYS_ADMIN",
+        ),
+        ("{runAsNonRoot: true}", "{runAsUser: 0}", "would never start"),
+        ("{runAsUser: 0}", "{runAsNonRoot: true}", "would never start"),
+    ] {
+        overwrite(context, container).gives(&format!("[null, {container}]")).says(true, reason);
+    }
+    let mount = "volumeMounts: [{mountPropagation: Bidirectional}]";
+    overwrite("{privileged: false}", "{privileged: true}")
+        .with("/request/object/spec/containers/0", mount)
+        .gives("[null, {privileged: true}]")
+        .says(true, "Bidirectional");
+    let seccomp = |container| overwrite("{seccompProfile: {type: RuntimeDefault}}", container);
+    seccomp("{seccompProfile: {type: Localhost, localhostProfile: a}}")
+        .gives("[null, {seccompProfile: {type: RuntimeDefault}}]");
+    let annotated = "annotations: {container.seccomp.security.alpha.kubernetes.io/app: unconfined}";
+    seccomp("null")
+        .with("/request/object/metadata", annotated)
+        .gives("[null, null]")
+        .says(true, "seccomp annotation");
+    for windows in ["os: {name: windows}", "nodeSelector: {kubernetes.io/os: windows}"] {
+        overwrite("{runAsNonRoot: true, runAsUser: 1, fsGroup: 1}", "null")
+            .spec(windows)
+            .gives("[null, {runAsNonRoot: true}]")
+            .says(true, "a Windows Pod");
+    }
+}
+
+#[test]
+fn an_id_comes_from_the_namespace_and_a_bad_one_stops_no_controller() {
+    let annotated = |value: &str| {
+        case("securityContext: {runAsUser: {fromAnnotation: uids, default: 9}}", "null")
+            .namespace(&format!("annotations: {{uids: {value}}}"))
+    };
+    for (value, id) in [("'500'", 500), ("500/100", 500), ("500-599", 500), ("null", 9)] {
+        annotated(value).gives(&format!("[null, {{runAsUser: {id}}}]"));
+    }
+    for value in ["'0'", "0/100", "many", "'-5'", "'4294967296'"] {
+        annotated(value).says(false, "holds no id");
+    }
+    annotated("'0'")
+        .with(
+            "/request",
+            "userInfo: {username: 'system:serviceaccount:kube-system:job-controller'}",
+        )
+        .gives("[null, {runAsUser: 9}]")
+        .says(true, "holds no id");
+}
+
+#[test]
+fn the_failure_policy_and_the_overrides_are_the_label_policys() {
+    let unread = || Case { namespace: Namespace(Value::Null), ..case(STANDARD, "null") };
+    unread().says(false, "cannot read Namespace");
+    unread()
+        .with("/settings", "failurePolicy: ignore")
+        .gives("[null, null]")
+        .says(true, "cannot read Namespace");
+    let opted_out = || {
+        case(STANDARD, "null").with(
+            "/request/object/metadata",
+            "annotations: {pod-security-defaults/enabled: 'false'}",
+        )
+    };
+    opted_out().says(true, "mutated_object");
+    opted_out().with("/settings", "allowOverrides: [enabled]").gives("[null, null]");
+    let opt_in = || case(STANDARD, "null").with("/settings", "optIn: true");
+    opt_in().gives("[null, null]");
+    opt_in()
+        .namespace("annotations: {pod-security-defaults/enabled: 'true'}")
+        .says(true, "mutated_object");
+}
+
+#[test]
+fn every_other_byte_comes_back_as_it_arrived() {
+    let object = r#"{"kind":"Pod", "new": 1.50,"spec":{"containers":[{"name":"\u0061","securityContext":{ "x":1e400 }}]}}"#;
+    let payload = format!(
+        r#"{{"request":{{"namespace":"a","object":{object}}},"settings":{{"rules":[{{"name":"a","securityContext":{{"runAsUser":7}}}}]}}}}"#
+    );
+    let response =
+        String::from_utf8(validate(payload.as_bytes(), &Namespace(Value::Null))).unwrap();
+    assert!(response.contains(&object.replace("1e400 ", r#"1e400 ,"runAsUser":7"#)), "{response}");
+}
+
+#[test]
+fn bad_settings_are_refused_with_a_path_and_the_nearest_name() {
+    for (rule, expected) in [
+        ("standart: namespace", r#"rules[0]: unknown field "standart": did you mean "standard""#),
+        ("standard: baseline", "rules[0].standard: unknown value"),
+        ("priority: 1", "rules[0].securityContext: is empty"),
+        ("securityContext: {runAsUser: -1}", "rules[0].securityContext.runAsUser: is not an id"),
+        (
+            "securityContext: {supplementalGroups: [1, a]}",
+            "rules[0].securityContext.supplementalGroups[1]: expected a whole number",
+        ),
+        (
+            "securityContext: {seccompProfile: {type: Localhost}}",
+            "rules[0].securityContext.seccompProfile.localhostProfile: goes with",
+        ),
+        (
+            "securityContext: {capabilities: {add: [KILL], drop: [cap_kill]}}",
+            r#"rules[0].securityContext.capabilities: "KILL" is both"#,
+        ),
+        ("standard: namespace, match: {kinds: [Deployment]}", "rules[0].match.kinds: lacks Pod"),
+        ("standard: namespace, exclude: {}", "rules[0].exclude: has no condition"),
+        ("standard: namespace}, {name: it, standard: namespace", "rules[1].name: "),
+    ] {
+        let answer: Value = serde_json::from_slice(&validate_settings(
+            case(rule, "{}").payload["settings"].to_string().as_bytes(),
+        ))
+        .unwrap();
+        assert!(answer["message"].as_str().is_some_and(|it| it.starts_with(expected)), "{answer}");
+    }
+}

@@ -1,0 +1,67 @@
+//! Answers one admission request.
+
+use propagator_engine::json::Json;
+use propagator_engine::{Cluster, Malformed, Rejection, Verdict, is_trusted};
+
+use crate::evaluate::evaluate;
+use crate::pod::{Pod, text};
+use crate::settings::Settings;
+
+/// In the verdict, the changed keys are fields.
+pub fn admit<'a>(
+    settings: &'a Settings,
+    request: Json<'a>,
+    cluster: &dyn Cluster,
+) -> Result<Verdict<'a>, Malformed> {
+    let [kind, namespace, operation, subresource, object, old, user] = request.pick([
+        "kind",
+        "namespace",
+        "operation",
+        "subResource",
+        "object",
+        "oldObject",
+        "userInfo",
+    ]);
+    let member = |json: Option<Json<'a>>, key| json?.get(key);
+    let is_pod = text(member(kind, "kind").or_else(|| member(object, "kind"))) == "Pod"
+        && text(member(kind, "group")).is_empty();
+    let operation = operation
+        .map_or((if old.is_some() { "UPDATE" } else { "CREATE" }).into(), |it| text(Some(it)));
+    // A Pod's spec cannot change later, so any other edit would get the request refused.
+    let old = match (&*operation, &*text(subresource)) {
+        _ if !request.is_object() => return Err(Malformed::new("request", "is not an object")),
+        ("CREATE", "") if is_pod => None,
+        ("UPDATE", "ephemeralcontainers") if is_pod => {
+            Some(old.ok_or_else(|| Malformed::new("request.oldObject", "is missing"))?)
+        }
+        _ => {
+            return Ok(Verdict::Accept {
+                edited: None,
+                changed_keys: String::new(),
+                warnings: Vec::new(),
+            });
+        }
+    };
+    let within = |malformed: Malformed| malformed.within("request.object");
+    let mut pod = Pod::read(object.ok_or_else(|| Malformed::new("request.object", "is missing"))?)
+        .map_err(within)?;
+    if let Some(old) = old {
+        pod.continue_from(&Pod::read(old).map_err(|it| it.within("request.oldObject"))?);
+    }
+    let namespace = text(namespace.or_else(|| member(member(object, "metadata"), "namespace")));
+    if namespace.is_empty() {
+        return Err(Malformed::new("request.namespace", "is missing"));
+    }
+    let mut decision = evaluate(settings, pod, &namespace, cluster).map_err(within)?;
+    decision.tolerates_bad_ids |=
+        !decision.remarks.is_empty() && is_trusted(&text(member(user, "username")), &[]);
+    if let Some(message) = decision.rejection() {
+        return Ok(Verdict::Reject(Rejection { message }));
+    }
+    let changed_keys = decision.pod.changed_fields().join(", ");
+    Ok(Verdict::Accept {
+        edited: (!changed_keys.is_empty()).then(|| decision.pod.edited()),
+        changed_keys,
+        warnings: decision.warnings(),
+    })
+}

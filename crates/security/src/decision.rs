@@ -1,0 +1,119 @@
+//! What becomes of a Pod, and why: plain data, and its words.
+
+use std::fmt::{self, Display};
+
+use propagator_engine::settings::Action;
+use propagator_engine::targeting::{FailurePolicy, UnknownOverride};
+use propagator_engine::text::{Clipped, Quoted};
+use propagator_engine::{LookupFailure, Warnings, joined_reasons};
+
+use crate::context::{Field, Value};
+use crate::guards::Guard;
+use crate::pod::Pod;
+
+pub struct Decision<'a> {
+    /// With its changes.
+    pub pod: Pod<'a>,
+    pub(crate) remarks: Vec<Remark<'a>>,
+    pub(crate) failure_policy: FailurePolicy,
+    /// A controller cannot correct a namespace's annotation, so its Pods do not wait for that.
+    pub(crate) tolerates_bad_ids: bool,
+    pub(crate) action: Action,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Remark<'a> {
+    Held {
+        rule: &'a str,
+        container: Option<String>,
+        field: Field,
+        guard: Guard,
+    },
+    Conflict {
+        rule: &'a str,
+        container: Option<String>,
+        field: Field,
+        wanted: Value,
+    },
+    BadId {
+        annotation: &'a str,
+        value: String,
+    },
+    Unread(LookupFailure),
+    /// The checks that it would still fail.
+    Unfixable(Vec<&'static str>),
+    NoUid,
+    UnknownOverride(UnknownOverride),
+}
+
+impl Decision<'_> {
+    fn refuses(&self, remark: &Remark<'_>) -> bool {
+        match remark {
+            Remark::Conflict { .. } => true,
+            Remark::BadId { .. } if self.tolerates_bad_ids => false,
+            Remark::BadId { .. } | Remark::Unread(_) => self.failure_policy == FailurePolicy::Fail,
+            _ => false,
+        }
+    }
+
+    /// The checks that `standard` could not make the Pod pass, if it tried.
+    pub fn obstacles(&self) -> Option<&[&'static str]> {
+        self.remarks.iter().find_map(|it| {
+            if let Remark::Unfixable(checks) = it { Some(&checks[..]) } else { None }
+        })
+    }
+
+    pub fn rejection(&self) -> Option<String> {
+        let mut reasons = Vec::from_iter(
+            self.remarks.iter().filter(|it| self.refuses(it)).map(Remark::to_string),
+        );
+        let lacking =
+            if self.action == Action::Validate { self.pod.changed_fields() } else { Vec::new() };
+        if !lacking.is_empty() {
+            reasons.push(format!("the Pod's securityContext needs {}. This policy only validates: action: mutate would set them", lacking.join(", ")));
+        }
+        joined_reasons(reasons)
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Warnings::default();
+        self.remarks.iter().for_each(|remark| warnings.add(remark));
+        warnings.finish("kubectl propagate security")
+    }
+}
+
+impl Display for Remark<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut subject = |rule: &str, container: &Option<String>, field: &Field| match container {
+            Some(name) => write!(
+                out,
+                "rule {}: {} of container {}",
+                Clipped(rule, 30),
+                field.name(),
+                Clipped(name, 40)
+            ),
+            None => write!(out, "rule {}: {} of the Pod", Clipped(rule, 30), field.name()),
+        };
+        match self {
+            Self::Held { rule, container, field, guard } => subject(rule, container, field).and_then(|()| write!(out, " is held: {}", guard.reason())),
+            Self::Conflict { rule, container, field, wanted } => {
+                subject(rule, container, field)?;
+                let must = if *field == Field::Add { "must not have any of" } else { "must be" };
+                write!(out, " {must} {}. Remove it, and the policy sets it", Clipped(&wanted.to_json(), 100))
+            }
+            Self::BadId { annotation, value } => write!(
+                out,
+                "the namespace's annotation {} holds no id: {}. Use a number above 0, start/size or start-end",
+                Quoted(annotation),
+                Clipped(value, 40)
+            ),
+            Self::Unread(failure) => failure.fmt(out),
+            Self::Unfixable(checks) => {
+                let more = if checks.len() > 5 { ", and more" } else { "" };
+                write!(out, "additions cannot make this Pod restricted, so it gets none. It fails {}{more}", checks[..checks.len().min(5)].join(", "))
+            }
+            Self::NoUid => out.write_str("runAsNonRoot was added and no runAsUser is set, so an image that runs as root will not start. If this one does, set runAsUser"),
+            Self::UnknownOverride(UnknownOverride { key, value }) => write!(out, "annotation {key} is ignored: {} is not one of its two values", Quoted(value)),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The changes that would get a Pod refused, or keep it from starting. They hold under every setting.
+
+use propagator_engine::json::Json;
+
+use crate::context::{Field, Value};
+use crate::pod::{Os, Pod, text};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Guard {
+    Windows,
+    Escalation,
+    BidirectionalMount,
+    SeccompAnnotation,
+    Root,
+}
+
+impl Guard {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Windows => "a Windows Pod takes no field but runAsNonRoot",
+            Self::Escalation => {
+                "allowPrivilegeEscalation: false cannot stand beside privileged or SYS_ADMIN. Remove those, or exclude the container"
+            }
+            Self::BidirectionalMount => {
+                "a Bidirectional mount needs a privileged container. Change the mount, or exclude the container"
+            }
+            Self::SeccompAnnotation => {
+                "a seccomp annotation names another profile. Remove that annotation"
+            }
+            Self::Root => {
+                "runAsNonRoot cannot stand beside the uid 0: the container would never start. Give it another runAsUser"
+            }
+        }
+    }
+}
+
+/// Runtimes take a capability's name in any case, with or without `CAP_`.
+pub(crate) fn is_same_capability(one: &str, other: &str) -> bool {
+    fn bare(name: &str) -> &str {
+        name.split_at_checked(4)
+            .filter(|(prefix, _)| prefix.eq_ignore_ascii_case("CAP_"))
+            .map_or(name, |(_, rest)| rest)
+    }
+    bare(one).eq_ignore_ascii_case(bare(other))
+}
+
+/// Whether a field cannot go on this Pod at all. PSA takes a Pod with only a node selector for Linux.
+pub(crate) fn windows(pod: &Pod<'_>, field: Field, psa_demands_it: bool) -> Option<Guard> {
+    let is_closed =
+        pod.os == Os::Windows || (pod.os == Os::WindowsByNodeSelector && !psa_demands_it);
+    (is_closed && field != Field::RunAsNonRoot).then_some(Guard::Windows)
+}
+
+pub(crate) fn on_container(
+    pod: &Pod<'_>,
+    index: usize,
+    field: Field,
+    value: &Value,
+) -> Option<Guard> {
+    let container = &pod.containers[index];
+    let context = &container.context;
+    let has_admin =
+        |names: &[String]| names.iter().any(|name| is_same_capability(name, "SYS_ADMIN"));
+    let forbids_escalation = context.is(Field::AllowPrivilegeEscalation, false);
+    let (guard, applies) = match (field, value) {
+        (Field::AllowPrivilegeEscalation, Value::Flag(false)) => (
+            Guard::Escalation,
+            context.is(Field::Privileged, true) || has_admin(context.words(Field::Add)),
+        ),
+        (Field::Privileged, Value::Flag(true)) => (Guard::Escalation, forbids_escalation),
+        (Field::Add, Value::Words(names)) => (
+            Guard::Escalation,
+            forbids_escalation
+                && has_admin(names.get(context.words(Field::Add).len()..).unwrap_or_default()),
+        ),
+        (Field::Privileged, Value::Flag(false)) => {
+            let mut mounts = context.holder.get("volumeMounts").into_iter().flat_map(Json::items);
+            (
+                Guard::BidirectionalMount,
+                mounts.any(|it| text(it.get("mountPropagation")) == "Bidirectional"),
+            )
+        }
+        (Field::SeccompProfile, _) => (
+            Guard::SeccompAnnotation,
+            container.annotated_seccomp.as_ref().is_some_and(|it| it != value),
+        ),
+        (Field::RunAsNonRoot, Value::Flag(true)) => {
+            (Guard::Root, pod.effective(index, Field::RunAsUser) == Some(&Value::Id(0)))
+        }
+        (Field::RunAsUser, Value::Id(0)) => {
+            (Guard::Root, pod.effective(index, Field::RunAsNonRoot) == Some(&Value::Flag(true)))
+        }
+        _ => return None,
+    };
+    applies.then_some(guard)
+}

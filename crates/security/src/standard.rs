@@ -1,0 +1,142 @@
+//! `standard`: adds what PSA demands, if and only if the Pod then passes.
+
+use propagator_engine::Map;
+
+use crate::checks::{self, Level, Profile, failed_by};
+use crate::context::{Field, Value};
+use crate::decision::{Decision, Remark};
+use crate::evaluate::Namespace;
+use crate::guards;
+use crate::pod::Pod;
+use crate::rules::Match;
+use crate::settings::{Settings, Standard};
+
+/// What a namespace with these labels enforces. Like PSA, it takes the strictest for what it cannot read.
+pub fn enforced_in(labels: &Map<'_>, settings: &Settings) -> Profile {
+    let level = match labels.get("pod-security.kubernetes.io/enforce") {
+        None => settings.default_level,
+        Some("privileged") => Level::Privileged,
+        Some("baseline") => Level::Baseline,
+        Some(_) => Level::Restricted,
+    };
+    let minor = labels
+        .get("pod-security.kubernetes.io/enforce-version")
+        .and_then(|it| it.strip_prefix("v1."));
+    let version =
+        minor.filter(|it| *it == "0" || !it.starts_with(['0', '+'])).and_then(|it| it.parse().ok());
+    Profile { level, version: settings.latest_version().min(version.unwrap_or(u32::MAX)) }
+}
+
+pub(crate) fn apply<'a>(
+    settings: &Settings,
+    matches: &[Match<'a>],
+    namespace: &Namespace<'_>,
+    decision: &mut Decision<'a>,
+) {
+    let has_a_say = |it: &&Match<'_>| {
+        it.rule.standard.is_some()
+            && decision.pod.containers.iter().any(|container| it.reaches(container))
+    };
+    let Some(matched) = matches.iter().find(has_a_say) else { return };
+    let profile = match matched.rule.standard {
+        Some(Standard::Restricted) => {
+            Some(Profile { level: Level::Restricted, version: settings.latest_version() })
+        }
+        _ => namespace.metadata().ok().map(|it| enforced_in(&it.labels, settings)),
+    };
+    // The baseline only forbids values, so no addition can help with it.
+    let Some(profile) = profile.filter(|it| it.level == Level::Restricted) else { return };
+    let failed = failed_by(&decision.pod, profile);
+    if failed.is_empty() {
+        return;
+    }
+    let mut trial = Trial { pod: decision.pod.clone(), matched, remarks: Vec::new() };
+    for check in failed {
+        match check {
+            checks::ESCALATION => trial.add(Field::AllowPrivilegeEscalation, Value::Flag(false)),
+            checks::NON_ROOT => trial.add(Field::RunAsNonRoot, Value::Flag(true)),
+            checks::SECCOMP => {
+                trial.add(Field::SeccompProfile, Value::seccomp("RuntimeDefault", None))
+            }
+            checks::CAPABILITIES => trial.drop_all(),
+            _ => {}
+        }
+    }
+    match failed_by(&trial.pod, profile) {
+        left if left.is_empty() => decision.pod = trial.pod,
+        left => {
+            trial.remarks.retain(|it| *it != Remark::NoUid);
+            trial.remarks.insert(0, Remark::Unfixable(left));
+        }
+    }
+    decision.remarks.append(&mut trial.remarks);
+}
+
+struct Trial<'t, 'a> {
+    pod: Pod<'a>,
+    matched: &'t Match<'a>,
+    remarks: Vec<Remark<'a>>,
+}
+
+impl Trial<'_, '_> {
+    fn may_write(&mut self, index: usize, field: Field, value: &Value) -> bool {
+        let container = &self.pod.containers[index];
+        if !self.matched.reaches(container) {
+            return false;
+        }
+        let guard = guards::windows(&self.pod, field, true)
+            .or_else(|| guards::on_container(&self.pod, index, field, value));
+        let rule = self.matched.rule.targeting.name.as_str();
+        self.remarks.extend(guard.map(|guard| Remark::Held {
+            rule,
+            container: Some(container.name.to_string()),
+            field,
+            guard,
+        }));
+        guard.is_none()
+    }
+
+    fn add(&mut self, field: Field, default: Value) {
+        let pod = &self.pod;
+        let is_inherited = field.is_inherited() && pod.context.get(field).is_some();
+        let lacking = Vec::from_iter(
+            (0..pod.containers.len())
+                .filter(|it| !is_inherited && pod.containers[*it].context.get(field).is_none()),
+        );
+        // An old seccomp annotation has said which profile the author wants.
+        let values = Vec::from_iter(
+            lacking.iter().map(|index| pod.effective(*index, field).unwrap_or(&default).clone()),
+        );
+        let for_pod = pod
+            .annotated_seccomp
+            .clone()
+            .filter(|_| field == Field::SeccompProfile)
+            .unwrap_or(default);
+        if field == Field::RunAsNonRoot
+            && lacking.iter().any(|index| pod.effective(*index, Field::RunAsUser).is_none())
+        {
+            self.remarks.push(Remark::NoUid);
+        }
+        // The Pod's value would reach a held container too.
+        if !lacking.iter().zip(&values).all(|(index, value)| self.may_write(*index, field, value)) {
+            return;
+        }
+        for (index, value) in lacking.into_iter().zip(values) {
+            if field.is_inherited() && self.pod.is_new && value == for_pod {
+                self.pod.context.set(field, value);
+            } else {
+                self.pod.containers[index].context.set(field, value);
+            }
+        }
+    }
+
+    fn drop_all(&mut self) {
+        for index in 0..self.pod.containers.len() {
+            let context = &self.pod.containers[index].context;
+            let value = Value::Words([context.words(Field::Drop), &["ALL".to_owned()]].concat());
+            if !checks::drops_all(context) && self.may_write(index, Field::Drop, &value) {
+                self.pod.containers[index].context.set(Field::Drop, value);
+            }
+        }
+    }
+}

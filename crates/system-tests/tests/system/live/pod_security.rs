@@ -1,0 +1,90 @@
+//! The Pod security module as the webhook of a restricted namespace, and `kubectl propagate security`.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use system_tests::sandbox::Sandbox;
+use system_tests::{security_module, until, yaml};
+use testhost::cluster::LiveResources;
+use testhost::webhook::{Policy, Webhook};
+
+fn restrict(sandbox: &Sandbox<'_>) -> Webhook {
+    sandbox
+        .patch_namespace(&json!({"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}));
+    until("PSA to refuse a plain Pod", || sandbox.probe().is_none());
+    let mut spec =
+        security_module().spec_with(yaml("rules: [{name: it, standard: namespace}]")).unwrap();
+    spec["namespaceSelector"] = sandbox.selector();
+    let resources = Arc::new(LiveResources::new(sandbox.plane.admin.clone()));
+    let webhook =
+        Webhook::start(Policy::of(security_module(), &spec, resources).unwrap(), 0).unwrap();
+    sandbox.plane.admin.create(&webhook.configuration(&sandbox.name, &spec)).unwrap();
+    until("the module to fix it", || sandbox.probe().is_some());
+    webhook
+}
+
+#[test]
+fn a_plain_deployment_gets_pods_and_keeps_its_template() {
+    let sandbox = Sandbox::new("plain-restricted");
+    let _webhook = restrict(&sandbox);
+    sandbox.kubectl("create deployment web --image=app --replicas=2");
+    assert_eq!(sandbox.pods(2)[0]["spec"]["securityContext"]["runAsNonRoot"], true);
+    assert_eq!(
+        sandbox.only("replicasets")["spec"]["template"]["spec"]["securityContext"],
+        json!({})
+    );
+}
+
+#[test]
+fn a_pod_can_be_run_and_debugged_twice() {
+    let sandbox = Sandbox::new("debugged");
+    let _webhook = restrict(&sandbox);
+    sandbox.kubectl("run web --image=app").says("no runAsUser is set");
+    for name in ["first", "second"] {
+        sandbox.kubectl(&format!("debug web --image=tools --container={name} --profile=baseline"));
+    }
+    let debuggers = sandbox.only("pods")["spec"]["ephemeralContainers"].take();
+    assert_eq!(
+        [0, 1].map(|at| debuggers[at]["securityContext"]["capabilities"]["drop"][0].clone()),
+        ["ALL"; 2]
+    );
+}
+
+#[test]
+fn a_pod_from_before_the_policy_can_be_labelled_and_deleted() {
+    let sandbox = Sandbox::new("older-pod");
+    let mut pod = sandbox.workload("Pod", "{app: a}");
+    pod["metadata"]["finalizers"] = json!(["example.com/keep"]);
+    sandbox.send("create", &pod);
+    let _webhook = restrict(&sandbox);
+    sandbox.kubectl("label pod pod checked=yes");
+    sandbox.kubectl("delete pod pod --wait=false");
+    sandbox.kubectl(r#"patch pod pod --type=merge -p {"metadata":{"finalizers":null}}"#);
+    until("it to go", || sandbox.list("pods").is_empty());
+}
+
+#[test]
+fn security_tells_for_each_workload_whether_the_level_can_be_turned_on() {
+    let sandbox = Sandbox::new("surveyed");
+    sandbox.create("Deployment");
+    sandbox.create("CronJob");
+    let mut agent = sandbox.workload("Pod", "{app: agent}");
+    agent["spec"]["hostPID"] = true.into();
+    sandbox.send("create", &agent);
+    sandbox.pods(2);
+    sandbox.run("kubectl propagate security", "").exits(0).says("3 pass, 0 will be fixed");
+    let workloads = sandbox
+        .run("kubectl propagate security --level restricted -o json", "")
+        .exits(1)
+        .json()["clusters"][0]["workloads"]
+        .take();
+    let found = workloads.as_array().unwrap().iter().map(|it| {
+        json!([it["kind"], it["verdict"], it["fields"].as_array().unwrap().len(), it["checks"]])
+    });
+    assert_eq!(
+        json!(Vec::from_iter(found)),
+        yaml(
+            "[[CronJob, willBeFixed, 4, []], [Deployment, willBeFixed, 4, []], [Pod, cannotBeFixed, 0, [hostNamespaces]]]"
+        )
+    );
+}
