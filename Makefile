@@ -12,7 +12,8 @@ BENCH_PACKAGES := -p bench-runner -p kubectl-propagate
 # Programs that the tests need go into .tools, a folder for each group.
 TOOLS_e2e := bats-core jq
 TOOLS_cluster := etcd kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm=4 kustomize
-TOOLS_lint := actionlint shellcheck
+TOOLS_lint := actionlint shellcheck biome=2.4 typescript=5.9
+TOOLS_release := crane oras cosign prometheus
 export TOOLS_PATH := $(TARGET)/debug:$(CURDIR)/.tools/cluster/bin
 export PATH := $(TOOLS_PATH):$(CURDIR)/.tools/e2e/bin:$(CURDIR)/.tools/lint/bin:$(PATH)
 
@@ -26,7 +27,7 @@ SETTINGS = test_data/settings.json
 NAMESPACE = test_data/namespace.yaml
 
 .PHONY: demo playground test unit-tests e2e-tests cluster-test release-test lint schema bench bench-cluster fuzz dist clean
-.PHONY: pod-security-demo lives break-guards programs browser always
+.PHONY: console pod-security-demo lives break-guards programs browser always
 
 .tools/%/installed:
 	scripts/install-tools .tools/$* $(TOOLS_$*)
@@ -62,7 +63,11 @@ demo pod-security-demo: programs
 	@$(TESTHOST) demo --kwctl "$(KWCTL)" --request "$(REQUEST)" --settings "$(SETTINGS)" --namespace "$(NAMESPACE)" $(filter %.wasm,$^)
 
 playground: $(MODULES) programs .tools/cluster/installed
-	@$(TESTHOST) serve --settings-path "$(SETTINGS)" $(if $(RECORD),--record-requests "$(RECORD)") $<
+	@$(TESTHOST) serve --settings-path "$(SETTINGS)" $(if $(RECORD),--record-requests "$(RECORD)") \
+		$(if $(POD_SECURITY),--pod-security annotated-pod-security.wasm --pod-security-settings "$(POD_SECURITY)") $<
+
+console: annotated-policy.wasm programs .tools/cluster/installed
+	@$(TESTHOST) serve --console --objects test_data/console/cluster.yaml --settings-path test_data/console/settings.yaml $<
 
 test: unit-tests e2e-tests cluster-test release-test
 
@@ -73,7 +78,7 @@ e2e-tests: $(MODULES) .tools/e2e/installed $(KWCTL_READY)
 	bats e2e.bats $(SECURITY)/e2e.bats
 
 # These mostly wait for controllers, so more of them run at once than there are cores.
-cluster-test: $(MODULES) programs .tools/cluster/installed
+cluster-test: $(MODULES) programs .tools/cluster/installed browser
 	cargo test --locked --workspace --test system -- --test-threads 6 live::$(ONLY)
 
 # Many more random lives than `make test` plays.
@@ -95,6 +100,7 @@ lint: .tools/lint/installed
 	scripts/cargo-wasm check --locked -p namespace-label-propagator -p pod-security-defaults
 	shellcheck scripts/* .ci/run e2e.bats $(SECURITY)/e2e.bats
 	shellcheck --shell bash test_data/setup.bash
+	cd crates/cli/web && biome ci --error-on-warnings && CONDA_PREFIX=$(CURDIR)/.tools/lint tsc -p jsconfig.json
 	actionlint .github/workflows/*.yml
 
 clean:

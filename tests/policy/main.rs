@@ -21,5 +21,6 @@ mod prune;
 mod rollbacks;
 mod rollouts;
 mod rules;
+mod self_service;
 mod settings;
 mod support;

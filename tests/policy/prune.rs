@@ -162,3 +162,13 @@ fn two_policies_with_their_own_records_leave_each_other_alone() {
         .settings("{propagatedLabels: [tier], recordAnnotation: example.com/second}");
     pruning(second).run().is_untouched();
 }
+
+#[test]
+fn a_key_that_a_backfill_brings_stays_recorded_while_the_cache_still_lacks_it() {
+    let under = |case: Case, labels| case.settings("{propagatedLabels: [team, squad], prune: true}").namespace_labels(labels).run().object;
+    let stored = under(Case::create(&pod("{}")), "{team: a}");
+    let sent = under(Case::touch(&stored), "{squad: a}");
+    let admitted = under(Case::update(&stored, &sent).backfill(), "{team: a}");
+    assert_eq!(admitted["metadata"]["labels"], yaml("{team: a, squad: a}"));
+    assert_eq!(under(Case::touch(&admitted), "{}")["metadata"]["labels"], yaml("{}"));
+}

@@ -37,6 +37,10 @@ pub enum Command {
     Remove(Remove),
     /// Tell which Pods pass Pod Security Admission, which the defaults will fix, and which not
     Security(Security),
+    /// Label a namespace or another source, choose what below it gets the label, and sync
+    Label(Label),
+    /// Serve the console on this machine
+    Ui(Ui),
     /// Do what sync does, continuously
     Controller(Controller),
     /// Print a shell's completion script
@@ -52,7 +56,7 @@ pub fn parse() -> Command {
     Arguments::parse().command
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
     /// A file with bare settings, a ClusterAdmissionPolicy, or the chart's values
@@ -97,6 +101,16 @@ impl Common {
             qps: self.qps,
             deadline: Duration::from_secs(self.request_timeout.into()),
         }
+    }
+
+    /// Each once. `None` stands for the current one.
+    pub fn each_context(&self) -> Vec<Option<&str>> {
+        let named =
+            self.contexts.iter().enumerate().filter(|(at, it)| !self.contexts[..*at].contains(it));
+        named
+            .map(|(_, it)| Some(it.as_str()))
+            .chain(self.contexts.is_empty().then_some(None))
+            .collect()
     }
 
     /// For a command that takes one cluster.
@@ -267,6 +281,47 @@ pub enum SecurityFormat {
     Table,
     Json,
     Yaml,
+}
+
+#[derive(Args)]
+pub struct Label {
+    /// A namespace, a workload, a Node or a Service, such as namespace/shop
+    #[arg(value_name = "KIND/NAME")]
+    pub object: String,
+    /// KEY=VALUE sets a label, and KEY- removes it
+    #[arg(value_name = "CHANGE", required_unless_present = "rename")]
+    pub changes: Vec<String>,
+    /// Only these kinds get it, under a self-service rule
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    pub to: Option<Vec<String>>,
+    /// Give a label another key
+    #[arg(long, value_name = "OLD=NEW")]
+    pub rename: Option<String>,
+    /// Keep the old key beside the new
+    #[arg(long, requires = "rename")]
+    pub keep_old: bool,
+    /// Do not ask
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Show the effect, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Ui {
+    /// A loopback address; the port 0 takes a free one
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:0")]
+    pub listen: SocketAddr,
+    /// Refuse every change
+    #[arg(long)]
+    pub read_only: bool,
+    #[command(flatten)]
+    pub policy_server: PolicyServer,
+    #[command(flatten)]
+    pub common: Common,
 }
 
 #[derive(Args)]

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use console::style;
+use ::console::style;
 use propagator_cluster::store::Item;
 use propagator_cluster::{Assessment, Difference, Finding, Role, Session};
+use propagator_engine::self_service::{ANNOTATION, choices};
 use propagator_engine::settings::{Entry, Origin, Rule, Source};
 use propagator_engine::targeting::{Fit, Mismatch};
 use propagator_engine::{
@@ -208,12 +209,21 @@ fn explain_rule(rule: &Rule, traced: &RuleTrace, entry: &Entry, key: &str) -> Ru
         (traced.source.as_ref().filter(|_| !entry.is_constant()), entry.source_key(key));
     let value =
         source.zip(sought).and_then(|((_, metadata), (field, key))| metadata.get(field, key));
+    let annotation =
+        traced.source.as_ref().and_then(|(_, it)| choices(it.annotations.get(ANNOTATION)?));
+    let is_chosen = annotation
+        .into_iter()
+        .flatten()
+        .any(|it| it.key == key || sought.is_some_and(|(_, read)| read == it.key));
     let mismatch = match traced.fit {
         _ if rule.suspend => Some("it has suspend: true".to_owned()),
         _ if !entry.covers(entry.field, key) => Some("exceptKeys skips this key".into()),
         Fit::No(Mismatch::Exclude) => Some("exclude leaves the object out".into()),
         Fit::No(mismatch) => Some(format!("{} does not fit the object", mismatch.field())),
         Fit::Unknown => Some("its namespace cannot be read".into()),
+        Fit::Yes if rule.self_service && !is_chosen => Some(format!(
+            "it is self-service, and the source's annotation {ANNOTATION} does not choose this key"
+        )),
         Fit::Yes => None,
     };
     let origin = || match (&entry.origin, source, sought) {

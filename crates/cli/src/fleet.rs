@@ -47,15 +47,6 @@ impl<'a> Fleet<'a> {
         &self,
         job: impl AsyncFn(Session) -> anyhow::Result<T>,
     ) -> Vec<(String, anyhow::Result<T>)> {
-        let mut contexts: Vec<Option<&str>> = Vec::new();
-        for context in &self.common.contexts {
-            if !contexts.contains(&Some(context)) {
-                contexts.push(Some(context));
-            }
-        }
-        if contexts.is_empty() {
-            contexts.push(None);
-        }
         let run =
             async |context: Option<&str>| match Api::connect(&self.common.connection(), context)
                 .await
@@ -65,7 +56,7 @@ impl<'a> Fleet<'a> {
                 }
                 Err(error) => (context.unwrap_or("current context").to_owned(), Err(error)),
             };
-        stream::iter(contexts).map(run).buffered(CLUSTERS_AT_ONCE).collect().await
+        stream::iter(self.common.each_context()).map(run).buffered(CLUSTERS_AT_ONCE).collect().await
     }
 
     async fn session(&self, api: Api) -> anyhow::Result<Session> {

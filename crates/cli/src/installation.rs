@@ -35,16 +35,7 @@ pub async fn access_in(
     api: &Api,
     settings: &Settings,
 ) -> Result<(RequiredAccess, Vec<Resource>), ApiError> {
-    let mut available = Vec::new();
-    for (_, versions) in discovery::groups(api).await? {
-        available.extend(
-            discovery::kinds(api, &versions)
-                .await
-                .unwrap_or_default()
-                .into_iter()
-                .map(|it| it.resource),
-        );
-    }
+    let available = Vec::from_iter(discovery::all(api).await?.into_iter().map(|it| it.resource));
     let mut access = required_access(settings, &available);
     let (reachable, cluster_wide) = access
         .served

@@ -2,12 +2,15 @@
 
 mod arguments;
 mod commands;
+mod console;
 mod controller;
+mod effect;
 mod explanation;
 mod fleet;
 mod installation;
 mod manifests;
 mod offline;
+mod relabel;
 mod report;
 mod security_settings;
 mod selecting;
@@ -17,6 +20,10 @@ use std::process::ExitCode;
 
 use arguments::Command;
 use commands::Exit;
+
+/// A store is millions of small blocks, which this packs tighter than the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// On one thread, memory that a list has freed is used again by the next write, and the other way round.
 #[tokio::main(flavor = "current_thread")]
@@ -30,6 +37,8 @@ async fn main() -> ExitCode {
         Command::Test(arguments) => commands::test::run(arguments).await,
         Command::Remove(arguments) => commands::remove::run(arguments).await,
         Command::Security(arguments) => commands::security::run(arguments).await,
+        Command::Label(arguments) => commands::label::run(arguments).await,
+        Command::Ui(arguments) => console::run(arguments).await,
         Command::Controller(arguments) => controller::run(arguments).await,
         Command::Completion { shell } => commands::completion::run(shell),
     };

@@ -122,6 +122,20 @@ impl Assessment {
         self.differences.iter().any(|(_, it)| *it == difference)
     }
 
+    /// The names of the rules that are for the object or for a template of it.
+    pub fn rule_names(&self, settings: &Settings) -> Vec<String> {
+        let Decision { matched_rules, failed_rules, keys, .. } = &self.decision;
+        let rules = matched_rules
+            .iter()
+            .chain(failed_rules)
+            .copied()
+            .chain(keys.iter().filter_map(|key| key.rule));
+        std::collections::BTreeSet::from_iter(rules)
+            .into_iter()
+            .map(|rule| settings.rules[rule].name.clone())
+            .collect()
+    }
+
     /// See [`propagator_engine::Guard::reason`]. Each stands once.
     pub fn hold_reasons(&self) -> Vec<&'static str> {
         let held =

@@ -127,10 +127,10 @@ impl Sample {
 pub struct Samples(HashMap<Sample, usize>);
 
 impl Samples {
-    pub fn add(&mut self, sample: &Sample) {
+    pub fn add(&mut self, sample: &Sample, more: usize) {
         match self.0.get_mut(sample) {
-            Some(count) => *count += 1,
-            None => _ = self.0.insert(sample.clone(), 1),
+            Some(count) => *count += more,
+            None => _ = self.0.insert(sample.clone(), more),
         }
     }
 
@@ -173,10 +173,15 @@ impl Samples {
             nearest_key: None,
             rows,
         };
+        // Under self-service, a key is for those whose source has chosen it.
+        let is_counted = |sample: &Sample| {
+            let is_wanted = || sample.wanted.iter().any(|it| it.0 == field && it.1 == key);
+            sample.rules.iter().any(|rule| {
+                is_for_key[*rule] && (!settings.rules[*rule].self_service || is_wanted())
+            })
+        };
         let mut values = BTreeMap::<&str, [usize; 2]>::new();
-        for (sample, &count) in
-            self.0.iter().filter(|(it, _)| it.rules.iter().any(|rule| is_for_key[*rule]))
-        {
+        for (sample, &count) in self.0.iter().filter(|(it, _)| is_counted(it)) {
             let [carried, wanted] = [&sample.carried, &sample.wanted]
                 .map(|list| list.iter().find(|it| it.0 == field && it.1 == key).map(|it| &it.2));
             // A source that has failed may well have a value.

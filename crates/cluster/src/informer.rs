@@ -1,6 +1,6 @@
 //! Keeps the store current, with one watch for each kind.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -83,7 +83,7 @@ impl Informer {
                 forget_all_but(
                     &self.cache,
                     &Listing { has_twin: false, ..watch.listing.clone() },
-                    &HashSet::new(),
+                    &BTreeSet::new(),
                 );
             }
         }
@@ -189,13 +189,13 @@ async fn keep_current(
 
 /// Replaces the kind's objects one by one, so that the store never holds them twice.
 async fn relist(api: &Api, cache: &Cache, listing: &Listing) -> Result<String, ApiError> {
-    let mut listed = HashSet::new();
+    let mut listed = BTreeSet::new();
     let version = listing.list(api, cache, |key| _ = listed.insert(key.clone())).await?;
     forget_all_but(cache, listing, &listed);
     Ok(version)
 }
 
-fn forget_all_but(cache: &Cache, listing: &Listing, listed: &HashSet<ObjectKey>) {
+fn forget_all_but(cache: &Cache, listing: &Listing, listed: &BTreeSet<ObjectKey>) {
     let is_gone =
         |key: &&ObjectKey| key.kind == listing.resource.group_kind && !listed.contains(key);
     let gone = Vec::from_iter(cache.store().all().map(|item| &item.key).filter(is_gone).cloned());

@@ -54,6 +54,7 @@ fn overruled(rule: &Rule, entry: &Entry, stronger: &[Rule]) -> Option<String> {
     let is_everywhere = |other: &&Rule| {
         let Scope { kinds, .. } = &rule.r#match;
         !(other.suspend
+            || other.self_service
             || other.r#match.has_object_conditions()
             || other.r#match.has_namespace_conditions())
             && other.exclude.is_none()

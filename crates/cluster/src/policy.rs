@@ -62,8 +62,14 @@ impl Policy {
         let is_values = !is_policy(value) && value.get("settings").is_some();
         let mut policy =
             if is_values { Self::from_values(value)? } else { Self::read_written(value)? };
-        policy.warnings.extend(crate::lint::idle_rules(&policy));
+        policy.lint();
         Ok(policy)
+    }
+
+    /// Replaces the warnings of rules that can never act.
+    pub fn lint(&mut self) {
+        self.warnings.retain(|it| !it.starts_with("rule "));
+        self.warnings.extend(crate::lint::idle_rules(self));
     }
 
     /// As the chart's policy would act, but for the namespace of the release, which no file tells.

@@ -69,6 +69,11 @@ impl<'a> Editor<'a> {
                     self.visit(item, None, old, new);
                 }
             }
+            (Shape::Sequence { items }, Value::Array(olds), Value::Array(news))
+                if !news.is_empty() && self.has_dashes(items) =>
+            {
+                self.resize(items, olds, news);
+            }
             (Shape::Mapping { is_flow, entries }, Value::Object(olds), Value::Object(news))
                 if old == new || self.can_edit(node, entries, olds, news) =>
             {
@@ -77,6 +82,43 @@ impl<'a> Editor<'a> {
             }
             _ => self.replace(node, entry, old, new),
         }
+    }
+
+    /// Whether each item starts on the line of its dash, and that line with the dash.
+    fn has_dashes(&self, items: &[Node]) -> bool {
+        !items.is_empty()
+            && items
+                .iter()
+                .all(|it| self.text[self.line_start(it.range.start)..it.range.start].trim() == "-")
+    }
+
+    /// Replaces the items between those that the two lists start and end with.
+    fn resize(&mut self, items: &[Node], olds: &'a [Value], news: &'a [Value]) {
+        let same_start = olds.iter().zip(news).take_while(|(old, new)| old == new).count();
+        let same_end = olds[same_start..]
+            .iter()
+            .rev()
+            .zip(news[same_start..].iter().rev())
+            .take_while(|(old, new)| old == new)
+            .count();
+        let (first, end) = (self.line_start(items[0].range.start), olds.len() - same_end);
+        let column = self.text[first..].find('-').unwrap_or_default();
+        (0..same_start).for_each(|at| self.visit(&items[at], None, &olds[at], &olds[at]));
+        let added = &news[same_start..news.len() - same_end];
+        if !added.is_empty() {
+            let at = same_start
+                .checked_sub(1)
+                .map_or(first.saturating_sub(1), |last| self.line_end(items[last].range.end));
+            self.edits.push((at..at, emit::after_key(&added.into(), column)));
+        }
+        for (item, old) in items.iter().zip(olds).take(end).skip(same_start) {
+            self.forget_anchors(item, old);
+            self.edits.push((
+                self.line_start(item.range.start).saturating_sub(1)..self.line_end(item.range.end),
+                String::new(),
+            ));
+        }
+        (end..olds.len()).for_each(|at| self.visit(&items[at], None, &olds[at], &olds[at]));
     }
 
     /// An entry goes with its whole lines, so it must have them to itself.

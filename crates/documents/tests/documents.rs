@@ -193,3 +193,17 @@ fn strings_that_look_like_something_else_stay_strings() {
         assert_eq!(values(written.as_bytes()), [json!({"key": [text]})]);
     }
 }
+
+#[test]
+fn a_list_that_grows_or_shrinks_keeps_its_other_items_as_written() {
+    let text = "rules:\n  - {a: 1} # one\n  # two\n  - b: 2\nz: 1\n";
+    let edited = |change: fn(&mut Vec<Value>)| {
+        rewritten(text, |value| change(value["rules"].as_array_mut().unwrap()))
+    };
+    assert_eq!(edited(|rules| rules.push(json!({"c": 3}))), text.replace("z:", "  - c: 3\nz:"));
+    assert_eq!(
+        edited(|rules| rules.insert(0, json!({"c": 3}))),
+        text.replace("rules:", "rules:\n  - c: 3")
+    );
+    assert_eq!(edited(|rules| rules.truncate(1)), text.replace("  - b: 2\n", ""));
+}

@@ -63,11 +63,11 @@ pub(crate) const CONTROLLER_MARKS: [&str; 5] = [
     "rollouts-pod-template-hash",
 ];
 
-pub(crate) fn is_label_value(value: &str) -> bool {
+pub fn is_label_value(value: &str) -> bool {
     value.is_empty() || is_name(value)
 }
 
-pub(crate) const LABEL_VALUE_SYNTAX: &str =
+pub const LABEL_VALUE_SYNTAX: &str =
     "at most 63 letters, digits, '-', '_' and '.', with a letter or a digit at both ends";
 
 fn is_name(name: &str) -> bool {
@@ -81,7 +81,7 @@ fn has_alphanumeric_ends(text: &[u8]) -> bool {
     [text.first(), text.last()].iter().all(|end| end.is_some_and(u8::is_ascii_alphanumeric))
 }
 
-pub(crate) fn is_key(field: Field, key: &str) -> bool {
+pub fn is_key(field: Field, key: &str) -> bool {
     let Some((domain, name)) = key.split_once('/') else { return is_name(key) };
     // Kubernetes puts an annotation's key in lower case before it checks it.
     let allowed = |byte: &u8| match byte {

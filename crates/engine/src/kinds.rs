@@ -19,6 +19,12 @@ impl<'a> GroupKind<'a> {
     }
 
     pub fn is(&self, group: &str, name: &str) -> bool {
+        self.name.len() == name.len() && self.group.len() == group.len() && self.is_spelt(group, name)
+    }
+
+    /// Inlined at every use, this would add several KiB to the module.
+    #[inline(never)]
+    fn is_spelt(&self, group: &str, name: &str) -> bool {
         self.name.eq_ignore_ascii_case(name) && self.group == group
     }
 

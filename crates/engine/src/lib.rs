@@ -9,6 +9,7 @@ pub mod input;
 pub mod json;
 pub mod kinds;
 pub mod limits;
+pub mod self_service;
 pub mod settings;
 pub mod targeting;
 pub mod text;
@@ -36,12 +37,12 @@ pub use evaluate::{
     RecordChange, Refusal, RuleTrace, SelectorConflict, Trace, Unserved, User, evaluate,
     is_blocked, recorded_keys, trace,
 };
-pub use keys::{Field, KeyPattern};
+pub use keys::{Field, KeyPattern, LABEL_VALUE_SYNTAX, is_key, is_label_value};
 pub use kinds::GroupKind;
 pub use messages::{Warnings, joined_reasons};
 pub use metadata::{Map, Metadata};
 pub use object::{
-    Interner, Malformed, Object, Owner, PackedObject, Place, PlaceId, Pool, Projection,
+    Interner, Kept, Malformed, Object, Owner, PackedObject, Place, PlaceId, Pool, Projection,
 };
 pub use selector::{Operator, Requirement, Selector};
 pub use settings::{Settings, SettingsError};

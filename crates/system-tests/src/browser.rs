@@ -1,7 +1,6 @@
 //! Headless Chromium, through its WebDriver.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
@@ -15,12 +14,16 @@ pub struct Browser {
     _folder: ScratchDir,
 }
 
-fn post(url: &str, body: &Value) -> Value {
+/// Fails with the driver's message.
+fn try_post(url: &str, body: &Value) -> Result<Value, String> {
     let request = ureq::post(url).config().http_status_as_error(false).proxy(None).build();
     let reply = request.send(body.to_string()).unwrap().body_mut().read_to_string().unwrap();
     let value = serde_json::from_str::<Value>(&reply).unwrap()["value"].take();
-    assert!(value["error"].is_null(), "{url}: {}", value["message"]);
-    value
+    if value["error"].is_null() { Ok(value) } else { Err(format!("{url}: {}", value["message"])) }
+}
+
+fn post(url: &str, body: &Value) -> Value {
+    try_post(url, body).unwrap()
 }
 
 /// The body of a successful GET on this machine.
@@ -29,7 +32,7 @@ pub fn get(url: &str) -> Option<String> {
 }
 
 impl Browser {
-    pub fn open(page: &Path) -> Self {
+    pub fn open(address: &str) -> Self {
         let (folder, port) = (ScratchDir::new().unwrap(), free_port().unwrap());
         let driver =
             Process::start("chromedriver", &[format!("--port={port}")], folder.path().join("log"))
@@ -46,44 +49,153 @@ impl Browser {
         }
         let session = post(
             &format!("{url}/session"),
-            &json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": flags}}}}),
+            &json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "SEVERE"}}}}),
         );
         let session = format!("{url}/session/{}", session["sessionId"].as_str().unwrap());
-        post(&format!("{session}/url"), &json!({"url": format!("file://{}", page.display())}));
+        post(&format!("{session}/url"), &json!({"url": address}));
         Self { session, _driver: driver, _folder: folder }
     }
 
-    fn act(&self, css: &str, action: &str, body: &Value) {
-        let found = post(
-            &format!("{}/element", self.session),
-            &json!({"using": "css selector", "value": css}),
+    /// Waits until the element is there, and takes the action.
+    #[track_caller]
+    fn act(&self, using: &str, target: &str, action: &str, body: &Value) {
+        self.wait(target, || {
+            let found = try_post(
+                &format!("{}/element", self.session),
+                &json!({"using": using, "value": target}),
+            )?;
+            let id =
+                found.as_object().unwrap().values().next().unwrap().as_str().unwrap().to_owned();
+            try_post(&format!("{}/element/{id}/{action}", self.session), body).map(drop)
+        });
+    }
+
+    #[track_caller]
+    fn wait(&self, what: &str, mut attempt: impl FnMut() -> Result<(), String>) {
+        let mut last = Ok(());
+        let waited = testhost::cluster::wait_for(what, || {
+            last = attempt();
+            last.clone().ok()
+        });
+        assert!(
+            waited.is_ok(),
+            "{what}: {last:?}\n{:?}\n{:?}",
+            self.texts("main, dialog, #problems"),
+            self.errors()
         );
-        let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
-        post(&format!("{}/element/{id}/{action}", self.session), body);
     }
 
+    #[track_caller]
     pub fn click(&self, css: &str) {
-        self.act(css, "click", &json!({}));
+        self.act("css selector", css, "click", &json!({}));
     }
 
+    /// The last link or enabled button with this text, which is that of the top-most dialog.
+    #[track_caller]
+    pub fn press(&self, text: &str) {
+        self.act(
+            "xpath",
+            &format!("(//a[.='{text}'] | //button[.='{text}' and not(@disabled)])[last()]"),
+            "click",
+            &json!({}),
+        );
+    }
+
+    #[track_caller]
     pub fn type_into(&self, css: &str, text: &str) {
-        self.act(css, "value", &json!({"text": text}));
+        self.act("css selector", css, "value", &json!({"text": text}));
+    }
+
+    #[track_caller]
+    pub fn retype(&self, css: &str, text: &str) {
+        self.act("css selector", css, "clear", &json!({}));
+        self.type_into(css, text);
+    }
+
+    pub fn back(&self) {
+        post(&format!("{}/back", self.session), &json!({}));
+    }
+
+    pub fn run(&self, script: &str, argument: &str) -> Value {
+        post(
+            &format!("{}/execute/sync", self.session),
+            &json!({"script": script, "args": [argument]}),
+        )
+    }
+
+    /// Goes to an address within the page.
+    pub fn visit(&self, hash: &str) {
+        self.run("location.hash = arguments[0]", hash);
     }
 
     /// The text of every element that fits.
     pub fn texts(&self, css: &str) -> Vec<String> {
-        let script = "return [...document.querySelectorAll(arguments[0])].map((element) => element.textContent)";
-        serde_json::from_value(post(
-            &format!("{}/execute/sync", self.session),
-            &json!({"script": script, "args": [css]}),
+        serde_json::from_value(self.run(
+            "return [...document.querySelectorAll(arguments[0])].map((it) => it.textContent)",
+            css,
         ))
         .unwrap()
     }
 
-    pub fn screenshot(&self) -> Vec<u8> {
-        let reply: Value =
-            serde_json::from_str(&get(&format!("{}/screenshot", self.session)).unwrap()).unwrap();
-        BASE64_STANDARD.decode(reply["value"].as_str().unwrap()).unwrap()
+    /// Waits until some element that fits has this in its text.
+    #[track_caller]
+    pub fn shows(&self, css: &str, text: &str) {
+        self.wait(text, || {
+            Some(self.texts(css))
+                .filter(|all| !all.iter().any(|it| it.contains(text)))
+                .map_or(Ok(()), |all| Err(format!("{all:?}")))
+        });
+    }
+
+    /// Waits until the elements that fit have just these texts.
+    #[track_caller]
+    pub fn lists(&self, css: &str, texts: &[&str]) {
+        self.wait(css, || {
+            Some(self.texts(css))
+                .filter(|all| all != texts)
+                .map_or(Ok(()), |all| Err(format!("{all:?}")))
+        });
+    }
+
+    /// Exceptions and violations of the content security policy, since the last call.
+    pub fn errors(&self) -> Vec<Value> {
+        let log = post(&format!("{}/se/log", self.session), &json!({"type": "browser"}));
+        log.as_array().unwrap().iter().filter(|it| it["source"] != "network").cloned().collect()
+    }
+
+    /// Checks that nothing is cut off, on a desk and on a phone in the dark. With `SCREENSHOTS=FOLDER`,
+    /// it saves both pictures.
+    #[track_caller]
+    pub fn look(&self, name: &str) {
+        let send = |command: &str, parameters: Value| {
+            post(
+                &format!("{}/goog/cdp/execute", self.session),
+                &json!({"cmd": command, "params": parameters}),
+            )
+        };
+        for (width, height, scheme) in [(375, 1400, "dark"), (1300, 950, "light")] {
+            send(
+                "Emulation.setDeviceMetricsOverride",
+                json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false}),
+            );
+            send(
+                "Emulation.setEmulatedMedia",
+                json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}),
+            );
+            if let Some(folder) = std::env::var_os("SCREENSHOTS") {
+                let picture = BASE64_STANDARD
+                    .decode(send("Page.captureScreenshot", json!({}))["data"].as_str().unwrap())
+                    .unwrap();
+                std::fs::write(
+                    std::path::Path::new(&folder).join(format!("{name}-{scheme}.png")),
+                    picture,
+                )
+                .unwrap();
+            }
+            let too_wide = "return [...document.querySelectorAll('html, .card, dialog')].filter((it) => it.scrollWidth > it.clientWidth + 1).map((it) => it.tagName)";
+            assert_eq!(self.run(too_wide, ""), json!([]), "{name} at {width} pixels");
+        }
+        assert_eq!(self.errors(), [Value::Null; 0]);
     }
 }
 

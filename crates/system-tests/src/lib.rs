@@ -1,6 +1,7 @@
 //! What the system tests share. They need the programs and the module that the Makefile builds.
 
 pub mod browser;
+pub mod console;
 pub mod dice;
 pub mod installation;
 pub mod mock_api;

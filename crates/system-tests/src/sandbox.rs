@@ -262,13 +262,7 @@ impl<'p> Sandbox<'p> {
 
     /// Installs a CustomResourceDefinition that accepts anything.
     pub fn define(&self, group: &str, kind: &str, plural: &str, scope: &str) {
-        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-        let definition = json!({
-            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": format!("{plural}.{group}")},
-            "spec": {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural},
-                     "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}]},
-        });
-        self.send("apply --server-side", &definition);
+        testhost::kubewarden::define(&self.plane.admin, group, kind, plural, scope).unwrap();
         until("the new kind", || {
             self.run(&format!("kubectl get {plural}.{group}"), "").code == Some(0)
         });

@@ -2,6 +2,7 @@
 
 pub mod capabilities;
 pub mod cluster;
+pub mod kubewarden;
 pub mod metadata;
 pub mod module;
 pub mod replay;

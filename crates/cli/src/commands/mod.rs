@@ -1,6 +1,7 @@
 pub mod check;
 pub mod completion;
 pub mod explain;
+pub mod label;
 pub mod preview;
 pub mod remove;
 pub mod security;

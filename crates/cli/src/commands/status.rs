@@ -31,7 +31,7 @@ pub async fn run(arguments: Status) -> anyhow::Result<Exit> {
         StatusFormat::Table => terminal::print(&report::tables(&report)),
         StatusFormat::Json => terminal::print_json(&report),
         StatusFormat::Csv => terminal::stream(|out| report::csv(&report, out)),
-        StatusFormat::Html => terminal::print(&report::page(&report)?),
+        StatusFormat::Html => terminal::print(&crate::console::static_page(report)?),
     }?;
     Ok(exit.unwrap_or(Exit::Clean))
 }

@@ -259,6 +259,10 @@ impl Run<'_> {
         Ok(())
     }
 
+    pub fn count_as_changed(&mut self, objects: usize) {
+        self.summary.changed += objects;
+    }
+
     pub fn fail(&mut self, key: &ObjectKey, cause: &str) {
         self.summary.failed += 1;
         self.error(format!("{key}: {cause}"));

@@ -42,7 +42,7 @@ impl Summary {
             metrics.holds.get_or_create(&[("reason", reason)]).inc_by(step);
         }
         match &self.sample {
-            Some(sample) if step > 0 => metrics.coverage().samples.add(sample),
+            Some(sample) if step > 0 => metrics.coverage().samples.add(sample, 1),
             Some(sample) => metrics.coverage().samples.remove(sample),
             None => {}
         }

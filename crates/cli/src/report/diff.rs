@@ -1,6 +1,6 @@
 //! One object's differences, for a terminal.
 
-use console::style;
+use ::console::style;
 use propagator_cluster::{Difference, Finding};
 
 use super::ObjectReport;

@@ -9,7 +9,7 @@ mod text;
 
 pub use self::csv::csv;
 pub use diff::diff;
-pub use object::{Details, ObjectReport};
+pub use object::{Details, Group, ObjectReport};
 use propagator_cluster::Unlisted;
 use propagator_cluster::coverage::KeyReport;
 use serde::Serialize;
@@ -48,10 +48,14 @@ pub struct ClusterReport {
     /// The same by reason.
     pub holds: BTreeMap<&'static str, usize>,
     pub skipped: usize,
+    /// Each namespace's self-service annotation.
+    #[serde(skip)]
+    pub choices: BTreeMap<String, String>,
     pub namespaces: Vec<NamespaceReport>,
     pub rules: Vec<RuleReport>,
-    /// Those that have a finding or an error.
-    pub objects: Vec<ObjectReport>,
+    /// In JSON, the objects that have a finding or an error.
+    #[serde(rename = "objects", serialize_with = "object::each_object")]
+    pub groups: Vec<Group>,
 }
 
 /// Every object counts once, under the worst that is true of it.
@@ -95,13 +99,4 @@ pub struct RuleReport {
     pub annotations: Vec<String>,
     #[serde(flatten)]
     pub counts: Counts,
-}
-
-/// The page builds itself from the report with `textContent`, so nothing in it is ever markup.
-pub fn page(report: &Report) -> serde_json::Result<String> {
-    let data = serde_json::to_string(report)?.replace('<', "\\u003c");
-    let shell = include_str!("page.html")
-        .replace("/*STYLE*/", include_str!("page.css"))
-        .replace("/*SCRIPT*/", include_str!("page.js"));
-    Ok(shell.replacen("/*REPORT*/", &data, 1))
 }

@@ -14,8 +14,6 @@ pub struct ObjectReport {
     pub context: Option<Arc<str>>,
     pub resource: Arc<Resource>,
     pub key: ObjectKey,
-    /// Its top-most owner, or itself. Only `status` sets it.
-    pub workload: Option<Arc<ObjectKey>>,
     pub details: Arc<Details>,
 }
 
@@ -29,6 +27,10 @@ pub struct Details {
     /// In a preview, the message with which admission would refuse it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rejection: Option<String>,
+    #[serde(skip)]
+    pub rules: Vec<String>,
+    #[serde(skip)]
+    pub failed_rules: Vec<String>,
 }
 
 impl Details {
@@ -39,6 +41,8 @@ impl Details {
             errors: assessment.errors(),
             notices: assessment.decision.notices.iter().map(ToString::to_string).collect(),
             rejection: None,
+            rules: assessment.rule_names(settings),
+ failed_rules: assessment.decision.failed_rules.iter().map(|rule| settings.rules[*rule].name.clone()).collect(),
         }
     }
 }
@@ -50,7 +54,7 @@ impl ObjectReport {
             context: None,
             resource: item.resource.clone(),
             key: item.key.clone(),
-            workload: None,
+
             details: details.into(),
         }
     }
@@ -70,7 +74,7 @@ impl Serialize for ObjectReport {
             #[serde(flatten)]
             details: &'a Details,
         }
-        let Self { context, resource, key, details, .. } = self;
+        let Self { context, resource, key, details } = self;
         let (api_version, kind) = (&resource.api_version, &resource.kind);
         Flat {
             context: context.as_deref(),
@@ -82,4 +86,41 @@ impl Serialize for ObjectReport {
         }
         .serialize(serializer)
     }
+}
+
+/// Objects of one kind and one workload, of which the same is true.
+pub struct Group {
+    pub resource: Arc<Resource>,
+    /// Their top-most owner, or the one object itself.
+    pub workload: ObjectKey,
+    pub names: Vec<Arc<str>>,
+    pub details: Arc<Details>,
+}
+
+impl Group {
+    pub fn differs(&self) -> bool {
+        self.details.state > State::UpToDate
+    }
+}
+
+/// Each object that differs, by itself.
+pub(super) fn each_object<S: Serializer>(
+    groups: &[Group],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(groups.iter().filter(|group| group.differs()).flat_map(
+        |Group { resource, workload, names, details }| {
+            let key = |name: &Arc<str>| ObjectKey {
+                namespace: workload.namespace.clone(),
+                kind: resource.group_kind.clone(),
+                name: name.clone(),
+            };
+            names.iter().map(move |name| ObjectReport {
+                context: None,
+                resource: resource.clone(),
+                key: key(name),
+                details: details.clone(),
+            })
+        },
+    ))
 }

@@ -5,25 +5,40 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use propagator_cluster::coverage::{Sample, Samples};
-use propagator_cluster::store::{ObjectKey, Store};
+use propagator_cluster::store::{Item, Store};
 use propagator_cluster::{Assessment, Loaded, Role, Session, State, Unlisted};
 use propagator_engine::settings::Rule;
-use propagator_engine::{Field, Pool, Settings};
+use propagator_engine::{Field, GroupKind, Pool, Settings, self_service};
 
-use super::{ClusterReport, Counts, Details, NamespaceReport, ObjectReport, RuleReport, RuleState};
+use super::{ClusterReport, Counts, Details, Group, NamespaceReport, RuleReport, RuleState};
 
 pub async fn survey(session: &Session, loaded: Loaded, concurrency: usize) -> ClusterReport {
     let mut tally = Tally::new(&session.policy.settings);
-    let mut assessed = stream::iter(0..loaded.targets.len())
-        .map(|at| session.assess(&loaded.targets[at], Role::Stored))
-        .buffered(concurrency);
-    while let Some(assessment) = assessed.next().await {
-        tally.add(&assessment, &session.cache.store());
+    let runs = session.replicas(&loaded.targets);
+    let mut assessed = stream::iter(0..runs.len())
+        .map(|at| session.assess(&runs[at][0], Role::Stored))
+        .buffered(concurrency)
+        .zip(stream::iter(&runs));
+    while let Some((assessment, replicas)) = assessed.next().await {
+        tally.add(&assessment, replicas, &session.cache.store());
     }
     let context = session.api.as_ref().map(|api| api.context.clone()).unwrap_or_default();
     let mut keys = Vec::from_iter(tally.samples.by_key(tally.settings));
     keys.iter_mut().for_each(|key| key.look_for_source(tally.settings, &session.cache.store()));
+    let choice = |it: &Arc<Item>| {
+        Some((
+            it.key.name.to_string(),
+            it.object().metadata().annotations.get(self_service::ANNOTATION)?.to_owned(),
+        ))
+    };
+    let choices = session
+        .cache
+        .store()
+        .of_kind(GroupKind::of("v1", "Namespace"), None)
+        .filter_map(choice)
+        .collect();
     ClusterReport {
+        choices,
         keys,
         settings: session.policy.written.clone(),
         ..tally.finish(context, loaded.skipped, loaded.unlisted.clone())
@@ -36,9 +51,8 @@ struct Tally<'s> {
     namespaces: BTreeMap<Arc<str>, Counts>,
     /// In the order of the settings' rules.
     rules: Vec<Counts>,
-    objects: Vec<ObjectReport>,
+    groups: Vec<Group>,
     details: Pool<Details>,
-    workloads: Pool<ObjectKey>,
     samples: Samples,
     holds: BTreeMap<&'static str, usize>,
     with_held_keys: usize,
@@ -52,23 +66,24 @@ impl<'s> Tally<'s> {
             totals: Counts::default(),
             namespaces: BTreeMap::new(),
             rules,
-            objects: Vec::new(),
+            groups: Vec::new(),
             details: Pool::default(),
-            workloads: Pool::default(),
+
             samples: Samples::default(),
             holds: BTreeMap::new(),
             with_held_keys: 0,
         }
     }
 
-    fn add(&mut self, assessment: &Assessment, store: &Store) {
-        Sample::of(assessment, self.settings).inspect(|sample| self.samples.add(sample));
+    fn add(&mut self, assessment: &Assessment, replicas: &[Arc<Item>], store: &Store) {
+        let count = replicas.len();
+        Sample::of(assessment, self.settings).inspect(|sample| self.samples.add(sample, count));
         let reasons = assessment.hold_reasons();
-        self.with_held_keys += usize::from(!reasons.is_empty());
-        reasons.into_iter().for_each(|reason| *self.holds.entry(reason).or_default() += 1);
+        self.with_held_keys += count * usize::from(!reasons.is_empty());
+        reasons.into_iter().for_each(|reason| *self.holds.entry(reason).or_default() += count);
         let (state, decision) = (assessment.state(), &assessment.decision);
-        self.totals.add(state);
-        self.namespaces.entry(assessment.item.key.namespace.clone()).or_default().add(state);
+        self.totals.add(state, count);
+        self.namespaces.entry(assessment.item.key.namespace.clone()).or_default().add(state, count);
 
         let mut by_rule = BTreeMap::from_iter(
             decision.keys.iter().filter_map(|key| Some((key.rule?, State::UpToDate))),
@@ -81,17 +96,25 @@ impl<'s> Tally<'s> {
         }
         by_rule.extend(decision.failed_rules.iter().map(|rule| (*rule, State::Failed)));
         for (rule, state) in by_rule {
-            self.rules[rule].add(state);
+            self.rules[rule].add(state, count);
         }
-        if state > State::UpToDate {
-            let report = ObjectReport::new(
-                assessment,
-                self.details.share(Details::of(assessment, self.settings)),
-            );
-            self.objects.push(ObjectReport {
-                workload: Some(self.workloads.share(store.workload_of(&assessment.item))),
-                ..report
-            });
+        let (item, details) =
+            (&assessment.item, self.details.share(Details::of(assessment, self.settings)));
+        let (workload, names) =
+            (store.workload_of(item), replicas.iter().map(|it| it.key.name.clone()));
+        match self.groups.last_mut() {
+            Some(last)
+                if (&last.workload, &last.resource) == (&workload, &item.resource)
+                    && Arc::ptr_eq(&last.details, &details) =>
+            {
+                last.names.extend(names)
+            }
+            _ => self.groups.push(Group {
+                resource: item.resource.clone(),
+                workload,
+                names: names.collect(),
+                details,
+            }),
         }
     }
 
@@ -116,7 +139,7 @@ impl<'s> Tally<'s> {
             skipped,
             namespaces: namespaces.collect(),
             rules: rules.collect(),
-            objects: self.objects,
+            groups: self.groups,
             holds: self.holds,
             with_held_keys: self.with_held_keys,
             ..ClusterReport::default()
@@ -151,8 +174,8 @@ fn rule_report(rule: &Rule, counts: Counts, is_complete: bool) -> RuleReport {
 }
 
 impl Counts {
-    fn add(&mut self, state: State) {
-        self.objects += usize::from(state != State::Unaffected);
+    fn add(&mut self, state: State, count: usize) {
+        self.objects += count * usize::from(state != State::Unaffected);
         *match state {
             State::Unaffected => &mut self.unaffected,
             State::UpToDate => &mut self.up_to_date,
@@ -160,7 +183,7 @@ impl Counts {
             State::Held => &mut self.held,
             State::Drifting => &mut self.drifting,
             State::Failed => &mut self.failed,
-        } += 1;
+        } += count;
     }
 
     /// Rounded down, so that 100 means all.

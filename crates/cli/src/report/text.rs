@@ -140,14 +140,10 @@ fn cluster_tables(cluster: &ClusterReport) -> String {
 /// A row for the objects that share a workload and a cause, the worst first.
 fn causes(cluster: &ClusterReport) -> Vec<Vec<String>> {
     let mut groups = BTreeMap::<_, (State, usize)>::new();
-    for objects in
-        cluster.objects.chunk_by(|a, b| a.workload == b.workload && a.details == b.details)
-    {
-        let first = &objects[0];
-        let group = groups
-            .entry((first.workload.as_deref().unwrap_or(&first.key), cause(&first.details)))
-            .or_insert((State::UpToDate, 0));
-        *group = (group.0.max(first.details.state), group.1 + objects.len());
+    for group in cluster.groups.iter().filter(|it| it.differs()) {
+        let (state, count) =
+            groups.entry((&group.workload, cause(&group.details))).or_insert((State::UpToDate, 0));
+        (*state, *count) = (group.details.state.max(*state), *count + group.names.len());
     }
     let mut groups = Vec::from_iter(groups);
     groups.sort_by_key(|(_, worth)| Reverse(*worth));

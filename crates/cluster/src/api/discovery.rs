@@ -52,6 +52,15 @@ pub async fn kinds(api: &Api, versions: &[String]) -> Result<Vec<Discovered>, Ap
     Ok(found)
 }
 
+/// Every kind. A group whose server is down does not hide the others.
+pub async fn all(api: &Api) -> Result<Vec<Discovered>, ApiError> {
+    let mut found = Vec::new();
+    for (_, versions) in groups(api).await? {
+        found.extend(kinds(api, &versions).await.unwrap_or_default());
+    }
+    Ok(found)
+}
+
 /// The kind that a user calls `typed`, as kubectl takes it: `deploy`, `Deployment`, `deployments.apps`.
 pub async fn named(api: &Api, typed: &str) -> anyhow::Result<Resource> {
     let (name, in_group) =

@@ -34,6 +34,8 @@ pub struct Session {
     pub cache: Arc<Cache>,
     /// Off with `--force`.
     pub protects_dependents: bool,
+    /// A source as it would be after a change, in place of the stored one.
+    pub draft: Option<Arc<Item>>,
 }
 
 /// What an object is taken for.
@@ -52,6 +54,7 @@ impl Session {
             cache: Arc::new(Cache::new(policy.settings.clone())),
             policy,
             protects_dependents: true,
+            draft: None,
         }
     }
 
@@ -70,7 +73,20 @@ impl Session {
         completed(assessment, reads)
     }
 
-    /// The same without any call. `None` if that is not enough.
+    /// Splits `items` into runs for which one assessment holds, as for the Pods of a ReplicaSet.
+    pub fn replicas<'i>(&self, items: &'i [Arc<Item>]) -> Vec<&'i [Arc<Item>]> {
+        let nodes_matter =
+            self.policy.settings.copies_from(propagator_engine::settings::Source::Node);
+        let are_alike = |a: &Arc<Item>, b: &Arc<Item>| {
+            a.key.is_pod()
+                && a.key.namespace == b.key.namespace
+                && a.packed.is_replica_of(&b.packed)
+                && !nodes_matter
+        };
+        items.chunk_by(are_alike).collect()
+    }
+
+    /// Like [`Self::assess`], without any call. `None` if that is not enough.
     pub fn assess_from_cache(&self, item: &Arc<Item>, role: Role) -> Option<Assessment> {
         let (assessment, reads) = self.in_view(&[], |cluster| self.decide(item, role, cluster));
         reads.missed.is_empty().then(|| completed(assessment, reads))
@@ -108,6 +124,7 @@ impl Session {
             store,
             fetched,
             protects_dependents: self.protects_dependents,
+            draft: self.draft.as_ref(),
             reads: Default::default(),
         };
         (ask(&view), view.reads.into_inner())

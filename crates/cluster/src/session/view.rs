@@ -1,11 +1,12 @@
 //! The engine's view of the cache, for one evaluation.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use propagator_engine::{Cause, Cluster, Dependent, GroupKind, Map, Reference, Shared};
 
 use super::cache::{Cache, Fetched};
-use crate::store::{NotCached, ObjectKey, Store};
+use crate::store::{Item, NotCached, ObjectKey, Store};
 use crate::unpoisoned;
 
 /// The engine cannot wait for the network. So what it misses is noted, to be fetched before it is
@@ -16,6 +17,7 @@ pub(super) struct View<'a> {
     /// Fetched for this evaluation. Unlike those in the cache, they cannot expire in its course.
     pub fetched: &'a [(Reference, Fetched)],
     pub protects_dependents: bool,
+    pub draft: Option<&'a Arc<Item>>,
     pub reads: RefCell<Reads>,
 }
 
@@ -26,25 +28,36 @@ pub(super) struct Reads {
     pub selectable_keys: Vec<String>,
 }
 
+impl View<'_> {
+    fn shared(&self, item: &Item) -> Shared {
+        self.draft.filter(|draft| draft.key == item.key).map_or(item, |draft| draft).shared()
+    }
+}
+
 impl Cluster for View<'_> {
     fn get(&self, reference: &Reference) -> Result<Shared, Cause> {
-        self.store.get(&ObjectKey::of(reference)).map(|item| item.shared()).or_else(|NotCached| {
-            let own =
-                self.fetched.iter().find(|(it, _)| it == reference).map(|(_, found)| found.clone());
-            let mut reads = self.reads.borrow_mut();
-            let Some(found) = own.or_else(|| self.cache.fetched(reference)) else {
-                reads.missed.push(reference.clone());
-                return Err(Cause::NotFound);
-            };
-            reads.fetched.push((reference.clone(), found.clone()));
-            found
-        })
+        self.store.get(&ObjectKey::of(reference)).map(|item| self.shared(item)).or_else(
+            |NotCached| {
+                let own = self
+                    .fetched
+                    .iter()
+                    .find(|(it, _)| it == reference)
+                    .map(|(_, found)| found.clone());
+                let mut reads = self.reads.borrow_mut();
+                let Some(found) = own.or_else(|| self.cache.fetched(reference)) else {
+                    reads.missed.push(reference.clone());
+                    return Err(Cause::NotFound);
+                };
+                reads.fetched.push((reference.clone(), found.clone()));
+                found
+            },
+        )
     }
 
     fn services(&self, namespace: &str) -> Option<Result<Vec<Shared>, Cause>> {
         let services = self.store.of_kind(GroupKind::of("v1", "Service"), Some(namespace));
         let failure = unpoisoned(self.cache.services_failure.lock()).clone();
-        Some(failure.map_or_else(|| Ok(services.map(|item| item.shared()).collect()), Err))
+        Some(failure.map_or_else(|| Ok(services.map(|item| self.shared(item)).collect()), Err))
     }
 
     fn dependents(&self, namespace: &str, key: &str, labels: &Map<'_>) -> Vec<Dependent> {

@@ -1,11 +1,11 @@
-//! Makes items of objects. What it keeps does not depend on the rules, so that an edited rule needs
-//! no new list. The one exception is a long annotation, whose value is kept only if a rule reads it.
+//! Makes items of objects. An edited rule needs no new list, with one exception that saves much memory:
+//! a long annotation, and any of a Pod's, is kept only if a rule reads or writes it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use propagator_engine::json::Json;
-use propagator_engine::{GroupKind, Interner, Malformed, Object, Projection, Settings};
+use propagator_engine::{GroupKind, Interner, Kept, Malformed, Object, Projection, Settings};
 
 use super::item::Item;
 use super::key::ObjectKey;
@@ -20,7 +20,7 @@ pub struct Reader {
     projection: Projection,
     settings: Arc<Settings>,
     interner: Interner,
-    /// The annotations of which some object has only a digest.
+    /// The annotations of which some object has a digest, or nothing.
     digested: BTreeMap<Arc<GroupKind<'static>>, BTreeSet<String>>,
 }
 
@@ -77,7 +77,7 @@ impl Reader {
             .get(&self.settings.options.record_annotation)
             .unwrap_or_default();
         let packed = self.interner.pack(&object, &mut |key, value| {
-            let is_kept = value.len() <= LONG_ANNOTATION
+            let is_kept = (value.len() <= LONG_ANNOTATION && !object.is_pod())
                 || self.settings.reads_annotation(key)
                 || record.contains(key);
             if !is_kept {
@@ -86,7 +86,12 @@ impl Reader {
                     digested.insert(key.to_owned());
                 }
             }
-            is_kept
+            match is_kept {
+                true => Kept::Whole,
+                // Network plugins give each Pod some of its own, and a Pod is nobody's source.
+                false if object.is_pod() => Kept::Nothing,
+                false => Kept::Digest,
+            }
         });
         Ok(Item {
             key: ObjectKey {

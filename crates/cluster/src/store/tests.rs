@@ -156,17 +156,19 @@ fn a_pod_is_compared_only_with_the_selectors_that_can_concern_it() {
 fn an_edited_rule_needs_a_new_list_only_for_a_long_annotation_that_was_not_kept() {
     let mut first = reader("propagatedLabels: [team]");
     let long = "x".repeat(300);
-    let pod = read(
+    let workload = read(
         &mut first,
-        "v1 Pod",
+        "apps/v1 Deployment",
         &format!("metadata: {{name: a, annotations: {{short: kept, long: {long}}}}}"),
     );
     assert_eq!(
-        Vec::from_iter(pod.object().metadata().annotations.iter().map(|(_, value)| value.len())),
+        Vec::from_iter(
+            workload.object().metadata().annotations.iter().map(|(_, value)| value.len())
+        ),
         [17, 4]
     );
     let suffices = |settings| {
-        first.suffices_for(&Policy::read(&yaml(settings)).unwrap().settings, &pod.key.kind)
+        first.suffices_for(&Policy::read(&yaml(settings)).unwrap().settings, &workload.key.kind)
     };
     assert!(suffices(
         "{propagatedAnnotations: [short], prune: true, rules: [{name: a, from: node, labels: [b]}]}"

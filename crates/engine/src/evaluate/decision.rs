@@ -3,7 +3,7 @@
 use crate::cluster::LookupFailure;
 use crate::keys::Field;
 use crate::object::{Malformed, Object, PlaceId};
-use crate::settings::{FailurePolicy, Settings};
+use crate::settings::{FailurePolicy, Settings, Source};
 
 #[derive(Debug, Clone)]
 pub struct Decision {
@@ -193,6 +193,11 @@ pub enum Notice {
     DamagedRecord,
     NewerRecord,
     NoRoomForRecord,
+    /// A source has chosen a key that no self-service rule offers. Without one, its annotation is malformed.
+    BadChoice {
+        from: Source,
+        key: Option<String>,
+    },
     /// The rule names a kind that has no namespace.
     NoNamespace {
         rule: String,

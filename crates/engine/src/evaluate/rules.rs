@@ -12,9 +12,9 @@ use super::wanted::{Candidate, Wanted};
 use super::{guards, selectors};
 use crate::cluster::LookupFailure;
 use crate::object::PlaceId;
-use crate::settings::{Settings, Source, Templates};
+use crate::settings::{Rule, Settings, Source, Templates};
 use crate::targeting::{Fit, OverrideKeys, Overrides, UnknownOverride};
-use crate::{keys, limits};
+use crate::{keys, limits, self_service};
 
 pub(super) const OVERRIDES: OverrideKeys =
     OverrideKeys { enabled: keys::ENABLED, failure_policy: keys::FAILURE_POLICY };
@@ -115,13 +115,17 @@ fn decide_places(
     };
 
     let room = Wanted::room(candidates);
-    let wanted = Wanted::resolve(&settings.options, candidates, &object.places, &room, decision);
+    let wanted = Wanted::resolve(&settings.options, candidates, (object, false), &room, decision);
+    note_bad_choices(settings, candidates, decision);
     decision.keys.reserve((wanted.keys.len() * object.places.len()).min(1024));
     decide(PlaceId::OWN, &wanted, decision);
 
     let writes_templates = settings.options.templates != Templates::Never;
     let is_same_for_templates = |candidate: &Candidate<'_>| {
-        candidate.rule.suspend || (candidate.rule.cascade && candidate.rule.from != Source::Owner)
+        candidate.rule.suspend
+            || (candidate.rule.cascade
+                && candidate.rule.from != Source::Owner
+                && !candidate.rule.self_service)
     };
     let (planned, more_room, for_templates);
     let wanted = if !object.has_templates()
@@ -141,9 +145,10 @@ fn decide_places(
                 candidate.source = SourceState::Read(&planned);
             }
         }
+        note_bad_choices(settings, &candidates, decision);
         more_room = Wanted::room(&candidates);
         for_templates =
-            Wanted::resolve(&settings.options, &candidates, &object.places, &more_room, decision);
+            Wanted::resolve(&settings.options, &candidates, (object, true), &more_room, decision);
         &for_templates
     };
     if wanted.keys.len().saturating_mul(object.places.len()) > limits::DECISIONS {
@@ -163,5 +168,34 @@ fn decide_places(
     {
         decision.record = RecordChange::Keep;
         decision.notices.push(Notice::NoRoomForRecord);
+    }
+}
+
+#[inline(never)]
+fn note_bad_choices(settings: &Settings, candidates: &[Candidate<'_>], decision: &mut Decision) {
+    for candidate in candidates.iter().filter(|it| it.rule.self_service) {
+        let from = candidate.rule.from;
+        let offers = |rule: &Rule, key| {
+            rule.self_service
+                && rule.from == from
+                && rule.entries.iter().any(|it| it.is_chosen_as(key))
+        };
+        let key = match self_service::choices(candidate.choice()) {
+            Some(choices) => match choices
+                .iter()
+                .find(|it| !settings.rules.iter().any(|rule| offers(rule, it.key)))
+            {
+                Some(choice) => Some(choice.key.to_owned()),
+                None => continue,
+            },
+            None => None,
+        };
+        if !decision
+            .notices
+            .iter()
+            .any(|it| matches!(it, Notice::BadChoice { from: other, .. } if *other == from))
+        {
+            decision.notices.push(Notice::BadChoice { from, key });
+        }
     }
 }

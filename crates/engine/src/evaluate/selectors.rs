@@ -162,7 +162,7 @@ fn of_service(
         let wanted = Wanted::resolve(
             &settings.options,
             &candidates,
-            &pod.places,
+            (&pod, false),
             &room,
             &mut Decision::empty(settings),
         );

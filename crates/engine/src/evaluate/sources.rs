@@ -57,7 +57,11 @@ impl<'a> Sources<'a> {
     /// What `rule` copies from to the object's own metadata.
     pub fn state(&self, rule: &Rule) -> SourceState<'_> {
         match rule.from {
-            Source::Namespace if rule.entries.iter().all(Entry::is_constant) => SourceState::Empty,
+            Source::Namespace
+                if !rule.self_service && rule.entries.iter().all(Entry::is_constant) =>
+            {
+                SourceState::Empty
+            }
             Source::Namespace => self.namespace(),
             Source::Owner => self.owner(),
             Source::Node | Source::Service if !self.attributes.object.is_pod() => {

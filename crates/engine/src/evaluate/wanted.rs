@@ -7,7 +7,8 @@ use super::decision::{Decision, Failure};
 use super::sources::SourceState;
 use crate::keys::{self, Field, KeyPattern};
 use crate::metadata::Metadata;
-use crate::object::Place;
+use crate::object::{Object, Place};
+use crate::self_service::{self, Choice};
 use crate::settings::{Entry, OnMissing, Options, Origin, Rule, sanitized};
 
 pub(super) type Keys<'s> = BTreeMap<(Field, &'s str), Want<'s>>;
@@ -35,6 +36,8 @@ pub(super) struct Wanted<'s> {
     inactive: Vec<&'s Entry>,
     /// Holds the values that no source has, because they were sanitized.
     room: &'s [OnceCell<String>],
+    /// Those of the self-service rule that is being resolved.
+    choices: Option<Vec<Choice<'s>>>,
 }
 
 /// A rule that is for the object, with what it copies from.
@@ -45,6 +48,14 @@ pub(super) struct Candidate<'s> {
     pub source: SourceState<'s>,
     /// False if a failed look-up leaves open whether the rule matches. Then not even its constants count.
     pub is_certain: bool,
+}
+
+impl<'s> Candidate<'s> {
+    /// Its source's self-service annotation, or nothing.
+    pub fn choice(&self) -> &'s str {
+        let SourceState::Read(source) = self.source else { return "" };
+        source.annotations.get(self_service::ANNOTATION).unwrap_or_default()
+    }
 }
 
 impl<'s> Wanted<'s> {
@@ -64,30 +75,61 @@ impl<'s> Wanted<'s> {
         room
     }
 
-    /// `candidates` come strongest first. `places` hold the keys that a pattern can find missing.
+    /// For the own metadata of `object`, or for its templates. `candidates` come strongest first.
     pub fn resolve(
         options: &'s Options,
         candidates: &[Candidate<'s>],
-        places: &'s [Place<'s>],
+        (object, is_template): (&'s Object<'s>, bool),
         room: &'s [OnceCell<String>],
         decision: &mut Decision,
     ) -> Self {
         let mut wanted = Self { room, ..Self::default() };
         for candidate in candidates {
+            let is_readable = wanted.choose(candidate, object, is_template);
             for entry in &candidate.rule.entries {
-                wanted.add_values(options, candidate, entry, decision);
+                if is_readable {
+                    wanted.add_values(options, candidate, entry, decision);
+                } else {
+                    wanted.inactive.push(entry);
+                }
             }
         }
         for candidate in candidates {
             if candidate.rule.on_missing != OnMissing::Ignore
                 && matches!(candidate.source, SourceState::Read(_) | SourceState::Empty)
+                && wanted.choose(candidate, object, is_template)
             {
                 for entry in &candidate.rule.entries {
-                    wanted.add_missing(options, candidate.index, entry, places);
+                    wanted.add_missing(options, candidate.index, entry, &object.places);
                 }
             }
         }
         wanted
+    }
+
+    /// Takes up what the candidate's source has chosen. False if that cannot be read.
+    #[inline(never)]
+    fn choose(
+        &mut self,
+        candidate: &Candidate<'s>,
+        object: &Object<'_>,
+        is_template: bool,
+    ) -> bool {
+        self.choices = None;
+        if candidate.rule.self_service {
+            self.choices = self_service::choices(candidate.choice());
+            let Some(choices) = &mut self.choices else { return false };
+            choices.retain(|choice| choice.reaches(object, is_template));
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn is_chosen(&self, entry: &Entry, key: &str) -> bool {
+        let read = entry.source_key(key).map_or(key, |(_, read)| read);
+        self.choices
+            .as_ref()
+            .is_none_or(|choices| choices.iter().any(|it| it.key == key || it.key == read))
     }
 
     fn add_values(
@@ -100,13 +142,17 @@ impl<'s> Wanted<'s> {
         let source: Option<&'s Metadata<'s>> = match candidate.source {
             SourceState::Unrelated => return,
             SourceState::Inactive => return self.inactive.push(entry),
-            SourceState::Failed if !(entry.is_constant() && candidate.is_certain) => {
+            SourceState::Failed
+                if !(entry.is_constant() && candidate.is_certain)
+                    || candidate.rule.self_service =>
+            {
                 return self.fail(candidate, entry, decision);
             }
             SourceState::Failed | SourceState::Empty => None,
             SourceState::Read(metadata) => Some(metadata),
         };
         match (&entry.key, &entry.origin) {
+            (KeyPattern::Exact(key), _) if !self.is_chosen(entry, key) => {}
             (key, Origin::Constant(value)) => {
                 self.add_value(candidate, entry.field, key.as_str(), value)
             }
@@ -145,7 +191,10 @@ impl<'s> Wanted<'s> {
             (KeyPattern::Wildcard(_), Origin::Copied { .. }) => {
                 for (key, value) in source.iter().flat_map(|source| source.map(entry.field).iter())
                 {
-                    if entry.covers(entry.field, key) && !options.is_record(entry.field, key) {
+                    if entry.covers(entry.field, key)
+                        && !options.is_record(entry.field, key)
+                        && self.is_chosen(entry, key)
+                    {
                         self.add_value(candidate, entry.field, key, entry.conversion.mapped(value));
                     }
                 }
@@ -177,7 +226,10 @@ impl<'s> Wanted<'s> {
         places: &'s [Place<'s>],
     ) {
         let mut add = |key: &'s str| {
-            if !self.has_failed(entry.field, key) && !options.is_record(entry.field, key) {
+            if self.is_chosen(entry, key)
+                && !self.has_failed(entry.field, key)
+                && !options.is_record(entry.field, key)
+            {
                 self.keys.entry((entry.field, key)).or_insert(Want::Missing { rule });
             }
         };

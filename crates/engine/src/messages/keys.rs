@@ -7,6 +7,7 @@ use crate::evaluate::{Failure, Guard, KeyDecision, Notice, Outcome, SelectorConf
 use crate::keys::LABEL_VALUE_SYNTAX;
 use crate::limits;
 use crate::object::Object;
+use crate::self_service::ANNOTATION;
 use crate::settings::{Settings, Source};
 use crate::text::{Clipped, Quoted, fitted};
 
@@ -84,7 +85,9 @@ impl Display for Notice {
             ),
             Self::DamagedRecord => out.write_str("the record annotation is damaged and is written anew. Remove by hand any old key that it listed"),
             Self::NewerRecord => out.write_str("the record annotation has a newer format, so nothing is pruned. Upgrade the policy"),
-            Self::NoNamespace { rule } => write!(out, "rule {} cannot reach this kind, which has no namespace. Remove it from match.kinds", Quoted(rule)),
+            Self::BadChoice { from, key: Some(key) } => write!(out, "the {} chooses {} in {ANNOTATION}, which no rule offers. Remove it there", from.noun(), Quoted(key)),
+ Self::BadChoice { from, key: None } => write!(out, "the {}'s {ANNOTATION} is malformed, so its keys stay as they are. Write it like: env, team(Deployment Pod)", from.noun()),
+ Self::NoNamespace { rule } => write!(out, "rule {} cannot reach this kind, which has no namespace. Remove it from match.kinds", Quoted(rule)),
  Self::NoRoomForRecord => out.write_str("the record annotation would exceed Kubernetes's 256 KiB, and is not updated. Remove some annotations"),
         }
     }

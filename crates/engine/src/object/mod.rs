@@ -12,7 +12,7 @@ use std::ops::Index;
 
 pub use malformed::Malformed;
 pub(crate) use outline::Outline;
-pub use packed::{Interner, PackedObject, Pool};
+pub use packed::{Interner, Kept, PackedObject, Pool};
 pub(crate) use place::Site;
 pub use place::{Place, PlaceId};
 pub use projection::Projection;

@@ -11,6 +11,7 @@ use super::{Malformed, Object, Owner, Place, Selection};
 use crate::custom_kind::Shape;
 use crate::kinds::{GroupKind, OnTemplateChange};
 use crate::metadata::{Map, Metadata};
+use crate::selector::{Operator, Requirement, Selector};
 use crate::text::digest;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,8 +29,8 @@ struct Common {
     controller: Option<Owner>,
     generate_name: Option<String>,
     is_deleting: bool,
-    selection: Selection,
-    nested_selection: Option<Selection>,
+    selection: PackedSelection,
+    nested_selection: Option<PackedSelection>,
     on_template_change: OnTemplateChange,
     templates: Box<[Template]>,
     unreadable: Box<[Malformed]>,
@@ -41,6 +42,21 @@ struct Template {
     shape: Shape,
     is_selected: bool,
     maps: Maps,
+}
+
+/// Like a map: each operator with its key, and then an empty text with each value. `None` if it
+/// is opaque.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct PackedSelection(Option<Box<str>>);
+
+/// What is kept of an annotation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kept {
+    Whole,
+    /// Enough to see that it has changed.
+    Digest,
+    /// Only its size.
+    Nothing,
 }
 
 /// Each map is one text: keys and values in turn, each after its length and a colon.
@@ -93,11 +109,11 @@ impl Interner {
         self.texts.share(text)
     }
 
-    /// An annotation that `keeps` refuses has its value replaced by a [`digest`].
+    /// `keeps` is asked about each annotation.
     pub fn pack(
         &mut self,
         object: &Object<'_>,
-        keeps: &mut dyn FnMut(&str, &str) -> bool,
+        keeps: &mut dyn FnMut(&str, &str) -> Kept,
     ) -> PackedObject {
         let templates = object.template_ids().map(|id| {
             let Place { ref name, shape, is_selected, .. } = object[id];
@@ -105,12 +121,15 @@ impl Interner {
         });
         let common = Common {
             templates: templates.collect(),
-            kind: object.kind.clone().into_owned(),
+            kind: object.kind.built_in().map_or_else(
+                || object.kind.clone().into_owned(),
+                |row| GroupKind { group: row.group.into(), name: row.name.into() },
+            ),
             controller: object.controller.clone(),
             generate_name: object.generate_name.as_deref().map(str::to_owned),
             is_deleting: object.is_deleting,
-            selection: object.selection.clone(),
-            nested_selection: object.nested_selection.clone(),
+            selection: PackedSelection::of(&object.selection),
+            nested_selection: object.nested_selection.as_ref().map(PackedSelection::of),
             on_template_change: object.on_template_change,
             unreadable: object.unreadable.as_slice().into(),
         };
@@ -122,12 +141,17 @@ impl Interner {
         }
     }
 
-    fn maps(&mut self, place: &Place<'_>, keeps: &mut dyn FnMut(&str, &str) -> bool) -> Maps {
+    fn maps(&mut self, place: &Place<'_>, keeps: &mut dyn FnMut(&str, &str) -> Kept) -> Maps {
         let mut unread_annotation_bytes = place.unread_annotation_bytes;
-        let annotations = place.metadata.annotations.iter().map(|(key, value)| {
-            let kept = if keeps(key, value) { value.into() } else { digest(value) };
-            unread_annotation_bytes += value.len() - kept.len();
-            (key, kept)
+        let annotations = place.metadata.annotations.iter().filter_map(|(key, value)| {
+            let kept = match keeps(key, value) {
+                Kept::Whole => Some(value.into()),
+                Kept::Digest => Some(digest(value)),
+                Kept::Nothing => None,
+            };
+            unread_annotation_bytes +=
+                kept.as_ref().map_or(key.len() + value.len(), |kept| value.len() - kept.len());
+            Some((key, kept?))
         });
         let annotations = self.text(&joined(annotations));
         Maps {
@@ -148,14 +172,46 @@ fn joined<'m>(entries: impl Iterator<Item = (&'m str, impl AsRef<str>)>) -> Stri
     text
 }
 
-fn split(mut text: &str) -> Map<'_> {
+fn split(text: &str) -> Map<'_> {
+    pairs(text).collect()
+}
+
+fn pairs(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut next = move || {
         let (length, rest) = text.split_once(':')?;
         let (part, rest) = rest.split_at_checked(length.parse().ok()?)?;
         text = rest;
         Some(part)
     };
-    std::iter::from_fn(|| next().zip(next())).collect()
+    std::iter::from_fn(move || next().zip(next()))
+}
+
+impl PackedSelection {
+    fn of(selection: &Selection) -> Self {
+        let Selection::Known(selector) = selection else { return Self(None) };
+        let entries = selector.requirements().iter().flat_map(|it| {
+            [(Operator::NAMES[it.operator as usize], &it.key)]
+                .into_iter()
+                .chain(it.values.iter().map(|value| ("", value)))
+        });
+        Self(Some(joined(entries).as_str().into()))
+    }
+
+    fn unpack(&self) -> Selection {
+        let Some(text) = &self.0 else { return Selection::Opaque };
+        let mut requirements: Vec<Requirement> = Vec::new();
+        for (name, text) in pairs(text) {
+            match (Operator::NAMES.iter().position(|it| *it == name), requirements.last_mut()) {
+                (Some(at), _) => requirements.push(Requirement {
+                    key: text.into(),
+                    operator: Operator::ALL[at],
+                    values: Vec::new(),
+                }),
+                (None, last) => last.into_iter().for_each(|it| it.values.push(text.into())),
+            }
+        }
+        Selection::Known(Selector(requirements))
+    }
 }
 
 impl Maps {
@@ -187,12 +243,20 @@ impl PackedObject {
             node_name: self.node_name.as_deref().map(Cow::from),
             is_deleting: common.is_deleting,
             generate_name: common.generate_name.as_deref().map(Cow::from),
-            selection: common.selection.clone(),
-            nested_selection: common.nested_selection.clone(),
+            selection: common.selection.unpack(),
+            nested_selection: common.nested_selection.as_ref().map(PackedSelection::unpack),
             on_template_change: common.on_template_change,
             places: [own].into_iter().chain(templates).collect(),
             unreadable: common.unreadable.to_vec(),
         }
+    }
+
+    /// Whether the two differ in nothing but their names, their uids and their nodes. Rules
+    /// then go by the `generateName` that they share.
+    pub fn is_replica_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.common, &other.common)
+            && self.own == other.own
+            && self.common.generate_name.is_some()
     }
 
     pub fn uid(&self) -> Option<&str> {

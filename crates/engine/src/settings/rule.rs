@@ -30,6 +30,8 @@ pub struct Rule {
     pub on_missing: OnMissing,
     /// What happens when an untrusted user brings an unwanted value that a guard would hold.
     pub on_held: OnHeld,
+    /// The keys are those that teams may propagate: each source chooses among them in its annotation label-propagator/propagate.
+    pub self_service: bool,
     /// Its position as written, the two shorthand lists counted first.
     #[cfg_attr(feature = "schema", schemars(skip))]
     pub(super) written_at: usize,
@@ -71,7 +73,7 @@ pub enum Origin {
     Constant(String),
 }
 
-pub(super) const FIELDS: [&str; 13] = [
+pub(super) const FIELDS: [&str; 14] = [
     "name",
     "priority",
     "suspend",
@@ -85,6 +87,7 @@ pub(super) const FIELDS: [&str; 13] = [
     "onMissing",
     "onHeld",
     "exceptKeys",
+    "selfService",
 ];
 pub(super) const ENTRY_FIELDS: [&str; 7] =
     ["key", "fromLabel", "fromAnnotation", "value", "default", "map", "sanitize"];
@@ -107,6 +110,7 @@ impl Rule {
             on_conflict: OnConflict::Overwrite,
             on_missing: OnMissing::Ignore,
             on_held: OnHeld::Warn,
+            self_service: false,
             written_at: 0,
         }))
     }
@@ -126,6 +130,7 @@ impl Rule {
             on_missing,
             on_held,
             except_keys,
+            self_service,
         ] = fields(json, &FIELDS)?;
         let name = name.required(input::name)?;
         if name == super::FIELDS[0] || name == super::FIELDS[1] {
@@ -157,6 +162,7 @@ impl Rule {
             on_conflict: on_conflict.choice()?,
             on_missing: on_missing.choice()?,
             on_held: on_held.choice()?,
+            self_service: self_service.flag(false)?,
             written_at,
         })
     }
@@ -246,6 +252,7 @@ impl Entry {
         })
     }
 
+    #[inline(never)]
     pub fn covers(&self, field: Field, key: &str) -> bool {
         self.field == field
             && self.key.covers(field, key)
@@ -256,6 +263,11 @@ impl Entry {
     pub fn source_key<'a>(&'a self, key: &'a str) -> Option<(Field, &'a str)> {
         let Origin::Copied { field, renamed, .. } = &self.origin else { return None };
         Some((*field, renamed.as_deref().unwrap_or(key)))
+    }
+
+    /// Whether a source means this entry when it chooses `key`: by the name that it writes, or reads.
+    pub fn is_chosen_as(&self, key: &str) -> bool {
+        self.covers(self.field, key) || self.source_key("").is_some_and(|(_, read)| read == key)
     }
 
     pub fn is_constant(&self) -> bool {

@@ -17,7 +17,7 @@ pub use lookups::LiveResources;
 pub use process::{Process, ScratchDir, free_port};
 
 /// Long enough for a loaded machine. Reaching it means that the condition will never hold.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(25);
 
 /// Runs the servers and clients of this process, whose callers all block.
 pub fn runtime() -> &'static tokio::runtime::Runtime {

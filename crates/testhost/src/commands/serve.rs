@@ -1,7 +1,12 @@
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use testhost::cluster::{Client, ControlPlane, Controllers, LiveResources, runtime};
+use anyhow::Context;
+use testhost::cluster::{
+    Client, ControlPlane, Controllers, LiveResources, Process, runtime, wait_for,
+};
+use testhost::kubewarden::{self, Server};
 use testhost::module::Module;
 use testhost::webhook::{Policy, Webhook};
 use tokio::signal::unix::{SignalKind, signal};
@@ -20,43 +25,102 @@ pub struct Arguments {
     /// Save every request in this folder
     #[arg(long, value_name = "FOLDER")]
     record_requests: Option<PathBuf>,
+    /// The annotated Pod security module, to serve beside the other
+    #[arg(long, value_name = "MODULE", requires = "pod_security_settings")]
+    pod_security: Option<PathBuf>,
+    #[arg(long, value_name = "FILE")]
+    pod_security_settings: Option<PathBuf>,
+    /// Objects to create before the policy is there
+    #[arg(long, value_name = "FILE")]
+    objects: Option<PathBuf>,
+    /// Also run the controller and the console, with the kubectl-propagate on PATH
+    #[arg(long, conflicts_with = "kubeconfig")]
+    console: bool,
     /// An annotated module: for bare settings, its metadata gives the rules and the grants
     module: PathBuf,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let module = Arc::new(Module::load(&arguments.module)?);
-    let spec = super::spec_in(&arguments.settings_path, |bare| module.spec_with(bare))?;
-    module.validate_settings(&spec["settings"])?;
+    let security = arguments.pod_security.as_ref().zip(arguments.pod_security_settings.as_ref());
+    let mut policies = Vec::new();
+    for (name, (module, settings)) in ["labels", "labels-pod-security"]
+        .into_iter()
+        .zip([(&arguments.module, &arguments.settings_path)].into_iter().chain(security))
+    {
+        let module = Arc::new(Module::load(module)?);
+        let spec = super::spec_in(settings, |bare| module.spec_with(bare))?;
+        module.validate_settings(&spec["settings"])?;
+        policies.push((name, module, spec));
+    }
     if let Some(folder) = &arguments.record_requests {
         std::fs::create_dir_all(folder)?;
     }
 
-    let plane;
-    let kubeconfig = match &arguments.kubeconfig {
-        Some(given) => given,
-        None => {
-            plane = ControlPlane::start(Controllers::Running)?;
-            &plane.kubeconfig
-        }
-    };
+    let plane = arguments
+        .kubeconfig
+        .is_none()
+        .then(|| ControlPlane::start(Controllers::Running))
+        .transpose()?;
+    let kubeconfig = arguments
+        .kubeconfig
+        .as_ref()
+        .or(plane.as_ref().map(|it| &it.kubeconfig))
+        .context("no cluster")?;
     let client = Client::new(kubeconfig, None)?;
-    let policy = Policy::of(module, &spec, Arc::new(LiveResources::new(client.clone())))?;
-    let webhook =
-        Webhook::start(Policy { record_in: arguments.record_requests, ..policy }, arguments.port)?;
     let mut terminated = runtime().block_on(async { signal(SignalKind::terminate()) })?;
-    let name = format!("label-propagator-{}", std::process::id());
-    client.create(&webhook.configuration(&name, &spec))?;
-
-    println!("The policy is serving at {}. In another terminal:\n", webhook.url);
+    if let Some(path) = &arguments.objects {
+        populate(&client, path)?;
+    }
+    let (mut webhooks, mut _kubewarden) = (Vec::new(), None);
+    if plane.is_some() {
+        kubewarden::define_policies(&client)?;
+        let mut modules = BTreeMap::new();
+        for (name, module, spec) in policies {
+            client.create(&kubewarden::policy(name, name, spec))?;
+            modules.insert(name.to_owned(), module);
+        }
+        _kubewarden = Some(
+            Server {
+                client: client.clone(),
+                modules,
+                record_in: arguments.record_requests,
+                port: arguments.port,
+            }
+            .start()?,
+        );
+        println!(
+            "The ClusterAdmissionPolicy \"labels\" is serving, and follows its edits. In another terminal:\n"
+        );
+    } else {
+        // The cluster may have a real Kubewarden, so it gets no policy of ours.
+        for (name, module, spec) in policies {
+            let policy = Policy::of(module, &spec, Arc::new(LiveResources::new(client.clone())))?;
+            let port = if webhooks.is_empty() { arguments.port } else { 0 };
+            let (webhook, name) = (
+                Webhook::start(
+                    Policy { record_in: arguments.record_requests.clone(), ..policy },
+                    port,
+                )?,
+                format!("{name}-{}", std::process::id()),
+            );
+            client.create(&webhook.configuration(&name, &spec))?;
+            println!("The policy is serving at {}. In another terminal:\n", webhook.url);
+            webhooks.push((name, webhook));
+        }
+    }
     println!("  export KUBECONFIG={}", kubeconfig.display());
     if let Some(tools) = std::env::var_os("TOOLS_PATH") {
         println!("  export PATH={}:$PATH", tools.display());
     }
-    println!("  kubectl create namespace shop && kubectl label namespace shop cost-center=retail");
-    println!(
-        "  kubectl -n shop create deployment web --image=nginx && kubectl -n shop get all --show-labels"
-    );
+    if arguments.objects.is_none() {
+        println!(
+            "  kubectl create namespace shop && kubectl label namespace shop cost-center=retail"
+        );
+        println!(
+            "  kubectl -n shop create deployment web --image=nginx && kubectl -n shop get all --show-labels"
+        );
+    }
+    let _programs = arguments.console.then(|| start_console(kubeconfig)).transpose()?;
     println!("\nCtrl-C stops everything.");
     runtime().block_on(async {
         tokio::select! {
@@ -65,10 +129,54 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
         }
     });
     // A webhook that is registered but gone would refuse every Pod.
-    client.send(
-        "DELETE",
-        &format!("/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/{name}"),
-        None,
-    )?;
+    for (name, _) in &webhooks {
+        client.send(
+            "DELETE",
+            &format!("/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/{name}"),
+            None,
+        )?;
+    }
     Ok(())
+}
+
+/// Returns when the controllers have made the workloads' Pods.
+fn populate(client: &Client, path: &Path) -> anyhow::Result<()> {
+    let objects = Vec::from_iter(
+        propagator_documents::File::open(path)?.documents.into_iter().map(|it| it.value),
+    );
+    objects.iter().try_for_each(|object| client.create(object).map(drop))?;
+    let wanted: u64 = objects.iter().filter_map(|it| it["spec"]["replicas"].as_u64()).sum();
+    wait_for("the Pods", || {
+        client.get("/api/v1/pods").ok()?["items"]
+            .as_array()
+            .filter(|pods| pods.len() as u64 >= wanted)
+            .map(drop)
+    })
+}
+
+fn start_console(kubeconfig: &Path) -> anyhow::Result<[Process; 2]> {
+    let start = |name: &str, arguments: &str| {
+        let line = format!("{name} {arguments} --policy labels --listen 127.0.0.1:0 --kubeconfig");
+        let arguments = Vec::from_iter(
+            line.split_whitespace().map(str::to_owned).chain([kubeconfig.display().to_string()]),
+        );
+        Process::start(
+            "kubectl-propagate",
+            &arguments,
+            kubeconfig.with_file_name(format!("{name}.log")),
+        )
+    };
+    // What the controller leaves out stays behind, so that there is drift to look at.
+    let programs = [start("controller", "-A --selector app!=reports")?, start("ui", "")?];
+    let said = || {
+        Some(
+            std::fs::read_to_string(kubeconfig.with_file_name("ui.log"))
+                .ok()?
+                .lines()
+                .find(|it| it.contains("token="))?
+                .to_owned(),
+        )
+    };
+    println!("\n{}", wait_for("the console", said)?);
+    Ok(programs)
 }

@@ -51,7 +51,7 @@ impl Mix {
             // Network plugins give each Pod an annotation of its own.
             let annotations = json!({"example.com/id": format!("{namespace}/{name}"), "prometheus.io/scrape": "true"});
             let managed = &self.recorded_pod["metadata"]["managedFields"];
-            let metadata = json!({"name": name, "namespace": namespace, "labels": labels, "annotations": annotations, "ownerReferences": owners, "managedFields": managed});
+            let metadata = json!({"name": name, "generateName": name.rsplit_once('x').map(|(stem, _)| stem), "namespace": namespace, "labels": labels, "annotations": annotations, "ownerReferences": owners, "managedFields": managed});
             create(
                 json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec, "status": status}),
             )

@@ -5,12 +5,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use serde_json::{Value, json};
+use system_tests::console::Console;
 use system_tests::installation::Replica;
 use system_tests::mock_api::{MockApi, refusal};
 
 use crate::measure::{SETTINGS, Usage, median, plugin, seconds_until, target, usage};
 use crate::mix::{Mix, WRITES_PER_NAMESPACE, network_policy};
 
+const FIRST_SCREEN: &str =
+    "`ui`: from the end of its list to the first screen, with the CPU of both";
 const LIMIT_MIB: u64 = 256;
 
 fn empty() -> MockApi {
@@ -61,11 +64,34 @@ pub fn at_size(namespaces: usize) -> anyhow::Result<Vec<(&'static str, Usage)>> 
         })?;
     }
     let mut rows = Vec::new();
-    for (name, format) in
-        [("`status`", "table"), ("`status -o json`", "json"), ("`status -o html`", "html")]
-    {
+    for (name, format) in [
+        ("`status`", "table"),
+        ("`status -o json`", "json"),
+        ("`status -o csv`", "csv"),
+        ("`status -o html`", "html"),
+    ] {
         rows.push((name, plugin(&format!("status -A --qps 0 -o {format}"), &api.kubeconfig(), 1)?));
     }
+    let (start, listed) = (Instant::now(), api.calls("GET").len());
+    let console = Console::start(
+        &format!("--qps 0 --settings {}", api.settings_file().display()),
+        &api.kubeconfig(),
+    );
+    seconds_until(|| {}, || console.has_a_report())?;
+    let last_page = api.calls("GET")[listed..]
+        .iter()
+        .rfind(|call| call.url.contains("limit="))
+        .context("no list")?
+        .at;
+    rows.push((
+        FIRST_SCREEN,
+        Usage {
+            seconds: last_page.elapsed().as_secs_f64(),
+            ..usage(console.id(), start).context("the console has ended")?
+        },
+    ));
+    drop(console);
+
     let start = Instant::now();
     let controller = api.controller("--qps 0", SETTINGS);
     let used = |since| usage(controller.id(), since).context("the controller has ended");
@@ -126,7 +152,14 @@ pub fn sizes() -> anyhow::Result<()> {
     println!("\n| Target | Measured | |\n|---|---|---|");
     let peak = large.iter().map(|(_, it)| it.peak_mib).max().unwrap_or_default();
     target("At 150,000 Pods, all under 256 MiB", format!("{peak} MiB"), peak < LIMIT_MIB);
+    let (_, console) =
+        large.iter().find(|(name, _)| *name == FIRST_SCREEN).context("no console")?;
     target("The same, as an aim: 128 MiB", format!("{peak} MiB"), peak < LIMIT_MIB / 2);
+    target(
+        "The console's first screen within 2 s of the list",
+        format!("{:.1} s", console.seconds),
+        console.seconds <= 2.0,
+    );
     Ok(())
 }
 

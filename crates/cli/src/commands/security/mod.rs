@@ -43,8 +43,7 @@ pub async fn run(arguments: Security) -> anyhow::Result<Exit> {
     let common = &arguments.common;
     let mut clusters = Vec::new();
     if arguments.files.is_empty() {
-        let named = common.contexts.iter().map(|it| Some(it.as_str()));
-        for context in named.chain(common.contexts.is_empty().then_some(None)) {
+        for context in common.each_context() {
             let api = Api::connect(&common.connection(), context).await;
             let context = api
                 .as_ref()

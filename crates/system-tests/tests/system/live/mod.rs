@@ -1,9 +1,11 @@
 //! Tests on a real control plane: `make cluster-test`, or `make cluster-test ONLY=guards`.
 
+mod console;
 mod controller;
 mod dishonest_tenant;
 mod guards;
 mod host;
+mod label;
 mod life;
 mod plugin;
 mod pod_security;

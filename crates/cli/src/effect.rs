@@ -1,0 +1,205 @@
+//! What a change would do, before it is made: the same objects, evaluated with it and without.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use propagator_cluster::store::Item;
+use propagator_cluster::{Assessment, Difference, Finding, Role, Scope, Session};
+use propagator_engine::settings::{Action, OnConflict, OnMissing, Templates};
+use propagator_engine::{Field, Settings};
+use serde::Serialize;
+
+use crate::selecting::{self, Uses};
+use crate::terminal::plain;
+
+const MOST_EXAMPLES: usize = 20;
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Effect {
+    pub changes: Tally,
+    holds: Tally,
+    /// Objects that admission would refuse if they were created again as they are now.
+    rejections: Tally,
+    /// Pods whose template would change.
+    restarts: usize,
+    /// False if templates wait for a rollout that somebody starts anyway.
+    restarts_on_any_update: bool,
+    /// Objects that keep a key which no rule wants any more.
+    left_behind: usize,
+    selecting: Uses,
+}
+
+#[derive(Default, Serialize)]
+pub struct Tally {
+    pub count: usize,
+    examples: Vec<Example>,
+}
+
+#[derive(Serialize)]
+struct Example {
+    object: String,
+    /// With its replicas.
+    count: usize,
+    details: Vec<String>,
+}
+
+impl Tally {
+    fn add(&mut self, replicas: &[Arc<Item>], details: Vec<String>) {
+        if !details.is_empty() {
+            self.count += replicas.len();
+            let example =
+                || Example { object: replicas[0].key.to_string(), count: replicas.len(), details };
+            self.examples.extend((self.examples.len() < MOST_EXAMPLES).then(example));
+        }
+    }
+}
+
+impl Effect {
+    /// `scope` is where to look for selectors.
+    pub async fn of(
+        before: &Session,
+        after: &Session,
+        targets: &[Arc<Item>],
+        scope: &Scope,
+    ) -> anyhow::Result<Self> {
+        let (settings, mut labels) = (&*after.policy.settings, BTreeSet::new());
+        let mut effect = Self {
+            restarts_on_any_update: settings.options.templates == Templates::Always,
+            ..Self::default()
+        };
+        // Replicas differ in their nodes, which may matter to either side.
+        let runs = Vec::from_iter(
+            before.replicas(targets).into_iter().flat_map(|run| after.replicas(run)),
+        );
+        for replicas in runs {
+            let (stored, drafted) = (
+                &replicas[0],
+                after.draft.as_ref().filter(|it| it.key == replicas[0].key).unwrap_or(&replicas[0]),
+            );
+            let (old, new) = (
+                before.assess(stored, Role::Stored).await,
+                after.assess(drafted, Role::Stored).await,
+            );
+            let known = old.findings(&before.policy.settings);
+            let is_new = |it: &Finding| {
+                !known.iter().any(|old| {
+                    (old.difference, &old.place, old.field, &old.key, &old.wanted)
+                        == (it.difference, &it.place, it.field, &it.key, &it.wanted)
+                })
+            };
+            let findings = Vec::from_iter(
+                new.findings(settings)
+                    .into_iter()
+                    .filter(|it| is_new(it) && it.key != settings.options.record_annotation),
+            );
+            labels.extend(
+                findings
+                    .iter()
+                    .filter(|it| it.field == Field::Labels.plural())
+                    .map(|it| it.key.clone()),
+            );
+            let of = |wanted: fn(Difference) -> bool| {
+                findings.iter().filter(move |it| wanted(it.difference))
+            };
+            let value = |it: &Option<String>| it.clone().unwrap_or_else(|| "(absent)".into());
+            let changed = of(|it| {
+                matches!(it, Difference::Missing | Difference::Conflicting | Difference::Stale)
+            });
+            effect.changes.add(
+                replicas,
+                changed
+                    .map(|it| format!("{}: {} → {}", it.key, value(&it.current), value(&it.wanted)))
+                    .collect(),
+            );
+            effect.holds.add(
+                replicas,
+                of(|it| it == Difference::Held)
+                    .map(|it| format!("{} in {}: {}", it.key, it.place, it.reason))
+                    .collect(),
+            );
+            if of(|it| it == Difference::PendingRollout).next().is_some()
+                && stored.object().rolls_out()
+            {
+                effect.restarts += after
+                    .cache
+                    .store()
+                    .owned_by(&stored.key)
+                    .iter()
+                    .filter(|it| it.key.is_pod() && !it.is_finished)
+                    .count();
+            }
+            effect.left_behind += replicas.len() * usize::from(leaves_a_key(&old, &new));
+            if may_reject(settings) || new.is_blocked {
+                let (was, is) = (rejection(before, stored).await, rejection(after, drafted).await);
+                effect.rejections.add(replicas, Vec::from_iter(is.filter(|_| was.is_none())));
+            }
+        }
+        if !labels.is_empty() {
+            effect.selecting = selecting::uses_of(after, scope, &Vec::from_iter(labels)).await?;
+        }
+        Ok(effect)
+    }
+
+    pub fn text(&self) -> String {
+        let mut lines = Vec::new();
+        for (what, tally) in [
+            ("will change", &self.changes),
+            ("will have a key held", &self.holds),
+            ("would be rejected if created again", &self.rejections),
+        ] {
+            lines.extend(
+                (tally.count > 0 || lines.is_empty())
+                    .then(|| format!("{} objects {what}", tally.count)),
+            );
+            for Example { object, count, details } in &tally.examples {
+                let more =
+                    if *count > 1 { format!(" and {} like it", count - 1) } else { String::new() };
+                lines.push(plain(format_args!("  {object}{more}: {}", details.join("; "))));
+            }
+        }
+        let when = if self.restarts_on_any_update {
+            "at their workload's next update"
+        } else {
+            "only with their workload's next rollout"
+        };
+        lines.push(format!("No Pod restarts now. {} will be replaced {when}", self.restarts));
+        lines.extend((self.left_behind > 0).then(|| {
+            format!(
+                "{} objects keep a key that no rule wants any more. Only prune: true removes it",
+                self.left_behind
+            )
+        }));
+        format!("{}\n{}", lines.join("\n"), self.selecting.text())
+    }
+}
+
+fn may_reject(settings: &Settings) -> bool {
+    let rejects = |rule: &propagator_engine::settings::Rule| {
+        rule.on_conflict == OnConflict::Reject || rule.on_missing == OnMissing::Reject
+    };
+    settings.options.action == Action::Validate
+        || settings.rejects_holds()
+        || settings.rules.iter().any(rejects)
+}
+
+async fn rejection(session: &Session, item: &Arc<Item>) -> Option<String> {
+    session
+        .assess(item, Role::New)
+        .await
+        .decision
+        .rejection(&session.policy.settings, &item.object())
+}
+
+fn leaves_a_key(old: &Assessment, new: &Assessment) -> bool {
+    let object = new.item.object();
+    let mut carried = old.decision.keys.iter().filter(|it| {
+        !it.place.is_template() && it.wanted.is_some() && it.current(&object).is_some()
+    });
+    carried.any(|it| {
+        !new.decision
+            .keys
+            .iter()
+            .any(|other| (other.place, other.field, &other.key) == (it.place, it.field, &it.key))
+    })
+}

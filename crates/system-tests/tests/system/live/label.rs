@@ -1,0 +1,57 @@
+//! `kubectl propagate label`.
+
+use serde_json::json;
+use system_tests::sandbox::Sandbox;
+
+const SETTINGS: &str = "{prune: true, rules: [
+    {name: fixed, priority: 1, labels: [{key: org, value: acme}]},
+    {name: chosen, selfService: true, labels: [env, stage, org]},
+    {name: own, from: owner, labels: [tier]}]}";
+
+#[test]
+fn it_shows_the_effect_asks_labels_and_syncs() {
+    let mut sandbox = Sandbox::new("self-served");
+    sandbox.admit(SETTINGS);
+    sandbox.create("Deployment");
+    sandbox.service("by-env", &json!({"env": "prod"})).exits(0);
+    sandbox.pods(1);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, SETTINGS).unwrap();
+    let label = |arguments: &str, answer: &str| {
+        sandbox.run(
+            &format!("kubectl propagate label {arguments} --settings {}", file.path().display()),
+            answer,
+        )
+    };
+    let values = |key: &str| {
+        json!(["deployments", "pods"].map(|it| sandbox.only(it)["metadata"]["labels"][key].take()))
+    };
+
+    label("ns/self-served env=prod --dry-run", "")
+        .exits(1)
+        .says("3 objects will change")
+        .says("Service/by-env");
+    label("ns/self-served env=prod", "n\n").exits(2).says("nothing was changed");
+    assert_eq!(values("env"), json!([null, null]));
+    label("ns/self-served env=dev --to Deployment", "y\n")
+        .exits(0)
+        .says("label-propagator/propagate=env(Deployment)");
+    assert_eq!(values("env"), json!(["dev", null]));
+    label("ns/self-served --rename env=stage --keep-old --yes", "").exits(0);
+    assert_eq!([values("env"), values("stage")], [json!(["dev", null]), json!(["dev", null])]);
+    label("ns/self-served env- stage=test --to Deployment,Pod --yes", "")
+        .exits(0)
+        .says("this replaces stage=dev");
+    assert_eq!([values("env"), values("stage")], [json!([null, null]), json!(["test", "test"])]);
+
+    label("ns/self-served colour=red --yes", "")
+        .exits(2)
+        .says("selfService: true, labels: [colour]");
+    label("ns/self-served org=mine --yes", "").exits(2).says("rule fixed is stronger");
+    label("deploy/deployment tier=gold --to Pod --yes", "")
+        .exits(2)
+        .says("Only a rule with selfService");
+    label("deploy/deployment tier=gold --yes", "").exits(0);
+    sandbox.rolled_out();
+    assert!(sandbox.list("pods").iter().any(|pod| pod["metadata"]["labels"]["tier"] == "gold"));
+}

@@ -1,0 +1,9 @@
+rules:
+  - {name: cost, priority: 10, labels: [cost-center]}
+  - {name: team, labels: [team]}
+  - {name: owner, match: {kinds: [Deployment, StatefulSet]}, cascade: false, labels: [{key: owner, fromAnnotation: example.com/owner}]}
+  - {name: self-service, selfService: true, labels: [env, tier]}
+templates: onRollout
+failurePolicy: ignore
+protectServices: true
+prune: true
