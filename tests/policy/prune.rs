@@ -165,7 +165,12 @@ fn two_policies_with_their_own_records_leave_each_other_alone() {
 
 #[test]
 fn a_key_that_a_backfill_brings_stays_recorded_while_the_cache_still_lacks_it() {
-    let under = |case: Case, labels| case.settings("{propagatedLabels: [team, squad], prune: true}").namespace_labels(labels).run().object;
+    let under = |case: Case, labels| {
+        case.settings("{propagatedLabels: [team, squad], prune: true}")
+            .namespace_labels(labels)
+            .run()
+            .object
+    };
     let stored = under(Case::create(&pod("{}")), "{team: a}");
     let sent = under(Case::touch(&stored), "{squad: a}");
     let admitted = under(Case::update(&stored, &sent).backfill(), "{team: a}");

@@ -19,7 +19,9 @@ impl<'a> GroupKind<'a> {
     }
 
     pub fn is(&self, group: &str, name: &str) -> bool {
-        self.name.len() == name.len() && self.group.len() == group.len() && self.is_spelt(group, name)
+        self.name.len() == name.len()
+            && self.group.len() == group.len()
+            && self.is_spelt(group, name)
     }
 
     /// Inlined at every use, this would add several KiB to the module.

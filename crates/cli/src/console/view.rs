@@ -42,7 +42,11 @@ pub fn cluster(context: &str, link: &Link, report: Option<&ClusterReport>) -> Va
                 .findings
                 .iter()
                 .filter(|it| it.difference == Difference::Held && it.rule == *name);
-            let causes = details.errors.iter().filter(|_| details.failed_rules.contains(name)).map(|it| (State::Failed, it))
+            let causes = details
+                .errors
+                .iter()
+                .filter(|_| details.failed_rules.contains(name))
+                .map(|it| (State::Failed, it))
                 .chain(held.map(|it| (State::Held, &it.reason)));
             BTreeSet::from_iter(causes)
                 .into_iter()

@@ -42,7 +42,12 @@ impl Details {
             notices: assessment.decision.notices.iter().map(ToString::to_string).collect(),
             rejection: None,
             rules: assessment.rule_names(settings),
- failed_rules: assessment.decision.failed_rules.iter().map(|rule| settings.rules[*rule].name.clone()).collect(),
+            failed_rules: assessment
+                .decision
+                .failed_rules
+                .iter()
+                .map(|rule| settings.rules[*rule].name.clone())
+                .collect(),
         }
     }
 }

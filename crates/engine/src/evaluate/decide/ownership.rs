@@ -1,9 +1,9 @@
 //! For `prune`: which keys of a place were ours, and which are afterwards.
 
 use super::{Access, Decider, Slot};
-use crate::evaluate::{KeyDecision, Operation};
 use crate::evaluate::record::Recorded;
 use crate::evaluate::wanted::{Keys, Want};
+use crate::evaluate::{KeyDecision, Operation};
 use crate::keys::Field;
 use crate::settings::{OnConflict, Templates};
 
@@ -59,7 +59,11 @@ impl<'a> Decider<'a> {
                         || self.was_ours(slot)
                 }
                 // The plugin has seen a source that our cache has not.
-                _ if is_claimed && matches!(self.attributes.operation, Operation::Backfill { .. }) => true,
+                _ if is_claimed
+                    && matches!(self.attributes.operation, Operation::Backfill { .. }) =>
+                {
+                    true
+                }
                 _ if slot.is_taken_over(Some(result)) => false,
                 Want::Value { .. } => is_claimed || self.was_ours(slot),
                 _ => self.was_ours(slot) || (is_claimed && self.is_spared(slot)),
