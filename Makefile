@@ -14,12 +14,17 @@ TOOLS_e2e := bats-core jq
 TOOLS_cluster := etcd kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm=4 kustomize
 TOOLS_lint := actionlint shellcheck biome=2.4 typescript=5.9
 TOOLS_release := crane oras cosign prometheus
-export TOOLS_PATH := $(TARGET)/debug:$(CURDIR)/.tools/cluster/bin
-export PATH := $(TOOLS_PATH):$(CURDIR)/.tools/e2e/bin:$(CURDIR)/.tools/lint/bin:$(PATH)
+# KUBERNETES=1.31 puts that version in front.
+OLDER := $(if $(KUBERNETES),.tools/kubernetes-$(KUBERNETES))
+TOOLS_kubernetes-$(KUBERNETES) := kubernetes-server=$(KUBERNETES) kubernetes-client=$(KUBERNETES)
+export TOOLS_PATH := $(TARGET)/debug:$(if $(OLDER),$(CURDIR)/$(OLDER)/bin:)$(CURDIR)/.tools/cluster/bin
+export PATH := $(TOOLS_PATH):$(CURDIR)/.tools/e2e/bin:$(CURDIR)/.tools/lint/bin:$(CURDIR)/.tools/release/bin:$(PATH)
 
 # A real kwctl is used wherever there is one.
 export KWCTL ?= $(or $(shell command -v kwctl),$(TESTHOST))
-KWCTL_READY := $(if $(filter $(TESTHOST),$(KWCTL)),programs)
+# The module alone needs only the test host. Beside tests it comes with the rest, and is built once.
+RUNNER := $(if $(filter-out %demo %.wasm e2e-tests,$(MAKECMDGOALS)),programs,testhost)
+KWCTL_READY := $(if $(filter $(TESTHOST),$(KWCTL)),$(RUNNER))
 
 # Not from the environment, where NAMESPACE often means something else.
 REQUEST = test_data/deployment.yaml
@@ -27,7 +32,7 @@ SETTINGS = test_data/settings.json
 NAMESPACE = test_data/namespace.yaml
 
 .PHONY: demo playground test unit-tests e2e-tests cluster-test release-test lint schema bench bench-cluster fuzz dist clean
-.PHONY: console pod-security-demo lives break-guards programs browser always
+.PHONY: testhost versions-test push console pod-security-demo lives break-guards programs browser always
 
 .tools/%/installed:
 	scripts/install-tools .tools/$* $(TOOLS_$*)
@@ -36,6 +41,9 @@ NAMESPACE = test_data/namespace.yaml
 # Always the whole workspace: another selection would build the dependencies with other features.
 programs:
 	cargo build --locked --workspace --all-targets
+
+testhost:
+	cargo build --locked -p testhost
 
 browser:
 	scripts/install-browser
@@ -59,7 +67,7 @@ pod-security-demo: SETTINGS = $(SECURITY)/test_data/settings.yaml
 pod-security-demo: NAMESPACE = $(SECURITY)/test_data/namespace.yaml
 pod-security-demo: annotated-pod-security.wasm
 demo: annotated-policy.wasm
-demo pod-security-demo: programs
+demo pod-security-demo: $(RUNNER)
 	@$(TESTHOST) demo --kwctl "$(KWCTL)" --request "$(REQUEST)" --settings "$(SETTINGS)" --namespace "$(NAMESPACE)" $(filter %.wasm,$^)
 
 playground: $(MODULES) programs .tools/cluster/installed
@@ -71,15 +79,18 @@ console: annotated-policy.wasm programs .tools/cluster/installed
 
 test: unit-tests e2e-tests cluster-test release-test
 
-unit-tests: $(MODULES) programs .tools/cluster/installed browser
+unit-tests: $(MODULES) programs .tools/cluster/installed .tools/release/installed browser
 	cargo test --locked --workspace -- --skip live:: --skip release::
 
 e2e-tests: $(MODULES) .tools/e2e/installed $(KWCTL_READY)
 	bats e2e.bats $(SECURITY)/e2e.bats
 
 # These mostly wait for controllers, so more of them run at once than there are cores.
-cluster-test: $(MODULES) programs .tools/cluster/installed browser
+cluster-test: $(MODULES) programs .tools/cluster/installed $(OLDER:=/installed) browser
 	cargo test --locked --workspace --test system -- --test-threads 6 live::$(ONLY)
+
+versions-test:
+	for version in $(or $(VERSIONS),1.30 1.31 1.32 1.33 1.34); do $(MAKE) cluster-test KUBERNETES=$$version || exit; done
 
 # Many more random lives than `make test` plays.
 lives: $(MODULES) programs .tools/cluster/installed
@@ -88,7 +99,7 @@ lives: $(MODULES) programs .tools/cluster/installed
 break-guards: annotated-policy.wasm programs .tools/cluster/installed
 	scripts/break-guards
 
-release-test: dist programs
+release-test: dist programs .tools/release/installed
 	cargo test --locked --workspace --test system release::
 
 lint: .tools/lint/installed
@@ -129,6 +140,9 @@ bench-cluster: .tools/cluster/installed
 	cargo build --locked --release $(BENCH_PACKAGES)
 	PATH=$(TARGET)/release:$$PATH bench-cluster $(ONLY)
 
+push: dist .tools/release/installed
+	scripts/push "$(REGISTRY)"
+
 dist: $(MODULES) .tools/cluster/installed
 	cargo build --locked --release -p kubectl-propagate
-	scripts/dist $(TARGET)/release/kubectl-propagate
+	REGISTRY="$(REGISTRY)" scripts/dist $(TARGET)/release/kubectl-propagate

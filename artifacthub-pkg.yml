@@ -6,7 +6,7 @@ description: Copies a namespace's labels to its workloads and Pods without break
 license: Apache-2.0
 containersImages:
   - name: policy
-    # A placeholder: the release workflow puts in the registry that it pushes to.
+    # A placeholder: `make push` puts in the registry that it pushes to.
     image: registry.example.com/namespace-label-propagator:v0.1.0
 keywords: [labels, annotations, namespace, cost allocation]
 annotations:

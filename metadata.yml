@@ -41,7 +41,7 @@ annotations:
   io.kubewarden.policy.title: namespace-label-propagator
   io.kubewarden.policy.version: 0.1.0
   io.kubewarden.policy.description: Copies a namespace's labels to its workloads and Pods without breaking them
-  # A placeholder: the release workflow puts in the registry that it pushes to.
+  # A placeholder: `make push` puts in the registry that it pushes to.
   io.kubewarden.policy.ociUrl: registry.example.com/namespace-label-propagator
   io.kubewarden.policy.license: Apache-2.0
   io.kubewarden.policy.category: Resource labelling

@@ -22,38 +22,35 @@ jobs:
       id-token: write # for keyless signing
     env:
       REGISTRY: ${{ vars.REGISTRY }}
-      MODULE: ${{ vars.REGISTRY }}/namespace-label-propagator
-      IMAGE: ${{ vars.REGISTRY }}/kubectl-propagate
       TAG: ${{ github.ref_name }}
     steps:
       - uses: actions/checkout@v4
-      - uses: kubewarden/github-actions/kwctl-installer@v4.5.11
-      - uses: sigstore/cosign-installer@v3
 
-      - name: Check the tag, and name the registry in the module's metadata
+      - name: Check the tag
         run: |
           : "${REGISTRY:?set the repository variable REGISTRY}"
           grep -Fx "version = \"${TAG#v}\"" Cargo.toml
-          sed -i "s|registry.example.com/namespace-label-propagator|$MODULE|" metadata.yml artifacthub-pkg.yml README.md
 
-      - name: Build, and test with the real kwctl
+      - name: Install Rust, and a kwctl that keeps hostCapabilities
+        env:
+          GH_TOKEN: ${{ github.token }}
         run: |
           rustup toolchain install 1.95 --profile minimal
           rustup default 1.95
-          make e2e-tests dist RELEASE_URL="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$TAG"
+          gh release download v1.36.0 --repo kubewarden/adm-controller --pattern kwctl-linux-x86_64.zip --dir "$RUNNER_TEMP"
+          unzip -d "$RUNNER_TEMP" "$RUNNER_TEMP/kwctl-linux-x86_64.zip"
+          chmod +x "$RUNNER_TEMP/kwctl-linux-x86_64"
+          echo "KWCTL=$RUNNER_TEMP/kwctl-linux-x86_64" >>"$GITHUB_ENV"
 
-      - name: Push and sign the module and the image
+      - name: Test with it, push and sign
         env:
           USERNAME: ${{ secrets.REGISTRY_USER || github.actor }}
           PASSWORD: ${{ secrets.REGISTRY_PASSWORD || github.token }}
         run: |
           docker login "${REGISTRY%%/*}" --username "$USERNAME" --password-stdin <<<"$PASSWORD"
-          cosign sign --yes "$(kwctl push --output json dist/annotated-policy.wasm "$MODULE:$TAG" | jq -r .immutable_ref)"
-          docker build --tag "$IMAGE:$TAG" .
-          docker push "$IMAGE:$TAG"
-          cosign sign --yes "$(docker inspect --format '{{index .RepoDigests 0}}' "$IMAGE:$TAG")"
+          make e2e-tests push REGISTRY="$REGISTRY" RELEASE_URL="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$TAG"
 
       - name: Publish the files
         env:
           GH_TOKEN: ${{ github.token }}
-        run: gh release create "$TAG" --generate-notes dist/* artifacthub-pkg.yml
+        run: gh release create "$TAG" --generate-notes dist/*

@@ -25,6 +25,7 @@ others:
   - {group: serving.knative.dev, version: v1, kind: Service, resource: services}
   - {group: apps.openshift.io, version: v1, kind: DeploymentConfig, resource: deploymentconfigs}
   - {group: apps.kruise.io, version: v1alpha1, kind: CloneSet, resource: clonesets}
+  - {group: apps.kruise.io, version: v1beta1, kind: CloneSet, resource: clonesets}
   - {group: apps.kruise.io, version: v1beta1, kind: StatefulSet, resource: statefulsets}
   - {group: kubevirt.io, version: v1, kind: VirtualMachine, resource: virtualmachines}
   - {group: argoproj.io, version: v1alpha1, kind: Workflow, resource: workflows}

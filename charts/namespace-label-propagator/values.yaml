@@ -51,7 +51,7 @@ kinds: []
 # Keeps existing objects in step. Without it, run `kubectl propagate sync`.
 controller:
   enabled: false
-  # Where you pushed the image that the Dockerfile builds. Required if enabled.
+  # Where you pushed the image: HOST/PATH/kubectl-propagate:TAG. Required if enabled.
   image: ""
   imagePullSecrets: []
   replicas: 2

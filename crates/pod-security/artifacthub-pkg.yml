@@ -6,7 +6,7 @@ description: Gives Pods the security defaults that make them pass Pod Security A
 license: Apache-2.0
 containersImages:
   - name: policy
-    # A placeholder: the release workflow puts in the registry that it pushes to.
+    # A placeholder: `make push` puts in the registry that it pushes to.
     image: registry.example.com/pod-security-defaults:v0.1.0
 keywords: [pod security, securityContext, restricted]
 annotations:

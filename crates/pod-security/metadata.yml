@@ -21,7 +21,7 @@ annotations:
   io.kubewarden.policy.title: pod-security-defaults
   io.kubewarden.policy.version: 0.1.0
   io.kubewarden.policy.description: Gives Pods the security defaults that make them pass Pod Security Admission, and never breaks one
-  # A placeholder: the release workflow puts in the registry that it pushes to.
+  # A placeholder: `make push` puts in the registry that it pushes to.
   io.kubewarden.policy.ociUrl: registry.example.com/pod-security-defaults
   io.kubewarden.policy.license: Apache-2.0
   io.kubewarden.policy.category: PSP

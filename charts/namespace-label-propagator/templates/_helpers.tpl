@@ -38,7 +38,7 @@ What the settings need, as JSON:
 {{- define "propagator.needs" -}}
 {{- $settings := .Values.settings }}
 {{- $table := .Files.Get "kinds.yaml" | fromYaml }}
-{{- $known := concat .Values.kinds $table.workloads $table.others }}
+{{- $known := list .Values.kinds $table.workloads $table.others }}
 
 {{- $named := list }}
 {{- $usesNode := false }}
@@ -61,23 +61,25 @@ What the settings need, as JSON:
 {{- $served := $table.workloads }}
 {{- $read := prepend (rest $table.workloads) (dict "group" "" "version" "v1" "kind" "Namespace" "resource" "namespaces") }}
 {{- range $name := $named }}
-  {{- $found := dict }}
-  {{- $isCustom := false }}
-  {{- range $known }}
-    {{- $isKubernetes := or (not (contains "." .group)) (hasSuffix ".k8s.io" .group) }}
-    {{- $fits := or (eq (lower $name) (lower (printf "%s/%s" .group .kind))) (and $isKubernetes (eq (lower $name) (lower .kind))) }}
-    {{- if and $fits (not $found) }}
-      {{- $found = . }}
-      {{- $isCustom = or (not $isKubernetes) (eq .group "sparkoperator.k8s.io") }}
+  {{- /* A grant is for one version, so every row of the kind counts. The user's rows replace ours. */}}
+  {{- $found := list }}
+  {{- range $rows := $known }}
+    {{- if not $found }}
+      {{- range $rows }}
+        {{- $isKubernetes := or (not (contains "." .group)) (hasSuffix ".k8s.io" .group) }}
+        {{- if or (eq (lower $name) (lower (printf "%s/%s" .group .kind))) (and $isKubernetes (eq (lower $name) (lower .kind))) }}
+          {{- $found = append $found . }}
+          {{- if or (not $isKubernetes) (eq .group "sparkoperator.k8s.io") }}
+            {{- $read = append $read . }}
+          {{- end }}
+        {{- end }}
+      {{- end }}
     {{- end }}
   {{- end }}
   {{- if not $found }}
     {{- fail (printf "the settings name the kind %s: add its group, version, kind and resource to the value `kinds`" $name) }}
   {{- end }}
-  {{- $served = append $served $found }}
-  {{- if $isCustom }}
-    {{- $read = append $read $found }}
-  {{- end }}
+  {{- $served = concat $served $found }}
 {{- end }}
 {{- if $usesNode }}
   {{- $read = concat $read (list (first $table.workloads) (dict "group" "" "version" "v1" "kind" "Node" "resource" "nodes")) }}

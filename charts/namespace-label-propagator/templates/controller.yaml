@@ -62,7 +62,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: controller
-          image: {{ required "set `controller.image` to where you pushed the Dockerfile's image" .Values.controller.image | quote }}
+          image: {{ required "set `controller.image` to where you pushed the controller's image" .Values.controller.image | quote }}
           args:
             - controller
             {{- if $hasPolicy }}

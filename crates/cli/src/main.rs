@@ -40,6 +40,7 @@ async fn main() -> ExitCode {
         Command::Label(arguments) => commands::label::run(arguments).await,
         Command::Ui(arguments) => console::run(arguments).await,
         Command::Controller(arguments) => controller::run(arguments).await,
+        Command::Complete { words } => commands::completion::for_kubectl(&words),
         Command::Completion { shell } => commands::completion::run(shell),
     };
     let exit = outcome.unwrap_or_else(|error| {

@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::StatusCode;
-use propagator_engine::json::Document;
-use propagator_engine::{Edited, KeyChange, KeyDecision, Object, RecordChange, Settings};
+use propagator_engine::json::{Document, Json};
+use propagator_engine::{
+    Edited, FIELD_MANAGER, KeyChange, KeyDecision, Object, RecordChange, Settings,
+};
 use serde_json::{Value, json};
 
 use crate::api::ApiError;
@@ -91,15 +93,42 @@ pub async fn patch(
         metadata_patch(changes)
     };
     patch["metadata"]["resourceVersion"] = Value::from(&*item.resource_version);
-    let stored = session
-        .cache
-        .read_body(&session.api()?.patch(&item.path(), &patch).await?, &item.resource)?;
+    let api = session.api()?;
+    let mut body = api.patch(&item.path(), &patch).await?;
+    if api.is_dry_run {
+        return session.cache.read_body(&body, &item.resource);
+    } else if let Some(release) = ownership_release(&body) {
+        body = api.patch(&item.path(), &release).await.unwrap_or(body);
+    }
+    let stored = session.cache.read_body(&body, &item.resource)?;
     let mut store = session.cache.store_mut();
     // A watch may have reported its deletion meanwhile, or its successor.
     if store.get(&item.key).is_ok_and(|known| known.packed.uid() == stored.packed.uid()) {
         store.insert(stored.clone());
     }
     Ok(stored)
+}
+
+/// A key that we have written is ours in `managedFields`, and a server-side apply with another value
+/// for it, such as Helm's rollback, would fail on that. So where somebody applies, we give up what we
+/// own in the metadata. What we own in a template stays: admission tells a rollback by it.
+fn ownership_release(stored: &[u8]) -> Option<Value> {
+    let document = Document::parse(stored).ok()?;
+    let [version, entries] =
+        document.root().get("metadata")?.pick(["resourceVersion", "managedFields"]);
+    let is_applier = |entry: Json<'_>| {
+        entry.get("subresource").is_none()
+            && entry.get("operation").and_then(Json::as_str).is_some_and(|it| it == "Apply")
+    };
+    let mut entries: Vec<Value> =
+        serde_json::from_str(entries.filter(|it| it.items().any(is_applier))?.text()).ok()?;
+    let ours = entries.iter().position(|it| it["manager"] == FIELD_MANAGER)?;
+    let fields = entries[ours]["fieldsV1"].as_object_mut()?;
+    fields.remove("f:metadata")?;
+    if fields.is_empty() {
+        entries.remove(ours);
+    }
+    Some(json!({"metadata": {"resourceVersion": version?.as_str()?, "managedFields": entries}}))
 }
 
 /// Changes the object's own metadata, whichever version of it is stored by now.

@@ -19,16 +19,17 @@ pub struct Release<'s> {
     sandbox: &'s Sandbox<'s>,
     namespace: String,
     folder: TempDir,
+    values: Value,
 }
 
 impl<'s> Release<'s> {
     pub fn install(sandbox: &'s Sandbox<'s>, settings: &str) -> Self {
-        sandbox.define(
-            "policies.kubewarden.io",
-            "ClusterAdmissionPolicy",
-            "clusteradmissionpolicies",
-            "Cluster",
-        );
+        testhost::kubewarden::define_policies(&sandbox.plane.admin).unwrap();
+        Self::with_values(sandbox, settings, json!({}))
+    }
+
+    /// `values` come on top of those that keep it to the sandbox.
+    pub fn with_values(sandbox: &'s Sandbox<'s>, settings: &str, values: Value) -> Self {
         let namespace = format!("{}-system", sandbox.name);
         let metadata = json!({"name": namespace, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}});
         sandbox
@@ -36,7 +37,7 @@ impl<'s> Release<'s> {
             .admin
             .create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}))
             .unwrap();
-        let release = Self { sandbox, namespace, folder: tempfile::tempdir().unwrap() };
+        let release = Self { sandbox, namespace, folder: tempfile::tempdir().unwrap(), values };
         release.upgrade(settings);
         let token =
             release.as_admin(&format!("kubectl create token {}-controller", sandbox.name), "");
@@ -53,7 +54,8 @@ impl<'s> Release<'s> {
 
     pub fn upgrade(&self, settings: &str) {
         let only = json!([{"key": "kubernetes.io/metadata.name", "operator": "In", "values": [self.sandbox.name]}]);
-        let values = json!({"module": "m", "settings": yaml(settings), "namespaceExpressions": only, "controller": {"enabled": true, "image": "i"}});
+        let mut values = json!({"module": "m", "settings": yaml(settings), "namespaceExpressions": only, "controller": {"enabled": true, "image": "i"}});
+        json_patch::merge(&mut values, &self.values);
         self.as_admin(
             &format!("helm upgrade --install {} {CHART} -f -", self.sandbox.name),
             &values.to_string(),
@@ -72,8 +74,13 @@ impl<'s> Release<'s> {
             .filter_map(Value::as_str);
         let arguments: Vec<_> =
             arguments.filter(|it| !it.starts_with("--listen")).chain([extra]).collect();
+        // As the kubelet would mount it.
+        let mounted = self.as_admin(&format!("kubectl get configmap {}-controller --ignore-not-found -o jsonpath={{.data.policy\\.yaml}}", self.sandbox.name), "");
+        std::fs::write(self.folder.path().join("policy.yaml"), mounted).unwrap();
         Replica::start(
-            &arguments.join(" "),
+            &arguments
+                .join(" ")
+                .replace("/etc/label-propagator", &self.folder.path().display().to_string()),
             &self.folder.path().join("kubeconfig"),
             self.folder.path(),
         )

@@ -6,6 +6,7 @@ pub mod dice;
 pub mod installation;
 pub mod mock_api;
 pub mod program;
+pub mod proxy;
 pub mod sandbox;
 pub mod witness;
 

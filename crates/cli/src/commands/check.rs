@@ -59,9 +59,9 @@ async fn security(
     let grants = [Grant { resource: Resource::namespaces(), verbs: &["get"] }];
     let (spec, findings) = (
         &manifest["spec"],
-        if arguments.cluster { &mut checked.problems } else { &mut checked.warnings },
+        if arguments.asks_the_cluster() { &mut checked.problems } else { &mut checked.warnings },
     );
-    if arguments.cluster {
+    if arguments.asks_the_cluster() {
         findings.extend(
             installation::missing_grants(
                 &arguments.common.connect().await?,
@@ -105,7 +105,7 @@ async fn labels(arguments: &Check, policy: &Policy, checked: &mut Checked) -> an
             ));
         }
     }
-    let access = match arguments.cluster {
+    let access = match arguments.asks_the_cluster() {
         true => in_cluster(&arguments.common.connect().await?, arguments, policy, checked).await?,
         false => required_access(&policy.settings, Resource::known()),
     };
@@ -114,11 +114,12 @@ async fn labels(arguments: &Check, policy: &Policy, checked: &mut Checked) -> an
     } else {
         installation::lacking_entries(policy, &access)
     };
-    let findings = if arguments.cluster { &mut checked.problems } else { &mut checked.warnings };
+    let findings =
+        if arguments.asks_the_cluster() { &mut checked.problems } else { &mut checked.warnings };
     for (list, entries) in ["rules lack", "contextAwareResources lack"].into_iter().zip(lacking) {
         findings.extend(entries.iter().map(|entry| format!("the policy's {list} {entry}")));
     }
-    let whose = if arguments.cluster {
+    let whose = if arguments.asks_the_cluster() {
         "the cluster has no"
     } else {
         "without --cluster, the access below leaves out the"

@@ -6,7 +6,7 @@ use propagator_engine::settings::Action;
 
 use super::preview::read_live;
 use super::{Exit, sync};
-use crate::arguments::{Format, Label, Sync};
+use crate::arguments::{DryRun, Format, Label, Sync};
 use crate::fleet::Fleet;
 use crate::relabel::Relabel;
 use crate::terminal;
@@ -63,7 +63,13 @@ pub async fn run(arguments: Label) -> anyhow::Result<Exit> {
             terminal::plain(&source.key),
             planned.effect.text()
         ))?;
-        if dry_run {
+        if dry_run.is_on() {
+            if dry_run == DryRun::Server {
+                planned
+                    .write(&session)
+                    .await
+                    .with_context(|| format!("cannot label {}", source.key))?;
+            }
             run.count_as_changed(planned.effect.changes.count);
             return Ok(());
         }

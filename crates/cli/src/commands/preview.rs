@@ -2,9 +2,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
+use http::StatusCode;
 use hyper::body::Bytes;
 use propagator_cluster::api::discovery;
-use propagator_cluster::store::Item;
+use propagator_cluster::store::{Item, ObjectKey};
 use propagator_cluster::{Kinds, Role, Session, State, write};
 use propagator_documents::to_yaml;
 use propagator_engine::settings::Action;
@@ -58,6 +59,21 @@ async fn files(arguments: &Preview) -> anyhow::Result<Previewed> {
     // A pipeline may render nothing. Anywhere else that is an export that failed.
     ensure!(needs_manifests || !manifests.spots.is_empty(), "the files hold no objects");
     let (session, items) = offline::open(&arguments.common, &manifests, &known).await?;
+    for name in BTreeSet::from_iter(items.iter().filter_map(|it| it.key.namespace()))
+        .into_iter()
+        .filter(|_| arguments.allow_missing_namespace)
+    {
+        if session.item(&ObjectKey::of_namespace(name)).is_none()
+            && session.refresh_namespace(name).await.is_err_and(|it| it.is(StatusCode::NOT_FOUND))
+        {
+            offline::add(
+                &session,
+                &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
+                name,
+            )
+            .ok();
+        }
+    }
     let settings = &session.policy.settings;
     let (mut previewed, mut replacements, mut unserved) =
         (Previewed::default(), Vec::new(), BTreeSet::new());

@@ -57,7 +57,7 @@ pub async fn run(arguments: Remove) -> anyhow::Result<Exit> {
             loaded.targets.iter().filter(|it| it.key.kind.is("apps", "ReplicaSet")).cloned(),
         );
         run.write(loaded, ADVICE).await?;
-        for set in replica_sets.iter().filter(|_| !arguments.sync.dry_run) {
+        for set in replica_sets.iter().filter(|_| !arguments.sync.dry_run.is_on()) {
             if let Err(error) = remove_copies(run, set, &arguments.keys).await {
                 run.fail(&set.key, &format!("{error:#}"));
             }

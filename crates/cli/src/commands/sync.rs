@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Exit;
-use crate::arguments::{Format, Sync};
+use crate::arguments::{DryRun, Format, Sync};
 use crate::fleet::{self, Fleet};
 use crate::report::{self, Details, ObjectReport};
 use crate::terminal;
@@ -40,7 +40,7 @@ struct Summary {
 pub async fn run(arguments: Sync) -> anyhow::Result<Exit> {
     on_each(Fleet::new(&arguments.common)?, &arguments, async |run| {
         let (session, policy) = (run.session.clone(), run.session.policy.clone());
-        if !arguments.dry_run {
+        if !arguments.dry_run.is_on() {
             policy.may_write()?;
             ensure!(
                 !policy.only_monitors || arguments.ignore_mode,
@@ -61,6 +61,7 @@ pub async fn on_each(
     let bars = MultiProgress::new();
     let sync = async |mut session: Session| {
         session.protects_dependents = !arguments.force;
+        session.api.iter_mut().for_each(|api| api.is_dry_run = arguments.dry_run == DryRun::Server);
         let context = session.api()?.context.clone();
         let prefix = if fleet.is_one_cluster() { String::new() } else { format!("{context}: ") };
         let bar = bars.add(ProgressBar::no_length().with_prefix(terminal::plain(&prefix)));
@@ -86,13 +87,15 @@ pub async fn on_each(
     terminal::print(&match arguments.output {
         Format::Json => format!(
             "{:#}\n",
-            json!({"version": report::VERSION, "dryRun": arguments.dry_run, "clusters": summaries})
+            json!({"version": report::VERSION, "dryRun": arguments.dry_run.is_on(), "clusters": summaries})
         ),
-        Format::Text => summaries.iter().map(|summary| summary.line(arguments.dry_run)).collect(),
+        Format::Text => {
+            summaries.iter().map(|summary| summary.line(arguments.dry_run.is_on())).collect()
+        }
     })?;
     let exits = summaries
         .iter()
-        .map(|it| Exit::of(!it.errors.is_empty(), arguments.dry_run && it.changed > 0));
+        .map(|it| Exit::of(!it.errors.is_empty(), arguments.dry_run.is_on() && it.changed > 0));
     Ok(exits.max().unwrap_or(Exit::Clean))
 }
 
@@ -203,7 +206,7 @@ impl Run<'_> {
             } else {
                 String::new()
             };
-            let verb = if self.arguments.dry_run { "would" } else { "will" };
+            let verb = if self.arguments.dry_run.is_on() { "would" } else { "will" };
             self.note(&format!("{} workloads {verb} roll{rest}", self.summary.rollouts));
         }
         work
@@ -211,7 +214,8 @@ impl Run<'_> {
 
     /// Returns the objects whose writes admission undid or refused, and which of the two.
     async fn pass(&mut self, work: &[Job]) -> anyhow::Result<Vec<(Job, String)>> {
-        let (session, is_dry_run) = (&self.session.clone(), self.arguments.dry_run);
+        let (session, is_dry_run) =
+            (&self.session.clone(), self.arguments.dry_run == DryRun::Client);
         let mut overridden = Vec::new();
         for stage in work.chunk_by(|a, b| a.stage == b.stage) {
             let writes = stream::iter(stage).map(async |job| match is_dry_run {

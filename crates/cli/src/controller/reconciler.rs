@@ -144,9 +144,9 @@ impl Reconciler {
     pub fn fetched(&mut self, assessment: Assessment, now: Instant) {
         let key = assessment.item.key.clone();
         self.queue.finish(&key, false, now);
-        if !self
+        if self
             .target(&key)
-            .is_some_and(|item| item.resource_version == assessment.item.resource_version)
+            .is_none_or(|item| item.resource_version != assessment.item.resource_version)
         {
             self.dirty.insert(key);
         } else if let Some(task) = self.follow_up(assessment, now) {

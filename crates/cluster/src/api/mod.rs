@@ -4,6 +4,7 @@ mod connect;
 pub mod discovery;
 mod error;
 mod list;
+mod proxy;
 mod resource;
 mod throttle;
 
@@ -38,6 +39,8 @@ pub struct Api {
     pub context: String,
     deadline: Duration,
     attempts: u32,
+    /// Patches then pass through admission and validation, and are not stored.
+    pub is_dry_run: bool,
     throttle: Arc<Throttle>,
     silent_calls: Arc<AtomicU32>,
 }
@@ -72,7 +75,13 @@ impl Api {
 
     /// A JSON merge patch. Never server-side apply: a later apply would delete what it omits.
     pub async fn patch(&self, path: &str, patch: &Value) -> Result<Bytes, ApiError> {
-        self.call(Method::PATCH, &format!("{path}?fieldManager={FIELD_MANAGER}"), Some(patch)).await
+        let dry_run = if self.is_dry_run { "&dryRun=All" } else { "" };
+        self.call(
+            Method::PATCH,
+            &format!("{path}?fieldManager={FIELD_MANAGER}{dry_run}"),
+            Some(patch),
+        )
+        .await
     }
 
     /// Whether to stop trying, so that a lost cluster does not cost a time-out for every object.

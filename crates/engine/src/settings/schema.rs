@@ -16,14 +16,25 @@ use super::{Options, Rule};
 )]
 struct Written {
     /// Keys or patterns of the namespace's labels that everything in it gets.
-    propagated_labels: Vec<String>,
+    propagated_labels: Vec<Key>,
     /// Keys or patterns of the namespace's annotations that everything in it gets.
-    propagated_annotations: Vec<String>,
+    propagated_annotations: Vec<Key>,
     /// For everything that the two lists cannot say.
     rules: Vec<Rule>,
     #[schemars(flatten)]
     options: Options,
 }
+
+#[derive(JsonSchema)]
+struct Key(
+    #[schemars(
+        length(max = 317),
+        regex(
+            pattern = r"^([A-Za-z0-9*]([A-Za-z0-9*._-]*[A-Za-z0-9*])?/)?[A-Za-z0-9*]([A-Za-z0-9*._-]*[A-Za-z0-9*])?$"
+        )
+    )]
+    String,
+);
 
 #[derive(JsonSchema)]
 pub(super) struct Entries {
@@ -40,7 +51,7 @@ pub(super) struct Entries {
 #[schemars(untagged)]
 enum Entry {
     /// A key, or a pattern with *.
-    Plain(String),
+    Plain(Key),
     Detailed(DetailedEntry),
 }
 
@@ -48,7 +59,7 @@ enum Entry {
 #[schemars(rename_all = "camelCase", deny_unknown_fields)]
 struct DetailedEntry {
     /// The key to write.
-    key: String,
+    key: Key,
     /// Take the value from this label of the source.
     from_label: String,
     /// Take the value from this annotation of the source.
@@ -67,7 +78,30 @@ struct DetailedEntry {
 const REQUIRED: [&str; 5] = ["name", "key", "operator", "group", "kind"];
 
 pub fn json_schema() -> Schema {
-    schema_of::<Written>()
+    let mut schema = schema_of::<Written>();
+    let has = |list: &str| {
+        schemars::json_schema!({"required": [list], "properties": {list: {"minItems": 1}}})
+            .to_value()
+    };
+    let of_controllers = schemars::json_schema!({"pattern": "^((batch|statefulset|apps)\\.kubernetes\\.io/.*|pod-template-hash|controller-revision-hash|pod-template-generation|controller-uid|job-name)$", "type": "string"});
+    for (pointer, keyword, value) in [
+        ("/definitions/Rule", "anyOf", vec![has("labels"), has("annotations")].into()),
+        ("/definitions/Rule/properties/name", "minLength", 1.into()),
+        ("/definitions/Rule/properties/labels/items", "not", of_controllers.clone().to_value()),
+        ("/properties/propagatedLabels/items", "not", of_controllers.to_value()),
+    ] {
+        // In this draft, whatever stands beside a reference is ignored.
+        if let Some(object) = schema.pointer_mut(pointer).and_then(|it| it.as_object_mut()) {
+            if let Some(reference) = object.remove("$ref") {
+                object.insert(
+                    "allOf".into(),
+                    vec![schemars::json_schema!({"$ref": reference}).to_value()].into(),
+                );
+            }
+            object.insert(keyword.into(), value);
+        }
+    }
+    schema
 }
 
 /// For the settings of any module.

@@ -119,6 +119,19 @@ fn the_settings_drive_the_rules_the_grants_and_both_roles() {
 }
 
 #[test]
+fn a_kind_with_two_versions_is_granted_in_both() {
+    let values =
+        "settings: {propagatedLabels: [a], customKinds: [{group: apps.kruise.io, kind: CloneSet}]}";
+    let grants =
+        &rendered(values, "ClusterAdmissionPolicy", "labels")["spec"]["contextAwareResources"];
+    let of_kind = grants.as_array().unwrap().iter().filter(|grant| grant["kind"] == "CloneSet");
+    assert_eq!(
+        words(&of_kind.cloned().collect(), "apiVersion"),
+        ["apps.kruise.io/v1alpha1", "apps.kruise.io/v1beta1"]
+    );
+}
+
+#[test]
 fn every_recipe_goes_through_the_chart_as_valid_settings() {
     for file in recipes::all() {
         let values = json!({"settings": yaml(&read(&file))}).to_string();
@@ -135,6 +148,11 @@ fn wrong_values_are_refused_with_the_cause() {
     for (values, cause) in [
         ("{}", "at least one key"),
         ("settings: {propagatedLabel: [a]}", "propagatedLabel"),
+        ("settings: {propagatedLabels: [cost center]}", "/settings/propagatedLabels/0"),
+        (
+            "{settings: {propagatedLabels: [a]}, policy: {enabled: false}}",
+            "nothing is left to install",
+        ),
         ("{settings: {propagatedLabels: [a]}, controler: {}}", "controler"),
         ("{settings: {propagatedLabels: [a]}, controller: {enabled: true}}", "controller.image"),
         (
@@ -245,4 +263,133 @@ fn the_pod_security_module_comes_with_its_grant_beside_the_label_policy_or_alone
     }
     render("podSecurity: {enabled: true}").exits(1).says("podSecurity.module");
     render("podSecurity: {enabled: true, module: m, settings: {rules: [{name: a, standard: baseline}]}}").exits(1).says("standard");
+}
+
+const EVERYTHING: &str = "{settings: {propagatedLabels: [team]}, failurePolicy: Ignore, timeoutSeconds: 3, backgroundAudit: false, objectSelector: {matchLabels: {a: b}},
+    controller: {enabled: true, image: i, priorityClassName: high, podLabels: {team: platform, app.kubernetes.io/name: other}, podAnnotations: {a: b},
+                 affinity: {nodeAffinity: {}}, serviceMonitor: {enabled: true, labels: {release: prometheus}}, alerts: {enabled: true}, dashboard: {enabled: true}}}";
+
+#[test]
+fn a_platforms_values_reach_the_policy_and_the_controller() {
+    let spec = rendered(EVERYTHING, "ClusterAdmissionPolicy", "labels")["spec"].take();
+    assert_eq!(
+        json!(
+            ["failurePolicy", "timeoutSeconds", "backgroundAudit", "objectSelector"]
+                .map(|it| &spec[it])
+        ),
+        yaml("[Ignore, 3, false, {matchLabels: {a: b}}]")
+    );
+    let of = |kind| rendered(EVERYTHING, kind, "labels-controller");
+    let (deployment, monitor) = (of("Deployment")["spec"].take(), of("ServiceMonitor"));
+    let (pod, selector) = (&deployment["template"], &deployment["selector"]);
+    assert_eq!(
+        json!([
+            pod["spec"]["priorityClassName"],
+            pod["metadata"]["labels"]["team"],
+            pod["metadata"]["annotations"]["a"],
+            monitor["metadata"]["labels"]["release"]
+        ]),
+        yaml("[high, platform, b, prometheus]")
+    );
+    assert_eq!(
+        pod["metadata"]["labels"]["app.kubernetes.io/name"],
+        selector["matchLabels"]["app.kubernetes.io/name"]
+    );
+    assert_eq!(
+        [
+            &pod["spec"]["topologySpreadConstraints"][0]["labelSelector"],
+            &of("PodDisruptionBudget")["spec"]["selector"],
+            &monitor["spec"]["selector"]
+        ],
+        [selector; 3]
+    );
+    assert_eq!(
+        [&of("Service")["spec"]["selector"], &of("Service")["metadata"]["labels"]],
+        [&selector["matchLabels"]; 2]
+    );
+}
+
+#[test]
+fn promtool_accepts_the_dashboards_queries_and_sees_each_alert_fire() {
+    let folder = tempfile::tempdir().unwrap();
+    let promtool = |verb: &str, name: &str, content: &Value| {
+        std::fs::write(folder.path().join(name), content.to_string()).unwrap();
+        run(command(&format!("promtool {verb} rules {name}")).current_dir(&folder), "").exits(0);
+    };
+    let dashboard = yaml(
+        rendered(EVERYTHING, "ConfigMap", "labels-dashboard")["data"]["label-propagator.json"]
+            .as_str()
+            .unwrap(),
+    );
+    let queries = dashboard["panels"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|it| it["targets"].as_array().unwrap());
+    promtool(
+        "check",
+        "queries.json",
+        &json!({"groups": [{"name": "a", "rules": Value::from_iter(queries.map(|it| json!({"record": "a", "expr": it["expr"]})))}]}),
+    );
+    let alerts = rendered(EVERYTHING, "PrometheusRule", "labels-controller")["spec"].take();
+    promtool("check", "alerts.json", &alerts);
+
+    let healthy = [
+        ("leader", 1),
+        ("ready", 1),
+        ("settings_valid", 1),
+        ("drifting_objects", 0),
+        ("contested_objects", 0),
+        ("writes_total", 5),
+        ("pods", 0),
+        ("correct", 100),
+    ];
+    let case = |broken: &str, value: u32, alert: Option<&str>| {
+        let series = healthy.map(|(name, usual)| {
+            let (metric, labels) = match name {
+                "pods" => ("pods", r#",key="team",state="missing""#),
+                "correct" => ("pods", r#",key="team",state="correct""#),
+                _ => (name, ""),
+            };
+            json!({"series": format!(r#"label_propagator_{metric}{{job="labels-controller"{labels}}}"#), "values": format!("{}+0x90", if name == broken { value } else { usual })})
+        });
+        let firing = Value::from_iter(alert.map(|name| json!({"labels": format!(r#"{{alertname="LabelPropagator{name}"}}"#), "value": 1})));
+        json!({"interval": "1m", "input_series": series, "promql_expr_test": [{"expr": r#"count by (alertname) (ALERTS{alertstate="firing"})"#, "eval_time": "80m", "exp_samples": firing}]})
+    };
+    let faults = [
+        ("leader", 0, "HasNoLeader"),
+        ("ready", 0, "NotReady"),
+        ("settings_valid", 0, "SettingsInvalid"),
+        ("drifting_objects", 3, "DriftRemains"),
+        ("contested_objects", 1, "Contested"),
+        ("pods", 10, "CoverageLow"),
+    ];
+    assert_eq!(faults.len(), alerts["groups"][0]["rules"].as_array().unwrap().len());
+    let tests = Value::from_iter(
+        faults
+            .map(|(broken, value, alert)| case(broken, value, Some(alert)))
+            .into_iter()
+            .chain([case("", 0, None)]),
+    );
+    promtool("test", "tests.json", &json!({"rule_files": ["alerts.json"], "tests": tests}));
+
+    let api = system_tests::mock_api::MockApi::start(
+        vec![yaml("{kind: Namespace, metadata: {name: a}}")],
+        Box::new(|_, _| None),
+    );
+    let exported = api.controller("", "propagatedLabels: [team]").leading().get("metrics").unwrap();
+    for used in format!("{dashboard}{alerts}").split("label_propagator_").skip(1) {
+        let name = used
+            .split(|it: char| !it.is_alphabetic() && it != '_')
+            .next()
+            .unwrap()
+            .trim_end_matches("_total")
+            .trim_end_matches("_bucket");
+        // A family is exported only once it has a member.
+        assert!(
+            exported.contains(&format!("label_propagator_{name}"))
+                || ["holds", "errors"].contains(&name),
+            "{name}"
+        );
+    }
 }

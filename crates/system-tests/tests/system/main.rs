@@ -10,5 +10,6 @@ mod page;
 mod preview;
 mod recipes;
 mod release;
+mod released;
 mod reports;
 mod tools;

@@ -96,6 +96,12 @@ fn the_schema_refuses_what_the_module_refuses_for_its_shape() {
     let schema = jsonschema::validator_for(&yaml(&read("settings.schema.json"))).unwrap();
     for wrong in [
         "propagatedLabel: [a]",
+        "propagatedLabels: [cost center]",
+        "propagatedLabels: [job-name]",
+        "rules: [{name: a}]",
+        "rules: [{name: '', labels: [a]}]",
+        "rules: [{name: a, labels: [{key: a/b/c}]}]",
+        "rules: [{name: a, labels: [pod-template-hash]}]",
         "rules: [{labels: [a]}]",
         "{propagatedLabels: [a], templates: sometimes}",
         "rules: [{name: a, labels: [{key: a, from: b}]}]",

@@ -1,7 +1,5 @@
 //! `kubectl propagate preview` on files, without a cluster.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::{Value, json};
 use system_tests::program::{Ran, command, run};
 use system_tests::sandbox::{team, template_team};
@@ -189,24 +187,14 @@ fn it_is_a_helm_post_renderer() {
 
 #[test]
 fn it_is_a_krm_function() {
-    let function = "apiVersion: example.com/v1\nkind: Propagate\nmetadata:\n  name: labels\n  annotations:\n    \
-                    config.kubernetes.io/function: 'exec: {path: ./function}'\nspec: {propagatedLabels: [team]}\n";
-    let folder = folder_with(&[
-        (
-            "kustomization.yaml",
-            "resources: [namespace.yaml, web.yaml]\ntransformers: [function.yaml]",
+    let built = run(
+        &mut command(
+            "kustomize build --enable-alpha-plugins --enable-exec docs/examples/kustomize",
         ),
-        ("namespace.yaml", &read("test_data/namespace.yaml")),
-        ("web.yaml", &read("test_data/deployment.yaml")),
-        ("function.yaml", function),
-        ("function", "#!/bin/sh\nexec kubectl-propagate\n"),
-    ]);
-    std::fs::set_permissions(folder.path().join("function"), PermissionsExt::from_mode(0o755))
-        .unwrap();
-    let built =
-        run(command("kustomize build --enable-alpha-plugins --enable-exec").arg(folder.path()), "")
-            .exits(0)
-            .stdout;
+        "",
+    )
+    .exits(0)
+    .stdout;
     assert_eq!(team(&documents(&built)[1]), Some("checkout"));
 }
 

@@ -152,3 +152,15 @@ fn check_and_test_take_the_pod_security_settings_too() {
     case(7).exits(0);
     case(8).exits(1).says("runAsUser is 7, and should be 8");
 }
+
+#[test]
+fn kubectl_completes_commands_flags_and_values() {
+    let offers = |words: &[&str]| {
+        let output = run(command("kubectl __complete propagate").args(words), "").exits(0).stdout;
+        Vec::from_iter(output.lines().map(|line| line.split('\t').next().unwrap().to_owned()))
+    };
+    assert_eq!(offers(&["s"]), ["status", "sync", "security", ":4"]);
+    assert_eq!(offers(&["sync", "--max"]), ["--max-rollouts", ":4"]);
+    assert_eq!(offers(&["status", "-A", "-o", "c"]), ["csv", ":4"]);
+    assert_eq!(offers(&["preview", "-f", ""]), [":0"]);
+}

@@ -74,9 +74,10 @@ impl ControlPlane {
             "--authorization-mode=RBAC".into(),
             "--allow-privileged".into(),
             "--service-cluster-ip-range=10.96.0.0/16".into(),
-            // On by default from 1.35: a Binding's labels reach its Pod.
-            "--feature-gates=PodTopologyLabelsAdmission=true".into(),
         ];
+        if passes_binding_labels()? {
+            api_server_arguments.push("--feature-gates=PodTopologyLabelsAdmission=true".into());
+        }
         if controllers == Controllers::Absent {
             api_server_arguments.push("--disable-admission-plugins=ServiceAccount".into());
         }
@@ -160,6 +161,16 @@ impl ControlPlane {
     pub fn kubeconfig_with(&self, tokens: &[(&str, String)]) -> Value {
         kubeconfig_for(&self.server_url, self.folder.path(), tokens)
     }
+}
+
+/// Whether the API server on PATH has the gate by which a Binding's labels reach its Pod. It is on by
+/// default from 1.35.
+pub fn passes_binding_labels() -> anyhow::Result<bool> {
+    let help = std::process::Command::new("kube-apiserver")
+        .arg("--help")
+        .output()
+        .context("cannot run kube-apiserver")?;
+    Ok(String::from_utf8_lossy(&help.stdout).contains("PodTopologyLabelsAdmission"))
 }
 
 fn loopback_url(scheme: &str) -> anyhow::Result<String> {

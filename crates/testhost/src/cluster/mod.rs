@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 pub use client::{Client, Watch};
 pub use control_plane::{
     ControlPlane, Controllers, NOBODY, POLICY_SERVER, RESTRICTED_POLICY_SERVER,
+    passes_binding_labels,
 };
 pub use lookups::LiveResources;
 pub use process::{Process, ScratchDir, free_port};

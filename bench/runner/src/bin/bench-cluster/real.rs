@@ -26,11 +26,7 @@ fn grow(plane: &ControlPlane, numbers: Range<usize>) -> anyhow::Result<()> {
                 .step_by(WORKERS)
                 .try_for_each(|number| mix.fill(number, |it| plane.admin.create(&it)))
         };
-        let workers = Vec::from_iter(
-            (0..WORKERS)
-                .map(|worker| (worker, fill.clone()))
-                .map(|(worker, fill)| scope.spawn(move || fill(worker))),
-        );
+        let workers = Vec::from_iter((0..WORKERS).map(|worker| scope.spawn(move || fill(worker))));
         workers
             .into_iter()
             .try_for_each(|worker| worker.join().ok().context("a worker panicked")?)

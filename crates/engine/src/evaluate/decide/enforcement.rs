@@ -77,9 +77,8 @@ impl<'a> Decider<'a> {
                     && object.template_selection().may_depend_on(slot.key))
                 || guards::selecting_service(self.lookups, self.attributes, &change).is_some()
         };
-        if !(slot.is_touched && slot.current.is_some() && could_stay())
-            && !self.joins_a_service(slot, wanted)
-        {
+        let brings_back_a_value = slot.is_touched && slot.current.is_some() && could_stay();
+        if !brings_back_a_value && !self.joins_a_service(slot, wanted) {
             return None;
         }
         let is_fallback = matches!(slot.want, Want::Value { is_fallback: true, .. });

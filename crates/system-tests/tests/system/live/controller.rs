@@ -78,7 +78,7 @@ fn it_follows_the_settings_and_keeps_the_last_good_ones() {
     converges(&sandbox, "squad", Some("old"));
     converges(&sandbox, "team", None);
 
-    release.upgrade(&rule("labels: [pod-template-hash]"));
+    release.upgrade(&rule("labels: [{key: a, value: not a label}]"));
     until("the refusal", || controller.metric("settings_valid") == 0);
     assert!(controller.log().contains("rules[0].labels[0]"));
     until("the Event", || {
@@ -280,4 +280,22 @@ fn labels_that_change_one_after_another_beside_the_webhook_are_no_fight() {
     }
     ["a", "b", "c", "d"].iter().for_each(|key| converges(&sandbox, key, Some("new")));
     assert!(!controller.log().contains("LabelContested"));
+}
+
+#[test]
+fn alone_it_needs_no_kubewarden() {
+    let plane = ControlPlane::start(Controllers::Running).unwrap();
+    let sandbox = Sandbox::on(&plane, "alone");
+    let release =
+        Release::with_values(&sandbox, TEAM, yaml("{module: '', policy: {enabled: false}}"));
+    let controller = release.leader("");
+    sandbox.create("Deployment");
+    sandbox.pods(1);
+    converges(&sandbox, "team", Some("old"));
+    let values = release.as_admin("helm get values alone -o yaml", "");
+    sandbox
+        .run("kubectl propagate status --settings - -A --fail-on missing", &values)
+        .exits(0)
+        .says("100%");
+    controller.terminate();
 }

@@ -1,13 +1,14 @@
 //! The command line.
 
+mod common;
+mod helm;
+
 use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use propagator_cluster::Scope;
-use propagator_cluster::api::{Api, Connection};
+pub use common::Common;
 
 /// See what namespace-label-propagator does, and bring existing objects up to date.
 ///
@@ -45,6 +46,12 @@ pub enum Command {
     Controller(Controller),
     /// Print a shell's completion script
     Completion { shell: clap_complete::Shell },
+    /// Answer kubectl's completion
+    #[command(name = "__complete", hide = true, disable_help_flag = true)]
+    Complete {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        words: Vec<String>,
+    },
 }
 
 pub fn parse() -> Command {
@@ -53,89 +60,11 @@ pub fn parse() -> Command {
         return Arguments::parse_from(["kubectl-propagate", "preview", "-f", "-", "-o", "yaml"])
             .command;
     }
-    Arguments::parse().command
-}
-
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Common options")]
-pub struct Common {
-    /// A file with bare settings, a ClusterAdmissionPolicy, or the chart's values
-    #[arg(long, value_name = "FILE", conflicts_with = "policy")]
-    pub settings: Option<PathBuf>,
-    /// A ClusterAdmissionPolicy in the cluster, with its resources and selectors
-    #[arg(long, value_name = "NAME")]
-    pub policy: Option<String>,
-    /// The kubeconfig to use in place of $KUBECONFIG and ~/.kube/config
-    #[arg(long, value_name = "FILE")]
-    pub kubeconfig: Option<PathBuf>,
-    /// A context of the kubeconfig. Repeat it for a fleet
-    #[arg(long = "context", value_name = "NAME")]
-    pub contexts: Vec<String>,
-    /// The namespace, in place of the context's
-    #[arg(short, long)]
-    pub namespace: Option<String>,
-    /// Every namespace, whatever -n says
-    #[arg(short = 'A', long)]
-    pub all_namespaces: bool,
-    /// Only objects that have these labels, as for kubectl
-    #[arg(short = 'l', long)]
-    pub selector: Option<String>,
-    /// Also finished Pods and Jobs, and empty ReplicaSets
-    #[arg(long)]
-    pub include_finished: bool,
-    /// Requests a second to each cluster; 0 lifts the limit
-    #[arg(long, default_value_t = 50)]
-    pub qps: u32,
-    /// Objects that are worked on at once in each cluster
-    #[arg(long, default_value_t = 8, value_parser = value_parser!(u16).range(1..))]
-    pub concurrency: u16,
-    /// The deadline of each call, in seconds
-    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
-    pub request_timeout: u16,
-}
-
-impl Common {
-    pub fn connection(&self) -> Connection {
-        Connection {
-            kubeconfig: self.kubeconfig.clone(),
-            qps: self.qps,
-            deadline: Duration::from_secs(self.request_timeout.into()),
-        }
+    let mut command = Arguments::parse().command;
+    if let Command::Preview(preview) = &mut command {
+        helm::follow(preview);
     }
-
-    /// Each once. `None` stands for the current one.
-    pub fn each_context(&self) -> Vec<Option<&str>> {
-        let named =
-            self.contexts.iter().enumerate().filter(|(at, it)| !self.contexts[..*at].contains(it));
-        named
-            .map(|(_, it)| Some(it.as_str()))
-            .chain(self.contexts.is_empty().then_some(None))
-            .collect()
-    }
-
-    /// For a command that takes one cluster.
-    pub async fn connect(&self) -> anyhow::Result<Api> {
-        Api::connect(&self.connection(), self.contexts.first().map(String::as_str)).await
-    }
-
-    pub fn scope(&self, api: &Api) -> Scope {
-        let namespace = self.namespace.as_deref().unwrap_or(api.default_namespace());
-        Scope {
-            namespace: (!self.all_namespaces).then(|| namespace.to_owned()),
-            label_selector: self.selector.clone(),
-            includes_finished: self.include_finished,
-        }
-    }
-}
-
-/// kubectl's flag of this name takes `30s`.
-fn seconds(text: &str) -> Result<u16, &'static str> {
-    text.strip_suffix('s')
-        .unwrap_or(text)
-        .parse()
-        .ok()
-        .filter(|seconds| *seconds > 0)
-        .ok_or("expected seconds, such as 30 or 30s")
+    command
 }
 
 #[derive(Args)]
@@ -149,6 +78,9 @@ pub struct Preview {
     /// A file that is only looked up in, and never printed: the Namespace, or owners
     #[arg(long = "with", value_name = "FILE", conflicts_with = "objects")]
     pub known: Vec<PathBuf>,
+    /// Take a namespace that the cluster lacks for one without labels
+    #[arg(long)]
+    pub allow_missing_namespace: bool,
     /// yaml prints the changed manifests
     #[arg(short, long, default_value = "diff")]
     pub output: PreviewFormat,
@@ -218,16 +150,23 @@ pub struct Explain {
 }
 
 #[derive(Args)]
+#[command(mut_arg("kubeconfig_cluster", |it| {
+    it.num_args(0..=1).default_missing_value("").help("Also compare the settings with the cluster's grants and its other policies")
+}))]
 pub struct Check {
-    /// Also compare the settings with the cluster's grants and its other policies
-    #[arg(long)]
-    pub cluster: bool,
     #[command(flatten)]
     pub policy_server: PolicyServer,
     #[arg(short, long, default_value = "text")]
     pub output: Format,
     #[command(flatten)]
     pub common: Common,
+}
+
+impl Check {
+    /// Here `--cluster` needs no name.
+    pub fn asks_the_cluster(&self) -> bool {
+        self.common.kubeconfig_cluster.is_some()
+    }
 }
 
 #[derive(Args, Clone)]
@@ -303,9 +242,9 @@ pub struct Label {
     /// Do not ask
     #[arg(short, long)]
     pub yes: bool,
-    /// Show the effect, and write nothing
-    #[arg(long)]
-    pub dry_run: bool,
+    /// Show the effect, and write nothing. With server, admission and validation see each write
+    #[arg(long, value_name = "WHERE", num_args = 0..=1, require_equals = true, default_value = "none", default_missing_value = "client")]
+    pub dry_run: DryRun,
     #[command(flatten)]
     pub common: Common,
 }
@@ -336,11 +275,26 @@ pub struct Remove {
     pub sync: Sync,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum DryRun {
+    #[value(alias = "false")]
+    None,
+    #[value(alias = "true")]
+    Client,
+    Server,
+}
+
+impl DryRun {
+    pub fn is_on(self) -> bool {
+        self != Self::None
+    }
+}
+
 #[derive(Args)]
 pub struct Sync {
-    /// Show what would change, and write nothing
-    #[arg(long)]
-    pub dry_run: bool,
+    /// Show what would change, and write nothing. With server, admission and validation see each write
+    #[arg(long, value_name = "WHERE", num_args = 0..=1, require_equals = true, default_value = "none", default_missing_value = "client")]
+    pub dry_run: DryRun,
     /// Also update Pod templates. This replaces Pods
     #[arg(long)]
     pub templates: bool,

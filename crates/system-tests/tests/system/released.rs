@@ -1,0 +1,127 @@
+//! What was written against a release, or stored by one, works in every later one. Each folder of
+//! `test_data/released` is one release, and is never edited.
+
+use serde_json::{Value, json};
+use system_tests::installation::CHART;
+use system_tests::mock_api::MockApi;
+use system_tests::program::{command, run};
+use system_tests::sandbox::TEAM;
+use system_tests::{documents, module, project, read, yaml};
+
+/// That file of each release.
+fn fixtures(name: &str) -> Vec<String> {
+    let releases = std::fs::read_dir(project("test_data/released")).unwrap();
+    let texts = Vec::from_iter(
+        releases.map(|it| std::fs::read_to_string(it.unwrap().path().join(name)).unwrap()),
+    );
+    assert!(!texts.is_empty());
+    texts
+}
+
+fn items(name: &str) -> Vec<Value> {
+    fixtures(name).iter().flat_map(|text| yaml(text).as_array().unwrap().clone()).collect()
+}
+
+fn holds(whole: &Value, part: &Value) -> bool {
+    match (whole, part) {
+        (_, Value::Object(members)) => {
+            members.iter().all(|(key, part)| whole.get(key).is_some_and(|it| holds(it, part)))
+        }
+        (Value::Array(all), Value::Array(parts)) => {
+            all.len() == parts.len() && all.iter().zip(parts).all(|(it, part)| holds(it, part))
+        }
+        _ => whole == part,
+    }
+}
+
+fn render(chart: &str, values: &str) -> Value {
+    documents(
+        &run(&mut command(&format!("helm template labels {chart} -f -")), values).exits(0).stdout,
+    )
+    .into()
+}
+
+#[test]
+fn settings_pass_the_module_the_schema_and_the_chart() {
+    let schema = jsonschema::validator_for(&yaml(&read("settings.schema.json"))).unwrap();
+    for settings in fixtures("settings.yaml").iter().flat_map(|text| documents(text)) {
+        module().validate_settings(&settings).unwrap();
+        assert!(schema.is_valid(&settings), "{settings}");
+        render(CHART, &json!({"module": "m", "settings": settings}).to_string());
+    }
+}
+
+#[test]
+fn chart_values_work_with_the_new_defaults_and_without_them() {
+    for values in fixtures("values.yaml") {
+        // `helm upgrade --reuse-values` puts the old release's values in place of the chart's.
+        let folder = tempfile::tempdir().unwrap();
+        run(command(&format!("cp -R {CHART}/.")).arg(folder.path()), "").exits(0);
+        std::fs::write(folder.path().join("values.yaml"), &values).unwrap();
+        for objects in [render(CHART, &values), render(&folder.path().display().to_string(), "{}")]
+        {
+            let of = |kind: &str| {
+                objects.as_array().unwrap().iter().find(|it| it["kind"] == kind).unwrap()["spec"]
+                    .clone()
+            };
+            assert!(holds(
+                &of("ClusterAdmissionPolicy"),
+                &json!({"settings": yaml(&values)["settings"], "failurePolicy": "Fail", "backgroundAudit": true})
+            ));
+            assert_eq!(
+                of("Deployment")["selector"],
+                yaml(
+                    "matchLabels: {app.kubernetes.io/name: namespace-label-propagator, app.kubernetes.io/instance: labels}"
+                )
+            );
+        }
+    }
+}
+
+#[test]
+fn records_are_read_whole() {
+    for mut case in items("records.yaml") {
+        (case["settings"], case["oldObject"]) =
+            (yaml("{propagatedLabels: [other], prune: true}"), case["object"].clone());
+        case["with"] = yaml("[{apiVersion: v1, kind: Namespace, metadata: {name: shop}}]");
+        run(&mut command("kubectl-propagate test -"), case.to_string()).exits(0);
+    }
+}
+
+#[test]
+fn command_lines_keep_their_exit_codes_and_their_json() {
+    for commands in fixtures("commands.yaml") {
+        let (pod, file) = (
+            yaml("{apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}}"),
+            tempfile::NamedTempFile::new().unwrap(),
+        );
+        std::fs::write(&file, pod.to_string()).unwrap();
+        let api = MockApi::start(
+            vec![yaml("{kind: Namespace, metadata: {name: shop, labels: {team: a}}}"), pod],
+            Box::new(|_, _| None),
+        );
+        for step in yaml(&commands).as_array().unwrap() {
+            let line =
+                step["line"].as_str().unwrap().replace("POD", &file.path().display().to_string());
+            let ran = api.run(&line, TEAM).exits(step["exit"].as_i64().unwrap() as i32);
+            assert!(
+                step.get("json").is_none_or(|part| holds(&ran.json(), part)),
+                "{line}: {}",
+                ran.stdout
+            );
+        }
+    }
+}
+
+#[test]
+fn metrics_and_make_targets_keep_their_names() {
+    for names in fixtures("names.yaml").iter().map(|text| yaml(text)) {
+        let api = MockApi::start(Vec::new(), Box::new(|_, _| None));
+        let (controller, list) = (
+            api.controller(names["controllerArguments"].as_str().unwrap(), TEAM).leading(),
+            |key: &str| names[key].as_array().unwrap().iter().filter_map(Value::as_str),
+        );
+        assert!(list("metrics").all(|name| controller.metric(name) >= 0));
+        run(command("make --dry-run").args(list("makeTargets")), "").exits(0);
+    }
+}

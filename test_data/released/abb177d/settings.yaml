@@ -1,0 +1,118 @@
+rules:
+  - name: defaults
+    labels:
+      - {key: team, default: unassigned}
+      - {key: environment, default: development}
+    onConflict: keep
+---
+rules:
+  - name: cost
+    labels: [cost-center, billing.example.com/*]
+    onConflict: reject
+    onMissing: remove
+templates: onRollout
+---
+propagatedLabels: [cost-center]
+templates: onRollout
+customKinds:
+  - group: argoproj.io
+    kind: Rollout
+    templates: [spec.template]
+  - group: serving.knative.dev
+    kind: Service
+    templates: [spec.template]
+  - group: apps.openshift.io
+    kind: DeploymentConfig
+    templates: [spec.template]
+  - group: apps.kruise.io
+    kind: CloneSet
+    templates: [spec.template]
+  - group: apps.kruise.io
+    kind: StatefulSet
+    templates: [spec.template]
+  - group: kubevirt.io
+    kind: VirtualMachine
+    templates: [spec.template]
+  - group: argoproj.io
+    kind: Workflow
+    metadata: [spec.podMetadata]
+  - group: monitoring.coreos.com
+    kind: Prometheus
+    metadata: [spec.podMetadata]
+  - group: argoproj.io
+    kind: CronWorkflow
+    metadata: [spec.workflowSpec.podMetadata]
+  - group: keda.sh
+    kind: ScaledJob
+    templates: [spec.jobTargetRef.template]
+    selector: spec.jobTargetRef.selector
+  - group: jobset.x-k8s.io
+    kind: JobSet
+    templates: ["spec.replicatedJobs[*].template.spec.template"]
+    immutable: true
+  - group: leaderworkerset.x-k8s.io
+    kind: LeaderWorkerSet
+    templates: [spec.leaderWorkerTemplate.leaderTemplate, spec.leaderWorkerTemplate.workerTemplate]
+  - group: ray.io
+    kind: RayCluster
+    templates: [spec.headGroupSpec.template, "spec.workerGroupSpecs[*].template"]
+  - group: kubeflow.org
+    kind: PyTorchJob
+    templates: ["spec.pytorchReplicaSpecs.*.template"]
+  - group: sparkoperator.k8s.io
+    kind: SparkApplication
+    labelMaps: [spec.driver.labels, spec.executor.labels]
+---
+rules:
+  - name: organisation # nobody overrides these
+    priority: 100
+    labels: [{key: organisation, value: acme}]
+  - name: namespace # a namespace may choose its own
+    priority: 50
+    labels: [organisation, retention, support]
+  - name: cluster
+    priority: 20
+    labels: [{key: cluster, value: eu-1}, {key: retention, value: 30d}]
+  - name: organisation-defaults
+    priority: 10
+    labels: [{key: retention, value: 7d}, {key: support, value: office-hours}]
+---
+propagatedLabels: [field.cattle.io/projectId]
+prune: true
+templates: onRollout
+---
+rules:
+  - name: ownership
+    labels:
+      - {key: example.com/team, fromLabel: team}
+      - {key: owner, fromAnnotation: example.com/owner, default: nobody}
+prune: true
+---
+rules:
+  - name: placement
+    from: node
+    labels:
+      - topology.kubernetes.io/zone
+      - {key: instance-type, fromLabel: node.kubernetes.io/instance-type}
+---
+propagatedLabels: [team, example.com/*]
+propagatedAnnotations: [on-call]
+templates: never
+prune: true
+recordAnnotation: example.com/record
+action: validate
+failurePolicy: ignore
+optIn: true
+allowOverrides: [enabled, failure-policy]
+disableCache: true
+rules:
+  - name: all-fields
+    priority: -1
+    suspend: true
+    from: owner
+    cascade: false
+    match: {kinds: [Deployment], names: [web-*], namespaces: [prod-*], namespaceSelector: {matchLabels: {a: b}}}
+    exclude: {objectSelector: {matchExpressions: [{key: c, operator: Exists}]}}
+    labels: [{key: d, fromLabel: e, default: f}, {key: g, fromAnnotation: h}, {key: i, value: j}]
+    onConflict: keep
+    onMissing: remove
