@@ -13,7 +13,7 @@ BENCH_PACKAGES := -p bench-runner -p kubectl-propagate
 TOOLS_e2e := bats-core jq
 TOOLS_cluster := etcd kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm=4 kustomize
 TOOLS_lint := actionlint shellcheck biome=2.4 typescript=5.9
-TOOLS_release := crane oras cosign prometheus
+TOOLS_release := crane oras cosign
 # KUBERNETES=1.31 puts that version in front.
 OLDER := $(if $(KUBERNETES),.tools/kubernetes-$(KUBERNETES))
 TOOLS_kubernetes-$(KUBERNETES) := kubernetes-server=$(KUBERNETES) kubernetes-client=$(KUBERNETES)
@@ -32,7 +32,7 @@ SETTINGS = test_data/settings.json
 NAMESPACE = test_data/namespace.yaml
 
 .PHONY: demo playground test unit-tests e2e-tests cluster-test release-test lint schema bench bench-cluster fuzz dist clean
-.PHONY: testhost versions-test push console pod-security-demo lives break-guards programs browser always
+.PHONY: testhost versions-test push console pod-security-demo lives break-guards programs promtool browser always
 
 .tools/%/installed:
 	scripts/install-tools .tools/$* $(TOOLS_$*)
@@ -44,6 +44,9 @@ programs:
 
 testhost:
 	cargo build --locked -p testhost
+
+promtool: .tools/release/installed
+	scripts/install-promtool .tools/release/bin
 
 browser:
 	scripts/install-browser
@@ -79,7 +82,7 @@ console: annotated-policy.wasm programs .tools/cluster/installed
 
 test: unit-tests e2e-tests cluster-test release-test
 
-unit-tests: $(MODULES) programs .tools/cluster/installed .tools/release/installed browser
+unit-tests: $(MODULES) programs .tools/cluster/installed promtool browser
 	cargo test --locked --workspace -- --skip live:: --skip release::
 
 e2e-tests: $(MODULES) .tools/e2e/installed $(KWCTL_READY)

@@ -9,6 +9,23 @@ fn readme_manifests() -> Vec<Value> {
 }
 
 #[test]
+fn the_settings_page_has_a_valid_example_of_each_setting() {
+    let page = read("docs/settings.md");
+    for block in page.split("```yaml\n").skip(1) {
+        module().validate_settings(&yaml(block.split("```").next().unwrap())).unwrap();
+    }
+    let schema = yaml(&read("settings.schema.json"));
+    let fields = &schema["properties"];
+    let rule = &fields["rules"]["items"];
+    let rule = rule["$ref"].as_str().map_or(rule, |path| schema.pointer(&path[1..]).unwrap());
+    for name in
+        [fields, &rule["properties"]].into_iter().flat_map(|it| it.as_object().unwrap().keys())
+    {
+        assert!(page.contains(&format!("{name}:")), "{name} has no example");
+    }
+}
+
+#[test]
 fn every_manifest_has_the_crates_version() {
     let (version, package) = (env!("CARGO_PKG_VERSION"), yaml(&read("artifacthub-pkg.yml")));
     let annotations = &yaml(&read("metadata.yml"))["annotations"];
