@@ -103,6 +103,9 @@ fn with_hint(chunk: &str, (at, cause): Fault) -> Fault {
     let before = &chunk[..chunk.floor_char_boundary(at)];
     match before.find(":\u{a0}").or_else(|| Some(before.find("\n\u{a0}")? + 1)) {
         Some(at) => (at, format!("a no-break space stands for a space, and then: {cause}")),
+        None if chunk[before.len()..].starts_with('\t') => {
+            (at, format!("YAML is indented with spaces, and this is a tab: {cause}"))
+        }
         None => (at, cause),
     }
 }

@@ -44,7 +44,8 @@ fn yaml_is_read_as_kubernetes_reads_it() {
 
 #[test]
 fn an_error_gives_the_file_the_line_and_the_cause() {
-    let cases: [(&[u8], &str); 5] = [
+    let cases: [(&[u8], &str); 6] = [
+        (b"a:\n\tb: 1\n", "in:2: YAML is indented with spaces"),
         (b"a:\xc2\xa01\nb: 2\n", "in:1: a no-break space"),
         (b"a: 1\n---\nb: 1\nc\nd: 2\n", "in:4: could not find expected ':'"),
         (b"a: 1\n---\nb: 1\nc: *nowhere\n", "in:4: "),
