@@ -46,19 +46,14 @@ pub fn admit<'a>(
     request: &Request<'a>,
     cluster: &dyn Cluster,
 ) -> Result<Verdict<'a>, Malformed> {
-    let object = Object::from_outline(&request.object, request.kind.clone(), &settings.projection);
-    let mut object = object.map_err(|malformed| malformed.within("request.object"))?;
-    if let (true, Some(name)) = (object.name.is_empty(), &request.name) {
-        object.name = name.clone();
-    }
+    let object = request.read_object(&settings.projection)?;
     let old;
     let operation = match request.operation {
         Verb::Bind => return Ok(binding::admit(settings, request, &object, cluster)),
         Verb::Create if request.user.is_some() => Operation::Create,
         Verb::Create => Operation::Audit,
         Verb::Update { old: json, manager } => {
-            old = Object::from_json(json, request.kind.clone(), &settings.projection)
-                .map_err(|malformed| malformed.within("request.oldObject"))?;
+            old = request.read_old_object(json, &settings.projection)?;
             if manager == FieldManager::Ours {
                 Operation::Backfill { old: &old }
             } else if guards::is_rollback(manager == FieldManager::Unnamed, &object, &old) {

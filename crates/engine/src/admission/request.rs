@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::evaluate::guards;
 use crate::json::Json;
 use crate::kinds::GroupKind;
-use crate::object::{Malformed, Outline, text};
+use crate::object::{Malformed, Object, Outline, Projection, text};
 
 /// The field manager of the plugin's writes.
 pub const FIELD_MANAGER: &str = "label-propagator";
@@ -119,6 +119,30 @@ impl<'a> Request<'a> {
             };
         let user = field(user, "username");
         Ok(Some(Self { kind, name: text(name), namespace, user, object: outline, operation }))
+    }
+
+    /// Boxed, to keep a request within the one page of stack that a fresh instance has ready.
+    #[inline(never)]
+    pub(super) fn read_object(
+        &self,
+        projection: &Projection,
+    ) -> Result<Box<Object<'a>>, Malformed> {
+        let object = Object::from_outline(&self.object, self.kind.clone(), projection);
+        let mut object = Box::new(object.map_err(|malformed| malformed.within("request.object"))?);
+        if let (true, Some(name)) = (object.name.is_empty(), &self.name) {
+            object.name = name.clone();
+        }
+        Ok(object)
+    }
+
+    #[inline(never)]
+    pub(super) fn read_old_object(
+        &self,
+        json: Json<'a>,
+        projection: &Projection,
+    ) -> Result<Box<Object<'a>>, Malformed> {
+        let object = Object::from_json(json, self.kind.clone(), projection);
+        object.map(Box::new).map_err(|malformed| malformed.within("request.oldObject"))
     }
 }
 

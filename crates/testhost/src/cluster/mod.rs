@@ -18,7 +18,11 @@ pub use lookups::LiveResources;
 pub use process::{Process, ScratchDir, free_port};
 
 /// Long enough for a loaded machine. Reaching it means that the condition will never hold.
-const PATIENCE: Duration = Duration::from_secs(25);
+/// A run that expects to fail sets `PATIENCE_SECONDS` lower.
+fn patience() -> Duration {
+    let seconds = std::env::var("PATIENCE_SECONDS").ok().and_then(|it| it.parse().ok());
+    Duration::from_secs(seconds.unwrap_or(120))
+}
 
 /// Runs the servers and clients of this process, whose callers all block.
 pub fn runtime() -> &'static tokio::runtime::Runtime {
@@ -34,7 +38,7 @@ pub fn wait_for<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> anyhow
         if let Some(value) = attempt() {
             return Ok(value);
         }
-        anyhow::ensure!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        anyhow::ensure!(start.elapsed() < patience(), "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(100));
     }
 }
