@@ -89,7 +89,7 @@ pub fn seconds_until(act: impl FnOnce(), mut is_done: impl FnMut() -> bool) -> a
     let start = Instant::now();
     act();
     while !is_done() {
-        ensure!(start.elapsed() < Duration::from_secs(900), "it never finished");
+        ensure!(start.elapsed() < Duration::from_secs(300), "it never finished");
         std::thread::sleep(Duration::from_millis(20));
     }
     Ok(start.elapsed().as_secs_f64())

@@ -91,6 +91,8 @@ pub fn at_size(namespaces: usize) -> anyhow::Result<Vec<(&'static str, Usage)>> 
         },
     ));
     drop(console);
+    // Or the console's would be counted with the controller's.
+    api.with(|it| it.expire_watches());
 
     let start = Instant::now();
     let controller = api.controller("--qps 0", SETTINGS);
