@@ -18,10 +18,12 @@ pub fn network_policy(namespace: &str, name: &str, peer: &Value) -> Value {
 
 impl Mix {
     pub fn new() -> Self {
-        Self {
-            recorded_pod: yaml(&read("test_data/requests/pod-create.json"))["request"]["object"]
-                .take(),
-        }
+        let recorded_pod = yaml(&read("test_data/requests/pod-create.json"))["object"].take();
+        assert!(
+            recorded_pod["spec"]["containers"].is_array(),
+            "hollow Pods would flatter the figures"
+        );
+        Self { recorded_pod }
     }
 
     /// 150 Pods: 14 for each of 10 Deployments, and 5 for each of a CronJob's two Jobs, one of which has
