@@ -57,9 +57,10 @@ controller:
   replicas: 2
   # Such as --qps=100.
   extraArgs: []
+  # It needs about 40Mi, and 14Mi more for each 10,000 Pods.
   resources:
-    requests: {cpu: 20m, memory: 64Mi}
-    limits: {memory: 512Mi}
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 384Mi}
   nodeSelector: {}
   tolerations: []
   priorityClassName: ""
