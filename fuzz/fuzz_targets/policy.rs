@@ -15,7 +15,11 @@ impl Host for Cluster {
     }
 }
 
-pub fn check(payload: &[u8], validate: fn(&[u8], &dyn Host) -> Vec<u8>, validate_settings: fn(&[u8]) -> Vec<u8>) {
+pub fn check(
+    payload: &[u8],
+    validate: fn(&[u8], &dyn Host) -> Vec<u8>,
+    validate_settings: fn(&[u8]) -> Vec<u8>,
+) {
     let response = validate(payload, &Cluster);
     propagator_engine::json::Document::parse(&response).expect("the response is JSON");
     let Ok(mut payload) = serde_json::from_slice::<Value>(payload) else { return };
