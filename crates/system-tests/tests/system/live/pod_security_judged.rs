@@ -207,6 +207,11 @@ impl Court {
     }
 }
 
+/// Before 1.33 the API server drops the field, so PSA judges another Pod than we would.
+fn keeps_proc_mount(sent: &Value, stored: &str) -> bool {
+    stored.contains("Unmasked") || !sent.to_string().contains("Unmasked")
+}
+
 fn standard() -> Value {
     yaml("rules: [{name: it, standard: namespace}]")
 }
@@ -218,7 +223,7 @@ fn our_verdict_is_psas_and_no_settings_break_a_pod() {
     for seed in seeds(0..600) {
         let mut dice = Dice::new(seed);
         let (pod, namespace) = (pod(&mut dice), 1 + dice.below(PROFILES.len()));
-        if court.dry_run(0, &pod).is_err() {
+        if !court.dry_run(0, &pod).is_ok_and(|stored| keeps_proc_mount(&pod, &stored.to_string())) {
             continue;
         }
         let (verdict, story) = (
@@ -306,7 +311,7 @@ fn the_same_holds_for_debug_containers() {
             assert_eq!(changed, with(namespace, &container));
             Some(container)
         };
-        if dry_run(0, &container).is_err() {
+        if !dry_run(0, &container).is_ok_and(|stored| keeps_proc_mount(&container, &stored)) {
             continue;
         }
         let passes = dry_run(namespace, &container).is_ok();

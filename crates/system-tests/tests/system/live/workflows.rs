@@ -34,12 +34,16 @@ fn fields_that_older_libraries_lack_survive() {
     sandbox.admit(TEAM);
     let mut deployment = sandbox.workload("Deployment", "{app: web}");
     let spec = &mut deployment["spec"]["template"]["spec"];
-    (spec["resources"], spec["securityContext"]) =
-        (yaml("limits: {cpu: '2'}"), yaml("appArmorProfile: {type: RuntimeDefault}"));
+    spec["securityContext"] = yaml("appArmorProfile: {type: RuntimeDefault}");
+    // A Pod has resources of its own from 1.32.
+    if sandbox.plane.admin.get("/version").unwrap()["minor"].as_str() >= Some("32") {
+        spec["resources"] = yaml("limits: {cpu: '2'}");
+    }
+    let limits = spec.pointer("/resources/limits").cloned().unwrap_or_default();
     sandbox.send("create", &deployment);
     let pod = sandbox.pods(1).remove(0);
     assert_eq!(team(&pod), Some("old"));
-    assert_eq!(pod["spec"]["resources"]["limits"], json!({"cpu": "2"}));
+    assert_eq!(pod["spec"]["resources"]["limits"], limits);
     assert_eq!(
         pod["spec"]["securityContext"]["appArmorProfile"],
         json!({"type": "RuntimeDefault"})
