@@ -35,8 +35,8 @@ fn fields_that_older_libraries_lack_survive() {
     let mut deployment = sandbox.workload("Deployment", "{app: web}");
     let spec = &mut deployment["spec"]["template"]["spec"];
     spec["securityContext"] = yaml("appArmorProfile: {type: RuntimeDefault}");
-    // A Pod has resources of its own from 1.32.
-    if sandbox.plane.admin.get("/version").unwrap()["minor"].as_str() >= Some("32") {
+    // A Pod has resources of its own from 1.34.
+    if sandbox.plane.admin.get("/version").unwrap()["minor"].as_str() >= Some("34") {
         spec["resources"] = yaml("limits: {cpu: '2'}");
     }
     let limits = spec.pointer("/resources/limits").cloned().unwrap_or_default();
