@@ -150,7 +150,7 @@ fn anything_else_gets_file_line_and_cause_and_no_output() {
         ),
         (format!("{pod}---\nreplicas: 2\n"), "standard input:6: this is not a Kubernetes object"),
         (format!("{pod}  labels: [a]\n"), "standard input:3: metadata has labels"),
-        (format!("{pod}\tlabels: {{}}\n"), "standard input:5: found a tab"),
+        (format!("{pod}\tlabels: {{}}\n"), "standard input:5: YAML is indented with spaces"),
         (
             format!("{pod}  namespace: other\n"),
             "standard input:1: Pod other/a: Namespace other is not among the files",
