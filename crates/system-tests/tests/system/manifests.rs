@@ -3,16 +3,19 @@
 use serde_json::{Value, json};
 use system_tests::{documents, module, project, read, security_module, yaml};
 
+fn yaml_blocks(page: &str) -> impl Iterator<Item = &str> {
+    page.split("```yaml\n").skip(1).map(|it| it.split("```").next().unwrap())
+}
+
 fn readme_manifests() -> Vec<Value> {
-    let readme = read("README.md");
-    documents(readme.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap())
+    documents(yaml_blocks(&read("README.md")).next().unwrap())
 }
 
 #[test]
 fn the_settings_page_has_a_valid_example_of_each_setting() {
     let page = read("docs/settings.md");
-    for block in page.split("```yaml\n").skip(1) {
-        module().validate_settings(&yaml(block.split("```").next().unwrap())).unwrap();
+    for block in yaml_blocks(&page) {
+        module().validate_settings(&yaml(block)).unwrap();
     }
     let schema = yaml(&read("settings.schema.json"));
     let fields = &schema["properties"];
@@ -171,8 +174,7 @@ fn the_pod_security_modules_files_agree() {
         jsonschema::validator_for(&yaml(&read("crates/pod-security/settings.schema.json")))
             .unwrap();
     let documented = read("docs/pod-security.md");
-    let examples =
-        documented.split("```yaml\n").skip(1).map(|it| yaml(it.split("```").next().unwrap()));
+    let examples = yaml_blocks(&documented).map(yaml);
     for settings in examples.chain([defaults]) {
         security_module().validate_settings(&settings).unwrap();
         assert!(schema.is_valid(&settings), "{settings}");
