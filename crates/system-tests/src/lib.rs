@@ -3,6 +3,7 @@
 pub mod browser;
 pub mod console;
 pub mod dice;
+pub mod identity_provider;
 pub mod installation;
 pub mod mock_api;
 pub mod program;

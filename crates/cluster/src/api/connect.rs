@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig, NamedAuthInfo, NamedCluster, NamedContext};
 
+use super::oidc::Login;
 use super::throttle::Throttle;
 use super::{ATTEMPTS, Api, proxy};
 
@@ -32,7 +33,7 @@ pub struct Connection {
 }
 
 /// A file that is named by the flag has to exist. Of those in `KUBECONFIG`, none has to.
-fn kubeconfig(named: Option<&PathBuf>) -> anyhow::Result<Kubeconfig> {
+pub(super) fn kubeconfig(named: Option<&PathBuf>) -> anyhow::Result<Kubeconfig> {
     let listed = std::env::var_os("KUBECONFIG")
         .filter(|it| !it.is_empty())
         .map(|it| std::env::split_paths(&it).collect());
@@ -51,10 +52,14 @@ fn kubeconfig(named: Option<&PathBuf>) -> anyhow::Result<Kubeconfig> {
     })
 }
 
-async fn config(
-    connection: &Connection,
-    context: Option<&str>,
-) -> anyhow::Result<(Config, String)> {
+/// What the kubeconfig and the options come to.
+struct Chosen {
+    config: Config,
+    name: String,
+    login: Option<Login>,
+}
+
+async fn choose(connection: &Connection, context: Option<&str>) -> anyhow::Result<Chosen> {
     let Connection {
         cluster,
         user,
@@ -89,6 +94,14 @@ async fn config(
         "the kubeconfig has no user \"{}\"",
         user.unwrap_or_default()
     );
+    let login = found_user.and_then(|it| {
+        it.auth_info
+            .as_ref()?
+            .auth_provider
+            .as_ref()
+            .filter(|it| it.name == "oidc" && token.is_none())?;
+        Login::new(connection, name.as_deref(), &it.name)
+    });
     let (mut cluster, user) = (
         found_cluster.and_then(|it| it.cluster.clone()).unwrap_or_default(),
         found_user.and_then(|it| it.auth_info.clone()).unwrap_or_default(),
@@ -145,26 +158,27 @@ async fn config(
         )
     };
     let user = &mut config.auth_info;
-    if let Some(token) = token {
+    if token.is_some() || login.is_some() {
         (user.token, user.token_file, user.exec, user.auth_provider) =
-            (Some(token.into()), None, None, None);
+            (token.map(Into::into), None, None, None);
     }
     if impersonate.is_some() {
         (user.impersonate, user.impersonate_groups) = (impersonate, Some(impersonate_groups));
     }
-    Ok((config, name))
+    Ok(Chosen { config, name, login })
 }
 
 impl Api {
     /// Makes no call yet.
     pub async fn connect(connection: &Connection, context: Option<&str>) -> anyhow::Result<Self> {
-        let (mut config, context) = config(connection, context).await?;
+        let Chosen { mut config, name, login } = choose(connection, context).await?;
         let deadline = connection.deadline;
         (config.connect_timeout, config.read_timeout, config.default_retry) =
             (Some(deadline), Some(SILENCE), false);
         Ok(Self {
             client: config.try_into()?,
-            context,
+            login: login.map(Arc::new),
+            context: name,
             deadline,
             attempts: ATTEMPTS,
             is_dry_run: false,

@@ -27,6 +27,12 @@ impl ApiError {
         Self::Garbled(cause.to_string())
     }
 
+    /// As the API server would answer, so that the call is not repeated.
+    pub(crate) fn logged_out(cause: anyhow::Error) -> Self {
+        let message = format!("the OIDC token cannot be renewed: {cause:#}");
+        Self::Refused { code: StatusCode::UNAUTHORIZED, message, retry_after: None, resume: None }
+    }
+
     /// `body` is a Status, unless a proxy has answered.
     pub(crate) fn refused(code: StatusCode, body: &[u8], retry_after: Option<Duration>) -> Self {
         let status: Value = serde_json::from_slice(body).unwrap_or_default();

@@ -4,6 +4,7 @@ mod connect;
 pub mod discovery;
 mod error;
 mod list;
+mod oidc;
 mod proxy;
 mod resource;
 mod throttle;
@@ -23,6 +24,7 @@ pub use resource::Resource;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
+use self::oidc::Login;
 use self::throttle::Throttle;
 
 const ATTEMPTS: u32 = 5;
@@ -35,6 +37,7 @@ const SILENT_CALLS: u32 = 3;
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
+    login: Option<Arc<Login>>,
     /// The kubeconfig's name for it.
     pub context: String,
     deadline: Duration,
@@ -152,8 +155,12 @@ impl Api {
         } else {
             "application/json"
         };
-        let request =
+        let mut request =
             http::Request::builder().method(method).uri(path).header("content-type", content_type);
+        if let Some(login) = &self.login {
+            let header = login.authorization().await.map_err(ApiError::logged_out)?;
+            request = request.header("authorization", header);
+        }
         let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
         let response =
             self.client.send(request.body(body.into()).map_err(ApiError::garbled)?).await?;

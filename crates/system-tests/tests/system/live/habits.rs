@@ -1,6 +1,9 @@
 //! The plugin beside the real kubectl: with the same flags and environment, both get through or neither.
 
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
+use system_tests::identity_provider::IdentityProvider;
 use system_tests::program::{command, run};
 use system_tests::proxy::Proxy;
 use system_tests::sandbox::{Sandbox, TEAM, team};
@@ -92,6 +95,43 @@ fn kubeconfigs_and_flags_choose_the_same_user_and_server() {
             "{files} {flags}"
         );
     }
+}
+
+#[test]
+fn an_oidc_token_is_renewed_and_kubectl_stays_logged_in() {
+    let desk = Desk::new("oidc");
+    desk.sandbox.kubectl(
+        "create clusterrolebinding oidc --clusterrole=cluster-admin --serviceaccount=oidc:default",
+    );
+    let provider =
+        IdentityProvider::start(desk.sandbox.kubectl("create token default").stdout.trim());
+    let file = desk.folder.path().join("login");
+    let expire = |refresh_token: &str| {
+        let expired = format!("a.{}.a", BASE64_URL_SAFE_NO_PAD.encode(r#"{"exp":1}"#));
+        // A public client, which has no secret.
+        let config = json!({"id-token": expired, "refresh-token": refresh_token, "client-id": "a", "idp-issuer-url": provider.url});
+        let user = json!({"auth-provider": {"name": "oidc", "config": config}});
+        desk.save("login", &json!({"users": [{"name": "admin", "user": user}]}));
+    };
+    let stored = || {
+        let user = yaml(&std::fs::read_to_string(&file).unwrap())["users"][0]["user"].take();
+        user["auth-provider"]["config"]["refresh-token"].as_str().unwrap().to_owned()
+    };
+
+    // Each gets through only with the refresh token that the one before has stored.
+    expire(IdentityProvider::FIRST_REFRESH_TOKEN);
+    for (files, flags) in [("missing:login", ""), ("real", "--kubeconfig login --context admin")] {
+        let environment = format!("KUBECONFIG={files}");
+        assert_eq!(desk.both(&environment, flags, || expire(&stored())), [true; 2], "{flags}");
+    }
+    assert_eq!(provider.renewals(), 4);
+
+    expire(IdentityProvider::FIRST_REFRESH_TOKEN);
+    assert_eq!(desk.both("KUBECONFIG=login", "", || {}), [false; 2]);
+    run(command("kubectl propagate status --settings -").env("KUBECONFIG", &file), TEAM)
+        .exits(2)
+        .says("the OIDC token cannot be renewed")
+        .says("invalid_grant");
 }
 
 #[test]
