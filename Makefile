@@ -31,7 +31,7 @@ REQUEST = test_data/deployment.yaml
 SETTINGS = test_data/settings.json
 NAMESPACE = test_data/namespace.yaml
 
-.PHONY: demo playground test unit-tests e2e-tests cluster-test release-test lint schema bench bench-cluster fuzz dist clean
+.PHONY: demo playground test unit-tests e2e-tests cluster-test release-test kpt-test lint schema bench bench-cluster fuzz dist clean
 .PHONY: testhost versions-test push console pod-security-demo lives break-guards programs promtool browser always
 
 .tools/%/installed:
@@ -80,10 +80,16 @@ playground: $(MODULES) programs .tools/cluster/installed
 console: annotated-policy.wasm programs .tools/cluster/installed
 	@$(TESTHOST) serve --console --objects test_data/console/cluster.yaml --settings-path test_data/console/settings.yaml $<
 
-test: unit-tests e2e-tests cluster-test release-test
+# kpt is in neither conda-forge nor Debian, so it is the one program that is not installed for you.
+HAS_KPT := $(shell command -v kpt)
+test: unit-tests e2e-tests cluster-test release-test $(if $(HAS_KPT),kpt-test)
+	$(if $(HAS_KPT),,@echo "NOT RUN: make kpt-test, because kpt is not on PATH")
 
 unit-tests: $(MODULES) programs .tools/cluster/installed promtool browser
-	cargo test --locked --workspace -- --skip live:: --skip release::
+	cargo test --locked --workspace -- --skip live:: --skip release:: --skip kpt::
+
+kpt-test: programs
+	cargo test --locked --workspace --test system kpt::
 
 e2e-tests: $(MODULES) .tools/e2e/installed $(KWCTL_READY)
 	bats e2e.bats $(SECURITY)/e2e.bats

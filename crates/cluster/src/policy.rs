@@ -206,6 +206,10 @@ impl Policy {
             Some(text) => File::parse("data.settings", text.as_bytes())?.into_only()?,
             None => config["spec"].clone(),
         };
+        ensure!(
+            !settings.is_null(),
+            "functionConfig: put the settings in its spec, or in data.settings"
+        );
         Self::read(&settings).context("functionConfig")
     }
 

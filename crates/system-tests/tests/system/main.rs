@@ -3,6 +3,7 @@
 mod chart;
 mod controller_faults;
 mod faults;
+mod kpt;
 mod like_kubectl;
 mod live;
 mod manifests;
