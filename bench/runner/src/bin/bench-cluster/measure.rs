@@ -42,9 +42,15 @@ pub fn usage(process: u32, since: Instant) -> Option<Usage> {
         .take(2)
         .filter_map(|it| it.parse::<f64>().ok())
         .sum();
+    let threads = std::fs::read_dir(format!("/proc/{process}/task")).ok()?.flatten();
+    let nanoseconds = threads.filter_map(|thread| {
+        let stat = std::fs::read_to_string(thread.path().join("schedstat")).ok()?;
+        stat.split(' ').next()?.parse::<f64>().ok()
+    });
     Some(Usage {
         seconds: since.elapsed().as_secs_f64(),
-        cpu_seconds: ticks / 100.0,
+        // Both fall short: the ticks by up to 0.02 s, and the exact times by the threads that have ended.
+        cpu_seconds: f64::max(ticks / 100.0, nanoseconds.sum::<f64>() / 1e9),
         peak_mib: kib.div_ceil(1024),
     })
 }
@@ -55,7 +61,9 @@ pub fn run(line: &str, kubeconfig: &Path, exit_code: i32) -> anyhow::Result<Usag
     let (start, mut last) = (Instant::now(), Usage::default());
     let mut process = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     loop {
-        last = usage(process.id(), start).unwrap_or(last);
+        if let Some(now) = usage(process.id(), start) {
+            last = Usage { cpu_seconds: now.cpu_seconds.max(last.cpu_seconds), ..now };
+        }
         if let Some(status) = process.try_wait()? {
             ensure!(status.code() == Some(exit_code), "{line}: {status}");
             return Ok(last);
