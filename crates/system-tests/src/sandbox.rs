@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use testhost::cluster::{Client, ControlPlane, Controllers, LiveResources, POLICY_SERVER};
+use testhost::cluster::{Client, ControlPlane, Controllers, LiveResources, POLICY_SERVER, Watch};
 use testhost::webhook::{Policy, Webhook};
 
 use crate::program::{Ran, command, run};
@@ -203,6 +203,20 @@ impl<'p> Sandbox<'p> {
             .admin
             .create(&json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata}))
             .unwrap();
+    }
+
+    /// Stands in for the scheduler until the result is dropped: binds each Pod to [`Self::add_node`]'s.
+    pub fn schedule(&self) -> Watch {
+        let (client, name) = (self.plane.admin.clone(), self.name.clone());
+        self.plane.admin.watch_pods(Some(&self.name), move |pod| {
+            let (pod_name, uid) = (pod["metadata"]["name"].as_str().unwrap(), &pod["metadata"]["uid"]);
+            if pod["spec"]["nodeName"].is_null() {
+                let binding = json!({"metadata": {"name": pod_name, "uid": uid}, "target": {"kind": "Node", "name": name}});
+                let path = format!("/api/v1/namespaces/{name}/pods/{pod_name}/binding");
+                // By now it may be bound, or gone.
+                client.send("POST", &path, Some(&binding)).ok();
+            }
+        })
     }
 
     /// A Pod, or a workload of one Pod, named after its kind, that selects by `labels`.

@@ -8,6 +8,7 @@ use system_tests::program::Ran;
 use system_tests::sandbox::Sandbox;
 use system_tests::witness::{Story, Witness};
 use system_tests::{read, until, yaml};
+use testhost::cluster::{Watch, wait_for};
 
 const STEPS: usize = 16;
 const VALUES: [&str; 3] = ["a", "b", "c"];
@@ -54,6 +55,7 @@ struct World {
     sandbox: Sandbox<'static>,
     witness: Witness,
     key: &'static str,
+    _scheduler: Watch,
 }
 
 /// What a step has done in a world.
@@ -63,6 +65,25 @@ struct Effect {
     /// Before and after.
     templates: [Value; 2],
     output: String,
+}
+
+impl Recipe {
+    fn settings(&self) -> Value {
+        yaml(&read(&format!("docs/recipes/{}.yaml", self.name)))
+    }
+
+    /// Whether a Pod may have `found` while the source has `value`.
+    fn allows(&self, value: Option<&str>, found: Option<&str>) -> bool {
+        match (self.name, value) {
+            ("add-only-defaults", _) => found.is_some(),
+            (_, Some(_)) => found == value,
+            ("priorities", None) => found == Some("30d"),
+            ("cost-allocation", None) => found.is_none(),
+            (_, None) => {
+                self.settings()["prune"] != true || found.is_none_or(|it| !VALUES.contains(&it))
+            }
+        }
+    }
 }
 
 impl Workload {
@@ -82,7 +103,7 @@ impl World {
     fn new(name: &str, key: &'static str) -> Self {
         let sandbox = Sandbox::new(name);
         sandbox.add_node();
-        Self { witness: Witness::of(&sandbox), sandbox, key }
+        Self { witness: Witness::of(&sandbox), _scheduler: sandbox.schedule(), sandbox, key }
     }
 
     fn manifest(&self, workload: &Workload) -> Value {
@@ -97,6 +118,9 @@ impl World {
         }
         if workload.kind != "DaemonSet" {
             spec["replicas"] = workload.replicas.into();
+        }
+        // Its Pods come with their Node. The others get it from the scheduler.
+        if workload.kind == "StatefulSet" {
             spec["template"]["spec"]["nodeName"] = self.sandbox.name.as_str().into();
         }
         spec["template"]["spec"]["containers"][0]["image"] =
@@ -118,6 +142,31 @@ impl World {
         };
         let runs = |pod: &Value| pod["metadata"]["deletionTimestamp"].is_null();
         self.sandbox.list("pods").into_iter().filter(|pod| runs(pod) && fits(pod)).collect()
+    }
+
+    /// Fails unless `status` comes to find nothing to do, and each Pod's key to be right or held.
+    fn comes_to_rest(&self, recipe: &Recipe, settings: &Value, value: Option<&str>) {
+        let mut last = String::new();
+        let rested = wait_for("every key to be right or held", || {
+            let status = self
+                .sandbox
+                .run("kubectl-propagate status -o json --settings -", &settings.to_string());
+            let reported = status.json()["clusters"][0]["objects"].take();
+            let is_held = |pod: &Value| {
+                let mut reports = reported.as_array().unwrap().iter();
+                reports.any(|it| it["name"] == pod["name"] && it["state"] == "held")
+            };
+            let pods = self.sandbox.list("pods").into_iter().map(|mut pod| pod["metadata"].take());
+            let wrong = Value::from_iter(
+                pods.filter(|pod| {
+                    !recipe.allows(value, pod["labels"][self.key].as_str()) && !is_held(pod)
+                })
+                .map(|pod| json!([pod["name"], pod["labels"][self.key]])),
+            );
+            last = format!("wrong: {wrong}\nstatus: {reported}");
+            (status.code == Some(0) && wrong == json!([])).then_some(())
+        });
+        rested.unwrap_or_else(|error| panic!("{error}\n{last}"));
     }
 
     /// Fails unless every command is admitted.
@@ -229,7 +278,7 @@ fn play(recipe: &Recipe, seed: u64) {
     let mut story = Story::new(format!("SEEDS={seed}..{seed} under {name}:"));
     let [mut with, without] =
         ["with", "without"].map(|side| World::new(&format!("{name}-{seed}-{side}"), key));
-    let mut settings = yaml(&read(&format!("docs/recipes/{name}.yaml")));
+    let mut settings = recipe.settings();
     settings["protectServices"] = true.into();
     let rejects = settings["rules"][0]["onConflict"] == "reject";
     let label = |world: &World, value: Option<&str>| {
@@ -316,30 +365,14 @@ fn play(recipe: &Recipe, seed: u64) {
         }
     }
 
-    let pruned_from_the_start = yaml(&read(&format!("docs/recipes/{name}.yaml")))["prune"] == true;
-    let is_right = |found: Option<&str>| match (name, value) {
-        ("add-only-defaults", _) => found.is_some(),
-        (_, Some(_)) => found == value,
-        ("priorities", None) => found == Some("30d"),
-        ("cost-allocation", None) => found.is_none(),
-        (_, None) => !pruned_from_the_start || found.is_none_or(|it| !VALUES.contains(&it)),
-    };
     story.tell(format!("in the end, with the source at {value:?}"));
-    until("every key to be right or held", || {
-        let status = with
-            .sandbox
-            .run("kubectl-propagate status -o json --settings -", &settings.to_string());
-        let reported = status.json()["clusters"][0]["objects"].take();
-        let is_held = |pod: &Value| {
-            let mut reports = reported.as_array().unwrap().iter();
-            reports.any(|it| it["name"] == pod["metadata"]["name"] && it["state"] == "held")
-        };
-        let pods = with.sandbox.list("pods");
-        status.code == Some(0)
-            && pods
-                .iter()
-                .all(|pod| is_right(pod["metadata"]["labels"][key].as_str()) || is_held(pod))
-    });
+    with.comes_to_rest(recipe, &settings, value);
+    // Without a value, most recipes have nothing to show.
+    if value.is_none() {
+        story.tell("and once it has a value again".into());
+        label(&with, Some("b"));
+        with.comes_to_rest(recipe, &settings, Some("b"));
+    }
     controller.terminate();
 }
 
