@@ -51,19 +51,17 @@ promtool: .tools/release/installed
 browser:
 	scripts/install-browser
 
-policy.wasm: always
-	scripts/cargo-wasm build --locked --profile wasm
-	@cmp -s $(WASM)/namespace_label_propagator.wasm $@ || cp $(WASM)/namespace_label_propagator.wasm $@
+policy.wasm: PACKAGE = namespace-label-propagator
+pod-security.wasm: PACKAGE = pod-security-defaults
+policy.wasm pod-security.wasm: BUILT = $(WASM)/$(subst -,_,$(PACKAGE)).wasm
+policy.wasm pod-security.wasm: always
+	scripts/cargo-wasm build --locked --profile wasm -p $(PACKAGE)
+	@cmp -s $(BUILT) $@ || cp $(BUILT) $@
 
-annotated-policy.wasm: policy.wasm metadata.yml README.md | $(KWCTL_READY)
-	"$(KWCTL)" annotate -m metadata.yml -u README.md -o $@ policy.wasm
-
-pod-security.wasm: always
-	scripts/cargo-wasm build --locked --profile wasm -p pod-security-defaults
-	@cmp -s $(WASM)/pod_security_defaults.wasm $@ || cp $(WASM)/pod_security_defaults.wasm $@
-
-annotated-pod-security.wasm: pod-security.wasm $(SECURITY)/metadata.yml docs/pod-security.md | $(KWCTL_READY)
-	"$(KWCTL)" annotate -m $(SECURITY)/metadata.yml -u docs/pod-security.md -o $@ pod-security.wasm
+annotated-policy.wasm: policy.wasm metadata.yml README.md
+annotated-pod-security.wasm: pod-security.wasm $(SECURITY)/metadata.yml docs/pod-security.md
+$(MODULES): | $(KWCTL_READY)
+	"$(KWCTL)" annotate -m $(filter %.yml,$^) -u $(filter %.md,$^) -o $@ $(filter %.wasm,$^)
 
 pod-security-demo: REQUEST = $(SECURITY)/test_data/pod.yaml
 pod-security-demo: SETTINGS = $(SECURITY)/test_data/settings.yaml
