@@ -2,8 +2,9 @@
 
 use std::fmt::{self, Display};
 
-use crate::json::Json;
+use crate::json::{Json, same_text};
 use crate::keys::{self, Field};
+use crate::limits;
 use crate::text::{Quoted, nearest};
 
 /// Shown as `rules[2].labels[0].fromLabel: the cause`.
@@ -68,7 +69,7 @@ fn fill<'a>(json: Json<'a>, names: &[&str], inputs: &mut [Input<'a>]) -> Result<
     for (key, value) in json.members() {
         let index = names
             .iter()
-            .position(|name| *name == key)
+            .position(|name| same_text(name, &key))
             .ok_or_else(|| unknown("field", &key, names))?;
         inputs[index].json = value.non_null();
     }
@@ -110,8 +111,15 @@ impl<'a> Input<'a> {
         Ok(())
     }
 
+    /// How many items to make room for. A list that grows leaves its old copies behind, and a fresh
+    /// instance pays for each page that it touches.
+    #[inline(never)]
+    pub fn room(self) -> usize {
+        self.json.map_or(0, |json| json.items().take(limits::KEYS).count())
+    }
+
     pub fn list<T>(self, read: fn(Json<'a>) -> Result<T>) -> Result<Vec<T>> {
-        let mut items = Vec::new();
+        let mut items = Vec::with_capacity(self.room());
         self.each(&mut |json| read(json).map(|item| items.push(item)))?;
         Ok(items)
     }

@@ -34,9 +34,16 @@ pub(crate) const FAILURE_POLICY: &str = "label-propagator/failure-policy";
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub(crate) const OWN_PREFIX: &str = "label-propagator/";
 
+/// `split_once` sets up a search that costs more than a key's few bytes do.
+#[inline(never)]
+pub(crate) fn split_domain(key: &str) -> Option<(&str, &str)> {
+    let slash = key.bytes().position(|byte| byte == b'/')?;
+    Some((key.get(..slash)?, key.get(slash + 1..)?))
+}
+
 /// Whether a controller writes this key and relies on it. No setting can make us write one.
 pub(crate) fn is_controller_owned(field: Field, key: &str) -> bool {
-    match key.split_once('/') {
+    match split_domain(key) {
         Some(("batch.kubernetes.io" | "statefulset.kubernetes.io" | "apps.kubernetes.io", _)) => {
             true
         }
@@ -82,7 +89,7 @@ fn has_alphanumeric_ends(text: &[u8]) -> bool {
 }
 
 pub fn is_key(field: Field, key: &str) -> bool {
-    let Some((domain, name)) = key.split_once('/') else { return is_name(key) };
+    let Some((domain, name)) = split_domain(key) else { return is_name(key) };
     // Kubernetes puts an annotation's key in lower case before it checks it.
     let allowed = |byte: &u8| match byte {
         b'A'..=b'Z' => field == Field::Annotations,

@@ -32,7 +32,7 @@ const BARE_KEYS: [(&str, &str); 4] = [
 
 /// For a key that a tool acts on, what a pattern has to start with to reach it.
 pub(crate) fn tool_prefix(key: &str) -> Option<&str> {
-    let Some((domain, _)) = key.split_once('/') else {
+    let Some((domain, _)) = crate::keys::split_domain(key) else {
         return BARE_KEYS.iter().find(|(bare, _)| *bare == key).map(|(_, prefix)| *prefix);
     };
     let is_under = |parent: &&str| {

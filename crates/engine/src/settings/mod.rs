@@ -116,7 +116,7 @@ impl Settings {
             catch_up,
         ] = fields(json, &FIELDS)?;
 
-        let mut rules = Vec::with_capacity(1);
+        let mut rules = Vec::with_capacity(listed.room() + 1);
         rules.extend(Rule::shorthand(labels, Field::Labels)?);
         rules.extend(Rule::shorthand(annotations, Field::Annotations)?);
         listed.each(&mut |json| {

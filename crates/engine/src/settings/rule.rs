@@ -94,7 +94,7 @@ pub(super) const ENTRY_FIELDS: [&str; 7] =
 
 impl Rule {
     pub(super) fn shorthand(list: Input<'_>, field: Field) -> Result<Option<Self>, SettingsError> {
-        let mut entries = Vec::new();
+        let mut entries = Vec::with_capacity(list.room());
         list.each(&mut |json| Entry::plain(json, field).map(|entry| entries.push(entry)))?;
         Ok((!entries.is_empty()).then(|| Self {
             targeting: Targeting {
@@ -137,7 +137,7 @@ impl Rule {
             return Err(SettingsError::about(&name, "is the name of the list: choose another")
                 .within("name"));
         }
-        let mut entries = Vec::new();
+        let mut entries = Vec::with_capacity(labels.room() + annotations.room());
         for (list, field) in [(labels, Field::Labels), (annotations, Field::Annotations)] {
             list.each(&mut |json| Entry::read(json, field).map(|entry| entries.push(entry)))?;
         }
