@@ -2,8 +2,13 @@
 
 use std::io::Write;
 use std::process::{Command, Stdio};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
 
 use serde_json::Value;
+
+/// A program that hangs is killed, so that its test fails and the others report.
+const LONGEST_RUN: Duration = Duration::from_secs(600);
 
 #[derive(Debug)]
 pub struct Ran {
@@ -30,11 +35,19 @@ pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Ran {
         panic!("{command:?}: {error}. `make test` installs what the tests need")
     });
     let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref());
-    let output = std::thread::scope(|scope| {
+    let (id, (running, ended)) = (child.id().to_string(), channel::<()>());
+    let (output, hung) = std::thread::scope(|scope| {
         // A program may exit without reading.
         scope.spawn(move || stdin.write_all(input));
-        child.wait_with_output().unwrap()
+        let watchdog = scope.spawn(move || {
+            ended.recv_timeout(LONGEST_RUN) == Err(RecvTimeoutError::Timeout)
+                && Command::new("kill").args(["-KILL", &id]).status().is_ok()
+        });
+        let output = child.wait_with_output();
+        drop(running);
+        (output.unwrap(), watchdog.join().unwrap())
     });
+    assert!(!hung, "{command:?} did not end within {LONGEST_RUN:?}");
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Ran { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }

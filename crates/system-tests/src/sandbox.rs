@@ -130,6 +130,16 @@ impl<'p> Sandbox<'p> {
         self.run(&format!("kubectl {verb} -f -"), &object.to_string()).exits(0)
     }
 
+    /// Returns once it is gone. kubectl's own wait can miss that, and then never ends, if a
+    /// StatefulSet makes a Pod of the same name at once.
+    #[track_caller]
+    pub fn delete_pod(&self, pod: &Value) -> Ran {
+        let (name, uid) = (pod["metadata"]["name"].as_str().unwrap(), &pod["metadata"]["uid"]);
+        let ran = self.kubectl(&format!("delete pod {name} --wait=false"));
+        until("the Pod to go", || !uids(&self.list("pods")).contains(&uid));
+        ran
+    }
+
     /// Every object of a built-in resource, such as `pods`.
     pub fn list(&self, resource: &str) -> Vec<Value> {
         let base = match resource {

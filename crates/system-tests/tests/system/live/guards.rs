@@ -116,7 +116,7 @@ fn replaces_a_pod_with_exactly_one(name: &str, kind: &str, reader: &str) {
     sandbox.send("create", &workload);
     let first = sandbox.pods(1).remove(0);
     sandbox.admit_as(reader, "propagatedLabels: [team, kubernetes.io/metadata.name]", &[]);
-    sandbox.kubectl("delete pods --all");
+    sandbox.delete_pod(&first);
     let replacement = sandbox.pods(1).remove(0);
     assert_ne!(replacement["metadata"]["uid"], first["metadata"]["uid"]);
     assert_eq!(replacement["metadata"]["ownerReferences"], first["metadata"]["ownerReferences"]);

@@ -195,10 +195,7 @@ impl World {
                 sandbox.settle();
                 vec![sandbox.send("apply", &self.manifest(workload))]
             }
-            _ => vec![sandbox.kubectl(&format!(
-                "delete pod {}",
-                own_pods()[0]["metadata"]["name"].as_str().unwrap()
-            ))],
+            _ => vec![sandbox.delete_pod(&own_pods()[0])],
         };
         sandbox.rolled_out();
         until("its Pods, and no others", || {
