@@ -125,9 +125,13 @@ impl<'p> Sandbox<'p> {
         self.run(&format!("kubectl {arguments}"), "").exits(0)
     }
 
+    /// `replace` loses to any controller that writes between its read and its write. That is no
+    /// refusal, so it is sent again, as the API server advises.
     #[track_caller]
     pub fn send(&self, verb: &str, object: &Value) -> Ran {
-        self.run(&format!("kubectl {verb} -f -"), &object.to_string()).exits(0)
+        let attempt = || self.run(&format!("kubectl {verb} -f -"), &object.to_string());
+        let has_lost = |ran: &Ran| ran.stderr.contains("the object has been modified");
+        (0..4).map(|_| attempt()).find(|ran| !has_lost(ran)).unwrap_or_else(attempt).exits(0)
     }
 
     /// Returns once it is gone. kubectl's own wait can miss that, and then never ends, if a
