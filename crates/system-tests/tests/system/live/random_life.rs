@@ -1,6 +1,9 @@
 //! Plays a seeded random life twice, with the policy and the controller and without, and compares.
 //! `make lives` plays many.
 
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
 use serde_json::{Value, json};
 use system_tests::dice::{Dice, seeds};
 use system_tests::installation::Replica;
@@ -11,6 +14,9 @@ use system_tests::{read, until, yaml};
 use testhost::cluster::{Watch, wait_for};
 
 const STEPS: usize = 16;
+/// Longer than admission keeps what it has read.
+const CACHE: Duration = Duration::from_millis(5200);
+const SERVER_SIDE: &str = "apply --server-side --force-conflicts";
 const VALUES: [&str; 3] = ["a", "b", "c"];
 
 struct Recipe {
@@ -217,10 +223,7 @@ fn next_step(dice: &mut Dice) -> Step {
     match dice.below(13) {
         0 | 1 => Step::Label(Some(dice.pick(&VALUES))),
         2 => Step::Label(None),
-        3 | 4 => Step::Send(
-            dice.pick(&["apply", "replace", "apply --server-side --force-conflicts"]),
-            dice.one_in(2),
-        ),
+        3 | 4 => Step::Send(dice.pick(&["apply", "replace", SERVER_SIDE]), dice.one_in(2)),
         5 => Step::Scale(1 + dice.below(3)),
         6 => Step::RollOut,
         7 | 8 => Step::Undo,
@@ -286,6 +289,7 @@ fn play(recipe: &Recipe, seed: u64) {
     };
     let mut value = Some("a");
     label(&with, value);
+    let mut labelled = Instant::now();
 
     let habits = [Habit::Never, Habit::Never, Habit::InItsSelector, Habit::InItsService];
     let mut workloads = ["Deployment", "StatefulSet", "DaemonSet"].map(|kind| Workload {
@@ -318,9 +322,10 @@ fn play(recipe: &Recipe, seed: u64) {
             Step::Label(new) => {
                 value = *new;
                 label(&with, value);
+                labelled = Instant::now();
                 story.tell(format!("{step:?}"));
                 // Half of the time, the next step meets admission's cache while it is stale.
-                std::thread::sleep(std::time::Duration::from_millis(dice.pick(&[0, 5200])));
+                sleep(dice.pick(&[Duration::ZERO, CACHE]));
                 continue;
             }
             Step::Set(field, new) => {
@@ -340,6 +345,13 @@ fn play(recipe: &Recipe, seed: u64) {
                 (workload.image, has_history[index]) = (newest_image[index], true);
             }
             _ => {}
+        }
+        // The first of these is several writes. If the cache expires between two, `always` rightly
+        // starts two rollouts, and the one warning that kubectl shows cannot be counted.
+        if matches!(step, Step::Send(SERVER_SIDE, _))
+            && settings["templates"].as_str().is_none_or(|it| it == "always")
+        {
+            sleep(CACHE.saturating_sub(labelled.elapsed()));
         }
         story.tell(format!("{step:?} of the {}", workload.kind));
         let [one, other] = std::thread::scope(|scope| {
