@@ -4,6 +4,7 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use propagator_cluster::write::ADMISSION_CACHE;
 use serde_json::{Value, json};
 use system_tests::dice::{Dice, seeds};
 use system_tests::installation::Replica;
@@ -14,8 +15,6 @@ use system_tests::{read, until, yaml};
 use testhost::cluster::{Watch, wait_for};
 
 const STEPS: usize = 16;
-/// Longer than admission keeps what it has read.
-const CACHE: Duration = Duration::from_millis(5200);
 const SERVER_SIDE: &str = "apply --server-side --force-conflicts";
 const VALUES: [&str; 3] = ["a", "b", "c"];
 
@@ -325,7 +324,7 @@ fn play(recipe: &Recipe, seed: u64) {
                 labelled = Instant::now();
                 story.tell(format!("{step:?}"));
                 // Half of the time, the next step meets admission's cache while it is stale.
-                sleep(dice.pick(&[Duration::ZERO, CACHE]));
+                sleep(dice.pick(&[Duration::ZERO, ADMISSION_CACHE]));
                 continue;
             }
             Step::Set(field, new) => {
@@ -351,7 +350,7 @@ fn play(recipe: &Recipe, seed: u64) {
         if matches!(step, Step::Send(SERVER_SIDE, _))
             && settings["templates"].as_str().is_none_or(|it| it == "always")
         {
-            sleep(CACHE.saturating_sub(labelled.elapsed()));
+            sleep(ADMISSION_CACHE.saturating_sub(labelled.elapsed()));
         }
         story.tell(format!("{step:?} of the {}", workload.kind));
         let [one, other] = std::thread::scope(|scope| {
