@@ -12,6 +12,8 @@ BENCH_PACKAGES := -p bench-runner -p kubectl-propagate
 # Programs that the tests need go into .tools, a folder for each group.
 TOOLS_e2e := bats-core jq
 TOOLS_cluster := etcd kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm=4 kustomize
+# Helm 3 has the same name as Helm 4, so the tests call these by their paths.
+TOOLS_deployers := kubernetes-helm=3 opentofu terraform-provider-kubernetes
 TOOLS_lint := actionlint shellcheck biome=2.4 typescript=5.9
 TOOLS_release := crane oras cosign
 # KUBERNETES=1.31 puts that version in front.
@@ -93,7 +95,7 @@ e2e-tests: $(MODULES) .tools/e2e/installed $(KWCTL_READY)
 	bats e2e.bats $(SECURITY)/e2e.bats
 
 # These mostly wait for controllers, so more of them run at once than there are cores.
-cluster-test: $(MODULES) programs .tools/cluster/installed $(OLDER:=/installed) browser
+cluster-test: $(MODULES) programs .tools/cluster/installed .tools/deployers/installed $(OLDER:=/installed) browser
 	cargo test --locked --workspace --test system -- --test-threads 6 live::$(ONLY)
 
 versions-test:
@@ -103,7 +105,7 @@ versions-test:
 lives: $(MODULES) programs .tools/cluster/installed
 	SEEDS=$(or $(SEEDS),1..20) cargo test --locked --workspace --test system -- --test-threads 8 live::random_life live::dishonest
 
-break-guards: annotated-policy.wasm programs .tools/cluster/installed
+break-guards: annotated-policy.wasm programs .tools/cluster/installed .tools/deployers/installed
 	scripts/break-guards
 
 release-test: dist programs .tools/release/installed
