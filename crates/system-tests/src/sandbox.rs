@@ -126,12 +126,13 @@ impl<'p> Sandbox<'p> {
     }
 
     /// `replace` loses to any controller that writes between its read and its write. That is no
-    /// refusal, so it is sent again, as the API server advises.
+    /// refusal, so it is sent again, as the API server advises. Any other verb must pass at once.
     #[track_caller]
     pub fn send(&self, verb: &str, object: &Value) -> Ran {
         let attempt = || self.run(&format!("kubectl {verb} -f -"), &object.to_string());
         let has_lost = |ran: &Ran| ran.stderr.contains("the object has been modified");
-        (0..4).map(|_| attempt()).find(|ran| !has_lost(ran)).unwrap_or_else(attempt).exits(0)
+        let retries = if verb.split_whitespace().next() == Some("replace") { 4 } else { 0 };
+        (0..retries).map(|_| attempt()).find(|ran| !has_lost(ran)).unwrap_or_else(attempt).exits(0)
     }
 
     /// Returns once it is gone. kubectl's own wait can miss that, and then never ends, if a
