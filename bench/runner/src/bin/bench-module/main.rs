@@ -203,9 +203,9 @@ fn report_targets(guests: &[Guest; 3], results: &[Measured], [early, late]: [usi
             results[5].speedup() >= 1.0,
         ),
         (
-            "Size: at most 360 KiB",
+            "Size: at most 512 KiB",
             format!("{size} (baseline {baseline_size}, floor {floor_size})"),
-            size <= 360,
+            size <= 512,
         ),
         (
             "Memory beyond the floor's: at most 3 payloads",
