@@ -54,11 +54,22 @@ impl<'p> Sandbox<'p> {
 
     /// `reader` is the context that look-ups are made as. `rules` come on top of the module's.
     pub fn admit_as(&mut self, reader: &str, settings: &str, rules: &[Value]) {
-        let mut spec = module().spec_with(yaml(settings)).unwrap();
+        let mut spec = self.spec(settings);
         spec["rules"].as_array_mut().unwrap().extend_from_slice(rules);
+        self.serve(live_policy(self.client(reader), &spec), &spec);
+    }
+
+    /// The `spec` of a policy with these settings, for this namespace alone.
+    pub fn spec(&self, settings: &str) -> Value {
+        let mut spec = module().spec_with(yaml(settings)).unwrap();
         spec["namespaceSelector"] = self.selector();
-        let webhook = Webhook::start(self.policy(reader, &spec), 0).unwrap();
-        self.plane.admin.create(&webhook.configuration(&self.name, &spec)).unwrap();
+        spec
+    }
+
+    /// Returns once the API server calls `policy`, for what `spec` selects.
+    pub fn serve(&mut self, policy: Policy, spec: &Value) {
+        let webhook = Webhook::start(policy, 0).unwrap();
+        self.plane.admin.create(&webhook.configuration(&self.name, spec)).unwrap();
         until("the webhook to be called", || {
             self.probe();
             webhook.requests() > 0
@@ -69,12 +80,12 @@ impl<'p> Sandbox<'p> {
     /// Gives the running webhook other settings.
     pub fn resettle(&self, settings: &Value) {
         let spec = module().spec_with(settings.clone()).unwrap();
-        self.webhook.as_ref().unwrap().replace(self.policy(POLICY_SERVER, &spec)).unwrap();
+        let policy = live_policy(self.client(POLICY_SERVER), &spec);
+        self.webhook.as_ref().unwrap().replace(policy).unwrap();
     }
 
-    fn policy(&self, reader: &str, spec: &Value) -> Policy {
-        let client = Client::new(&self.plane.kubeconfig, Some(reader)).unwrap();
-        Policy::of(module(), spec, Arc::new(LiveResources::new(client))).unwrap()
+    fn client(&self, context: &str) -> Client {
+        Client::new(&self.plane.kubeconfig, Some(context)).unwrap()
     }
 
     /// A namespace selector for this namespace alone.
@@ -296,6 +307,11 @@ impl<'p> Sandbox<'p> {
             self.run(&format!("kubectl get {plural}.{group}"), "").code == Some(0)
         });
     }
+}
+
+/// The label module as `spec` describes it, with its look-ups made by `reader`.
+pub fn live_policy(reader: Client, spec: &Value) -> Policy {
+    Policy::of(module(), spec, Arc::new(LiveResources::new(reader))).unwrap()
 }
 
 pub fn team(object: &Value) -> Option<&str> {

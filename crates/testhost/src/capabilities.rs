@@ -1,7 +1,10 @@
 //! The host's side of the calls out of a module, with Kubewarden's grants and error texts.
 
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -28,15 +31,17 @@ impl GetResource {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// The query of `list_resources_by_namespace` or, without a namespace, of `list_resources_all`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ListResources {
     pub api_version: String,
     pub kind: String,
-    pub namespace: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
     pub label_selector: Option<String>,
     pub field_selector: Option<String>,
-    pub field_masks: Option<Vec<String>>,
+    pub field_masks: Option<BTreeSet<String>>,
 }
 
 const NO_CLUSTER: &str = "kube::Client was not initialized properly";
@@ -74,17 +79,50 @@ impl Grant {
     }
 }
 
+/// What a module has asked its host to read. Calls that were denied do not count.
+#[derive(Default)]
+pub struct Usage {
+    lookups: AtomicUsize,
+    lists: AtomicUsize,
+    queries: Mutex<HashSet<ListResources>>,
+}
+
+impl Usage {
+    /// The number of calls to `get_resource`, whether or not a cache answered them.
+    pub fn lookups(&self) -> usize {
+        self.lookups.load(Ordering::SeqCst)
+    }
+
+    /// The number of calls to either list operation.
+    pub fn lists(&self) -> usize {
+        self.lists.load(Ordering::SeqCst)
+    }
+
+    /// The number of distinct list queries. Kubewarden keeps a watch for each, for good.
+    pub fn watches(&self) -> usize {
+        self.queries.lock().unwrap_or_else(PoisonError::into_inner).len()
+    }
+}
+
 #[derive(Clone)]
 pub struct Capabilities {
     pub grants: Vec<Grant>,
-    /// False for a policy whose host capabilities leave look-ups out.
-    pub may_get_resources: bool,
+    /// Kubewarden's `hostCapabilities`, such as `*`, `kubernetes/*` or `kubernetes/get_resource`.
+    pub allowed: Vec<String>,
     pub resources: Arc<dyn Resources>,
+    /// Clones share it.
+    pub usage: Arc<Usage>,
 }
 
 impl Capabilities {
+    /// Allows every host capability, as Kubewarden's controller does for a cluster-wide policy.
     pub fn new(grants: Vec<Grant>, resources: Arc<dyn Resources>) -> Self {
-        Self { grants, may_get_resources: true, resources }
+        Self { grants, allowed: vec!["*".into()], resources, usage: Arc::default() }
+    }
+
+    /// Allows only the host capabilities that match one of `patterns`.
+    pub fn allowing(self, patterns: &[&str]) -> Self {
+        Self { allowed: patterns.iter().map(ToString::to_string).collect(), ..self }
     }
 
     pub fn call(
@@ -94,38 +132,65 @@ impl Capabilities {
         operation: &str,
         payload: &[u8],
     ) -> Result<Vec<u8>, String> {
-        let unreadable = |error: serde_json::Error| error.to_string();
-        let reply = match (binding, namespace, operation) {
-            ("kubewarden", "tracing", "log") => {
+        if binding != "kubewarden" {
+            return Err(format!("unknown binding: {binding}"));
+        }
+        let capability = format!("{namespace}/{operation}");
+        let denied = || Err(denial(&format!("the '{capability}' host capability")));
+        let reply = match capability.as_str() {
+            "tracing/log" => {
                 eprintln!("policy log: {}", String::from_utf8_lossy(payload));
                 Ok(String::new())
             }
-            ("kubewarden", "kubernetes", "get_resource") if self.may_get_resources => {
-                let request: GetResource = serde_json::from_slice(payload).map_err(unreadable)?;
+            _ if !self.allows(&capability) => return denied(),
+            "kubernetes/get_resource" => {
+                let request: GetResource = parse(payload)?;
                 self.check_grant(&request.api_version, &request.kind)?;
+                self.usage.lookups.fetch_add(1, Ordering::SeqCst);
                 self.resources.get(&request)
             }
-            ("kubewarden", "kubernetes", "list_resources_by_namespace")
-                if self.may_get_resources =>
-            {
-                let request: ListResources = serde_json::from_slice(payload).map_err(unreadable)?;
-                self.check_grant(&request.api_version, &request.kind)?;
-                self.resources.list(&request)
+            "kubernetes/list_resources_by_namespace" => {
+                let query: ListResources = parse(payload)?;
+                query.namespace.as_ref().ok_or("missing field `namespace`")?;
+                self.check_grant(&query.api_version, &query.kind)?;
+                self.list(&query)
             }
-            _ => return Err(denial(&format!("the '{namespace}/{operation}' host capability"))),
+            "kubernetes/list_resources_all" => {
+                let query = ListResources { namespace: None, ..parse(payload)? };
+                self.check_grant(&query.api_version, &query.kind)?;
+                self.list(&query)
+            }
+            _ => return denied(),
         };
         reply
             .map(String::into_bytes)
             .map_err(|error| format!("Callback evaluation failure: {error}"))
     }
 
+    fn list(&self, query: &ListResources) -> Result<String, String> {
+        self.usage.lists.fetch_add(1, Ordering::SeqCst);
+        self.usage.queries.lock().unwrap_or_else(PoisonError::into_inner).insert(query.clone());
+        self.resources.list(query)
+    }
+
+    fn allows(&self, capability: &str) -> bool {
+        self.allowed.iter().any(|pattern| match pattern.strip_suffix('*') {
+            Some(prefix) => capability.starts_with(prefix),
+            None => capability == pattern,
+        })
+    }
+
     fn check_grant(&self, api_version: &str, kind: &str) -> Result<(), String> {
         let is_granted =
-            self.grants.iter().any(|it| it.api_version == api_version && it.kind == kind);
+            self.grants.iter().any(|grant| grant.api_version == api_version && grant.kind == kind);
         is_granted
             .then_some(())
             .ok_or_else(|| denial(&format!("Kubernetes {api_version}/{kind} resources")))
     }
+}
+
+fn parse<T: DeserializeOwned>(payload: &[u8]) -> Result<T, String> {
+    serde_json::from_slice(payload).map_err(|error| error.to_string())
 }
 
 fn denial(what: &str) -> String {

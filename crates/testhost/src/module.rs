@@ -1,4 +1,5 @@
-//! A compiled policy. Like policy-server, it makes a fresh instance for every call.
+//! A compiled policy, and its instances. policy-server makes a fresh instance for every call,
+//! while kwctl checks the settings and evaluates the request in one.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use crate::capabilities::{Capabilities, Grant, NoCluster};
 use crate::metadata;
 
 /// Far above policy-server's 2 s: this ends a hang, and speed is the benchmark's business.
-const DEADLINE_SECONDS: u64 = 30;
+pub const DEADLINE_SECONDS: u64 = 30;
 
 pub struct Module {
     compiled: WasmtimeEngineProviderPre,
@@ -58,33 +59,60 @@ impl Module {
         )
     }
 
-    /// Fails on a trap, a waPC error, a time-out, or a reply that is not JSON.
+    /// Each call into the instance is interrupted after `deadline_seconds`, or up to 1 s sooner.
+    pub fn instantiate(
+        &self,
+        capabilities: &Capabilities,
+        deadline_seconds: u64,
+    ) -> anyhow::Result<Instance> {
+        let deadlines = EpochDeadlines { wapc_init: deadline_seconds, wapc_func: deadline_seconds };
+        let engine = self.compiled.rehydrate(Some(deadlines))?;
+        let capabilities = capabilities.clone();
+        let host = WapcHost::new(
+            Box::new(engine),
+            Some(Box::new(move |_, binding, namespace, operation, payload| {
+                Ok(capabilities.call(binding, namespace, operation, payload)?)
+            })),
+        )?;
+        Ok(Instance(host))
+    }
+
+    /// [`Instance::call`] in a fresh instance.
     pub fn call(
         &self,
         operation: &str,
         payload: &[u8],
         capabilities: &Capabilities,
     ) -> anyhow::Result<Value> {
-        let deadlines = EpochDeadlines { wapc_init: DEADLINE_SECONDS, wapc_func: DEADLINE_SECONDS };
-        let instance = self.compiled.rehydrate(Some(deadlines))?;
-        let capabilities = capabilities.clone();
-        let host = WapcHost::new(
-            Box::new(instance),
-            Some(Box::new(move |_, binding, namespace, operation, payload| {
-                Ok(capabilities.call(binding, namespace, operation, payload)?)
-            })),
-        )?;
-        let reply = host.call(operation, payload).map_err(|error| anyhow!("{error}"))?;
-        Ok(serde_json::from_slice(&reply)?)
+        self.instantiate(capabilities, DEADLINE_SECONDS)?.call(operation, payload)
     }
 
     /// A call that may look nothing up.
     pub fn call_alone(&self, operation: &str, payload: &[u8]) -> anyhow::Result<Value> {
-        self.call(operation, payload, &Capabilities::new(Vec::new(), Arc::new(NoCluster)))
+        self.instantiate_alone()?.call(operation, payload)
     }
 
     pub fn validate_settings(&self, settings: &Value) -> anyhow::Result<()> {
-        let reply = self.call_alone("validate_settings", settings.to_string().as_bytes())?;
+        self.instantiate_alone()?.validate_settings(settings)
+    }
+
+    fn instantiate_alone(&self) -> anyhow::Result<Instance> {
+        self.instantiate(&Capabilities::new(Vec::new(), Arc::new(NoCluster)), DEADLINE_SECONDS)
+    }
+}
+
+/// A running module, whose memory lasts from one call to the next.
+pub struct Instance(WapcHost);
+
+impl Instance {
+    /// Fails on a trap, a waPC error, a time-out, or a reply that is not JSON.
+    pub fn call(&self, operation: &str, payload: &[u8]) -> anyhow::Result<Value> {
+        let reply = self.0.call(operation, payload).map_err(|error| anyhow!("{error}"))?;
+        Ok(serde_json::from_slice(&reply)?)
+    }
+
+    pub fn validate_settings(&self, settings: &Value) -> anyhow::Result<()> {
+        let reply = self.call("validate_settings", settings.to_string().as_bytes())?;
         if reply["valid"] != true {
             bail!(
                 "Provided settings are not valid: {}",

@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use crate::capabilities::{GetResource, ListResources, Resources};
 
 const GET: &str = "!KubernetesGetResource";
-const LIST: &str = "!KubernetesListResourceNamespace";
+const LIST_BY_NAMESPACE: &str = "!KubernetesListResourceNamespace";
+const LIST_ALL: &str = "!KubernetesListResourceAll";
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type")]
@@ -82,6 +83,7 @@ impl Resources for Replay {
     }
 
     fn list(&self, request: &ListResources) -> Result<String, String> {
-        self.answer(LIST, request)
+        let tag = if request.namespace.is_some() { LIST_BY_NAMESPACE } else { LIST_ALL };
+        self.answer(tag, request)
     }
 }

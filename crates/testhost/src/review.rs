@@ -22,13 +22,18 @@ pub fn payload(request: &Value, settings: &Value) -> Vec<u8> {
     payload.to_string().into_bytes()
 }
 
+/// Evaluates the request in a fresh instance.
 pub fn evaluate(
     module: &Module,
     request: &Value,
     settings: &Value,
     capabilities: &Capabilities,
 ) -> Value {
-    let reply = module.call("validate", &payload(request, settings), capabilities);
+    response_to(request, module.call("validate", &payload(request, settings), capabilities))
+}
+
+/// The AdmissionResponse for what the module's `validate` replied, or for its failure.
+pub fn response_to(request: &Value, reply: anyhow::Result<Value>) -> Value {
     let reply = reply.unwrap_or_else(|error| json!({"accepted": false, "code": 500, "message": format!("internal server error: {error}")}));
     let mut response = json!({"uid": request["uid"], "allowed": reply["accepted"] == true});
     if !reply["mutated_object"].is_null() {

@@ -1,20 +1,24 @@
 //! Plain JSON calls to an API server.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
+use kube::Resource;
 use kube::api::{ApiResource, DynamicObject};
 use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::core::GroupVersion;
 use kube::runtime::{WatchStreamExt, watcher};
 use serde_json::Value;
 use tokio::task::JoinHandle;
 
 use super::runtime;
 
-pub struct Watch(JoinHandle<()>);
+pub struct Watch(pub(super) JoinHandle<()>);
 
 impl Drop for Watch {
     fn drop(&mut self) {
@@ -22,8 +26,25 @@ impl Drop for Watch {
     }
 }
 
+/// A kind, as discovery describes it.
 #[derive(Clone)]
-pub struct Client(kube::Client);
+pub(super) struct Served {
+    pub resource: ApiResource,
+    is_namespaced: bool,
+}
+
+impl Served {
+    /// The path of the kind's collection. A cluster-wide kind ignores `namespace`.
+    pub fn collection(&self, namespace: Option<&str>) -> String {
+        DynamicObject::url_path(&self.resource, namespace.filter(|_| self.is_namespaced))
+    }
+}
+
+#[derive(Clone)]
+pub struct Client {
+    connection: kube::Client,
+    config: Arc<kube::Config>,
+}
 
 impl Client {
     /// Without a context, the file's current one.
@@ -31,12 +52,19 @@ impl Client {
         let options =
             KubeConfigOptions { context: context.map(str::to_owned), ..Default::default() };
         runtime().block_on(async {
-            let mut config =
+            let config =
                 kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(kubeconfig)?, &options)
                     .await?;
-            config.read_timeout = Some(Duration::from_secs(60));
-            Ok(Self(config.try_into()?))
+            let mut impatient = config.clone();
+            impatient.read_timeout = Some(Duration::from_secs(60));
+            Ok(Self { connection: impatient.try_into()?, config: Arc::new(config) })
         })
+    }
+
+    /// A client with connections of its own, on which a quiet watch does not time out.
+    pub(super) fn for_watch(&self) -> anyhow::Result<kube::Client> {
+        let _runtime = runtime().enter();
+        Ok(kube::Config::clone(&self.config).try_into()?)
     }
 
     /// A failure that the server reported is a [`kube::Error`]. A PATCH is a JSON merge patch.
@@ -47,7 +75,7 @@ impl Client {
             http::Request::builder().method(method).uri(path).header("content-type", content_type);
         let request =
             request.body(body.map(|body| body.to_string().into_bytes()).unwrap_or_default())?;
-        Ok(runtime().block_on(self.0.request_text(request))?)
+        Ok(runtime().block_on(self.connection.request_text(request))?)
     }
 
     pub fn get(&self, path: &str) -> anyhow::Result<Value> {
@@ -61,17 +89,18 @@ impl Client {
         kind: &str,
         namespace: Option<&str>,
     ) -> anyhow::Result<String> {
-        let base = format!("{}/{api_version}", if api_version == "v1" { "/api" } else { "/apis" });
-        let served = self.get(&base)?;
-        let resource =
-            served["resources"].as_array().into_iter().flatten().find(|it| it["kind"] == kind);
-        let resource =
-            resource.with_context(|| format!("Cannot find resource {api_version}/{kind}"))?;
-        let name = resource["name"].as_str().unwrap_or_default();
-        Ok(match namespace.filter(|_| resource["namespaced"] == true) {
-            Some(namespace) => format!("{base}/namespaces/{namespace}/{name}"),
-            None => format!("{base}/{name}"),
-        })
+        Ok(self.discover(api_version, kind)?.collection(namespace))
+    }
+
+    pub(super) fn discover(&self, api_version: &str, kind: &str) -> anyhow::Result<Served> {
+        let root = if api_version == "v1" { "/api" } else { "/apis" };
+        let listed = self.send("GET", &format!("{root}/{api_version}"), None)?;
+        let listed: APIResourceList = serde_json::from_str(&listed)?;
+        let found = listed.resources.iter().find(|resource| resource.kind == kind);
+        let found = found.with_context(|| format!("Cannot find resource {api_version}/{kind}"))?;
+        let kind = api_version.parse::<GroupVersion>()?.with_kind(kind);
+        let resource = ApiResource::from_gvk_with_plural(&kind, &found.name);
+        Ok(Served { resource, is_namespaced: found.namespaced })
     }
 
     /// Shows `see` every version of every object of a kind, until the result is dropped.
@@ -82,8 +111,8 @@ impl Client {
         mut see: impl FnMut(Value) + Send + 'static,
     ) -> Watch {
         let api: kube::Api<DynamicObject> = match namespace {
-            Some(name) => kube::Api::namespaced_with(self.0.clone(), name, resource),
-            None => kube::Api::all_with(self.0.clone(), resource),
+            Some(name) => kube::Api::namespaced_with(self.connection.clone(), name, resource),
+            None => kube::Api::all_with(self.connection.clone(), resource),
         };
         let (sender, receiver) = std::sync::mpsc::channel();
         // On a thread of its own, `see` can make blocking calls.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Context;
+use k8s_openapi::api::authentication::v1::TokenRequest;
 use propagator_documents::to_yaml;
 use serde_json::{Value, json};
 
@@ -155,6 +156,20 @@ impl ControlPlane {
             "subjects": [{"kind": "User", "name": RESTRICTED_POLICY_SERVER}],
         }))?;
         Ok(())
+    }
+
+    /// Creates a service account, which has no role yet, and returns a client that acts as it.
+    pub fn new_account(&self, namespace: &str, name: &str) -> anyhow::Result<Client> {
+        let accounts = format!("/api/v1/namespaces/{namespace}/serviceaccounts");
+        self.admin.send("POST", &accounts, Some(&json!({"metadata": {"name": name}})))?;
+        let request = json!({"spec": {}});
+        let issued =
+            self.admin.send("POST", &format!("{accounts}/{name}/token"), Some(&request))?;
+        let issued: TokenRequest = serde_json::from_str(&issued)?;
+        let token = issued.status.context("the API server issued no token")?.token;
+        let kubeconfig = self.folder.path().join(format!("{namespace}.{name}.kubeconfig"));
+        std::fs::write(&kubeconfig, to_yaml(&self.kubeconfig_with(&[(name, token)])))?;
+        Client::new(&kubeconfig, None)
     }
 
     /// A kubeconfig with one context for each name and token, the first of them current.

@@ -2,9 +2,11 @@
 
 mod client;
 mod control_plane;
+mod field_masks;
 mod kubelet;
 mod lookups;
 mod process;
+mod reflector;
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};

@@ -5,7 +5,7 @@ use anyhow::{Context, ensure};
 use propagator_documents::read_one;
 use serde_json::json;
 use testhost::capabilities::{Capabilities, NoCluster, Resources};
-use testhost::module::Module;
+use testhost::module::{DEADLINE_SECONDS, Module};
 use testhost::replay::Replay;
 use testhost::review;
 
@@ -21,6 +21,9 @@ pub struct Arguments {
     /// Grant the kinds in the module's embedded metadata
     #[arg(long)]
     allow_context_aware: bool,
+    /// The host capabilities that the module may use, such as kubernetes/get_resource
+    #[arg(long, num_args = 0.., default_value = "*", value_name = "PATTERN")]
+    allowed_host_capabilities: Vec<String>,
     #[arg(long, value_name = "FILE")]
     replay_host_capabilities_interactions: Option<PathBuf>,
     module: String,
@@ -33,7 +36,6 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
         (_, Some(text)) => serde_json::from_str(text).context("--settings-json is not JSON")?,
         _ => json!({}),
     };
-    module.validate_settings(&settings)?;
     let request = review::request_in(read_one(&arguments.request_path)?);
     ensure!(
         request["operation"].is_string(),
@@ -50,10 +52,15 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     let resources =
         replay.clone().map_or(Arc::new(NoCluster) as Arc<dyn Resources>, |replay| replay);
     let grants = if arguments.allow_context_aware { module.grants()? } else { Vec::new() };
-    println!(
-        "{}",
-        review::evaluate(&module, &request, &settings, &Capabilities::new(grants, resources))
-    );
+    let capabilities = Capabilities {
+        allowed: arguments.allowed_host_capabilities,
+        ..Capabilities::new(grants, resources)
+    };
+    // As in kwctl, the instance that checked the settings also evaluates the request.
+    let instance = module.instantiate(&capabilities, DEADLINE_SECONDS)?;
+    instance.validate_settings(&settings)?;
+    let reply = instance.call("validate", &review::payload(&request, &settings));
+    println!("{}", review::response_to(&request, reply));
     if let Some(unused @ 1..) = replay.map(|replay| replay.unused()) {
         eprintln!("warning: {unused} recorded exchanges were not used");
     }

@@ -4,9 +4,10 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 use system_tests::program::command;
-use system_tests::sandbox::{Sandbox, team};
+use system_tests::sandbox::{Sandbox, live_policy, team};
 use system_tests::{module, until, yaml};
-use testhost::cluster::{Process, ScratchDir};
+use testhost::capabilities::{ListResources, Resources};
+use testhost::cluster::{LiveResources, Process, ScratchDir};
 
 /// Runs `testhost serve` with a policy for this sandbox, until the result is dropped.
 fn serve(sandbox: &Sandbox<'_>, edit: impl FnOnce(&mut Value)) -> (Process, ScratchDir) {
@@ -69,20 +70,18 @@ fn serve_obeys_the_policys_mode_and_grants() {
 fn a_list_that_rbac_denies_stalls_every_request() {
     let mut sandbox = Sandbox::new("stalled");
     let role = |resources: &str| {
-        let rules = format!("[{{apiGroups: [''], verbs: [get, list], resources: [{resources}]}}]");
+        let rules =
+            format!("[{{apiGroups: [''], verbs: [get, list, watch], resources: [{resources}]}}]");
         let metadata = json!({"name": "stalled"});
-        json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": metadata, "rules": yaml(&rules)})
+        json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": metadata, "rules": yaml(&rules)})
     };
     sandbox.send("apply", &role("namespaces"));
-    sandbox.kubectl(&format!(
-        "create rolebinding stalled --role=stalled --user={}",
-        testhost::cluster::NOBODY
-    ));
-    sandbox.admit_as(
-        testhost::cluster::NOBODY,
-        "{propagatedLabels: [team], protectServices: true}",
-        &[],
+    let reader = sandbox.plane.new_account("stalled", "reader").unwrap();
+    sandbox.kubectl(
+        "create clusterrolebinding stalled --clusterrole=stalled --serviceaccount=stalled:reader",
     );
+    let spec = sandbox.spec("{propagatedLabels: [team], protectServices: true}");
+    sandbox.serve(live_policy(reader, &spec), &spec);
     let stalled = Vec::from_iter((0..testhost::webhook::PERMITS).map(|_| {
         let mut create =
             command("kubectl -n stalled run pod --image=app --labels=team=mine --dry-run=server");
@@ -92,4 +91,35 @@ fn a_list_that_rbac_denies_stalls_every_request() {
     assert_eq!(sandbox.probe(), None, "a Pod that needs no list is refused too");
     sandbox.send("apply", &role("namespaces, services"));
     until("the policy server to recover", || sandbox.probe().is_some());
+}
+
+#[test]
+fn a_list_is_masked_and_follows_the_cluster() {
+    let sandbox = Sandbox::new("listed");
+    let spec = json!({"selector": {"app": "web"}, "clusterIP": "None"});
+    let metadata = json!({"name": "web", "labels": {"sandbox": "listed"}});
+    let service =
+        json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec});
+    sandbox.send("apply", &service);
+    let resources = LiveResources::new(sandbox.plane.admin.clone());
+    let query = ListResources {
+        api_version: "v1".into(),
+        kind: "Service".into(),
+        label_selector: Some("sandbox=listed".into()),
+        field_masks: Some(["spec.selector".to_owned()].into()),
+        ..ListResources::default()
+    };
+    let items = || yaml(&resources.list(&query).unwrap())["items"].take();
+
+    let listed = &items()[0];
+    assert_eq!(listed["spec"], json!({"selector": {"app": "web"}}));
+    assert_eq!(listed["status"], Value::Null);
+    assert_eq!(listed["metadata"]["namespace"], "listed");
+    assert_eq!(listed["metadata"]["annotations"], json!({}));
+    assert_eq!(listed["metadata"]["managedFields"], json!([]));
+
+    sandbox.kubectl("set selector service web app=shop");
+    until("the new selector", || items()[0]["spec"]["selector"]["app"] == "shop");
+    sandbox.kubectl("delete service web");
+    until("the Service to go", || items() == json!([]));
 }
