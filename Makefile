@@ -24,6 +24,9 @@ export PATH := $(TOOLS_PATH):$(CURDIR)/.tools/e2e/bin:$(CURDIR)/.tools/lint/bin:
 
 # A real kwctl is used wherever there is one.
 export KWCTL ?= $(or $(shell command -v kwctl),$(TESTHOST))
+# POLICY_SERVER=PATH puts Kubewarden's own server in the test host's place. Tests run in other folders.
+override POLICY_SERVER := $(abspath $(POLICY_SERVER))
+export POLICY_SERVER
 # The module alone needs only the test host. Beside tests it comes with the rest, and is built once.
 RUNNER := $(if $(filter-out %demo %.wasm e2e-tests,$(MAKECMDGOALS)),programs,testhost)
 KWCTL_READY := $(if $(filter $(TESTHOST),$(KWCTL)),$(RUNNER))

@@ -8,6 +8,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::cluster::Login;
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GetResource {
@@ -53,6 +55,11 @@ pub trait Resources: Send + Sync {
     fn list(&self, _request: &ListResources) -> Result<String, String> {
         Err(NO_CLUSTER.into())
     }
+
+    /// The cluster behind the answers, if there is one. The real policy-server reads it by itself.
+    fn login(&self) -> Option<&Login> {
+        None
+    }
 }
 
 /// A host that was given no cluster.
@@ -65,7 +72,7 @@ impl Resources for NoCluster {
 }
 
 /// An item of `contextAwareResources`.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Grant {
     pub api_version: String,
@@ -110,7 +117,7 @@ pub struct Capabilities {
     /// Kubewarden's `hostCapabilities`, such as `*`, `kubernetes/*` or `kubernetes/get_resource`.
     pub allowed: Vec<String>,
     pub resources: Arc<dyn Resources>,
-    /// Clones share it.
+    /// Clones share it. The real policy-server answers calls by itself, and leaves this at zero.
     pub usage: Arc<Usage>,
 }
 

@@ -5,6 +5,7 @@ pub mod cluster;
 pub mod kubewarden;
 pub mod metadata;
 pub mod module;
+pub mod policy_server;
 pub mod replay;
 pub mod review;
 pub mod webhook;

@@ -1,8 +1,9 @@
-//! An HTTPS admission webhook on loopback, in the place of Kubewarden's policy server.
+//! An HTTPS admission webhook on loopback. It counts and records the requests, and passes them to
+//! a [`PolicyServer`], which it can replace as a Service does in a rollout.
 
 use std::convert::Infallible;
 use std::net::Ipv4Addr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -14,36 +15,35 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 
-use crate::capabilities::{Capabilities, Grant, Resources};
 use crate::cluster::runtime;
-use crate::module::Module;
+use crate::policy_server::PolicyServer;
+pub use crate::policy_server::{PERMITS, Policy};
 use crate::review;
 
 /// policy-server's limit.
 const BODY_BYTES: usize = 2 << 20;
-/// policy-server evaluates as many requests at once as it has cores. The rest wait for a permit.
-pub const PERMITS: usize = 4;
 
-pub struct Policy {
-    pub module: Arc<Module>,
-    pub settings: Value,
-    pub capabilities: Capabilities,
-    /// A folder that gets every request as a file.
-    pub record_in: Option<PathBuf>,
-    /// `mode: monitor` admits everything unchanged, and keeps only the warnings.
-    pub only_monitors: bool,
+/// Where requests go until the policy is replaced.
+struct Backend {
+    policy_server: PolicyServer,
+    record_in: Option<PathBuf>,
+}
+
+impl Backend {
+    fn start(policy: Policy) -> anyhow::Result<Arc<Self>> {
+        let record_in = policy.record_in.clone();
+        Ok(Arc::new(Self { policy_server: PolicyServer::start(policy)?, record_in }))
+    }
 }
 
 struct Server {
-    policy: Mutex<Arc<Policy>>,
+    backend: Mutex<Arc<Backend>>,
     requests: AtomicUsize,
-    permits: Arc<Semaphore>,
 }
 
 /// Serves until it is dropped.
@@ -57,7 +57,7 @@ pub struct Webhook {
 impl Webhook {
     /// Port 0 takes a free one.
     pub fn start(policy: Policy, port: u16) -> anyhow::Result<Self> {
-        policy.module.validate_settings(&policy.settings)?;
+        let backend = Mutex::new(Backend::start(policy)?);
         let identity = rcgen::generate_simple_self_signed([Ipv4Addr::LOCALHOST.to_string()])?;
         let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
         #[allow(
@@ -71,19 +71,15 @@ impl Webhook {
             .with_single_cert(vec![identity.cert.der().clone()], key.into())?;
         let listener = runtime().block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, port)))?;
         let url = format!("https://{}/validate", listener.local_addr()?);
-        let server = Arc::new(Server {
-            policy: Mutex::new(Arc::new(policy)),
-            requests: AtomicUsize::new(0),
-            permits: Arc::new(Semaphore::new(PERMITS)),
-        });
+        let server = Arc::new(Server { backend, requests: AtomicUsize::new(0) });
         let task = runtime().spawn(serve(listener, Arc::new(tls).into(), server.clone()));
         Ok(Self { url, certificate_pem: identity.cert.pem(), server, task })
     }
 
     /// What a new policy server does after an edit. Invalid settings leave the old one serving.
     pub fn replace(&self, policy: Policy) -> anyhow::Result<()> {
-        policy.module.validate_settings(&policy.settings)?;
-        *self.server.policy.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(policy);
+        let backend = Backend::start(policy)?;
+        *self.server.backend.lock().unwrap_or_else(PoisonError::into_inner) = backend;
         Ok(())
     }
 
@@ -155,17 +151,19 @@ async fn respond(
             .collect()
             .await
             .map_err(anyhow::Error::from_boxed)?;
-        let request = review::request_in(serde_json::from_slice(&body.to_bytes())?);
-        let policy = server.policy.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        // It is held until the evaluation ends, even if the API server has stopped waiting.
-        let permit = server.permits.clone().acquire_owned().await?;
-        tokio::task::spawn_blocking(move || (policy.review(&request, number), permit)).await?.0
+        let review = body.to_bytes();
+        let backend = server.backend.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        if let Some(folder) = &backend.record_in {
+            record(&review, number, folder)?;
+        }
+        backend.policy_server.validate(review).await
     };
     let (status, body) = match answer.await {
-        Ok(review) => (http::StatusCode::OK, review.to_string()),
-        Err(error) => {
-            (http::StatusCode::BAD_REQUEST, json!({"message": error.to_string()}).to_string())
-        }
+        Ok(review) => (http::StatusCode::OK, review),
+        Err(error) => (
+            http::StatusCode::BAD_REQUEST,
+            json!({"message": error.to_string()}).to_string().into(),
+        ),
     };
     let mut response = http::Response::new(Full::from(body));
     *response.status_mut() = status;
@@ -175,46 +173,15 @@ async fn respond(
     Ok(response)
 }
 
-impl Policy {
-    /// The policy that a ClusterAdmissionPolicy's `spec` describes.
-    pub fn of(
-        module: Arc<Module>,
-        spec: &Value,
-        resources: Arc<dyn Resources>,
-    ) -> anyhow::Result<Self> {
-        Ok(Self {
-            module,
-            settings: if spec["settings"].is_null() { json!({}) } else { spec["settings"].clone() },
-            capabilities: Capabilities::new(Grant::listed_in(spec)?, resources),
-            record_in: None,
-            only_monitors: spec["mode"] == "monitor",
-        })
-    }
-
-    fn review(&self, request: &Value, number: usize) -> anyhow::Result<Value> {
-        if let Some(folder) = &self.record_in {
-            let word = |value: &Value| {
-                value
-                    .as_str()
-                    .unwrap_or_default()
-                    .to_lowercase()
-                    .replace(|it: char| !it.is_alphanumeric(), "")
-            };
-            let name = format!(
-                "{number:04}-{}-{}.json",
-                word(&request["kind"]["kind"]),
-                word(&request["operation"])
-            );
-            std::fs::write(folder.join(name), format!("{request:#}\n"))?;
-        }
-        let mut response =
-            review::evaluate(&self.module, request, &self.settings, &self.capabilities);
-        if self.only_monitors {
-            response =
-                json!({"uid": response["uid"], "allowed": true, "warnings": response["warnings"]});
-        }
-        Ok(
-            json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}),
-        )
-    }
+/// Saves the request of an AdmissionReview under a name such as `0007-pod-create.json`.
+fn record(review: &[u8], number: usize, folder: &Path) -> anyhow::Result<()> {
+    let request = review::request_in(serde_json::from_slice(review)?);
+    let word = |value: &Value| {
+        let text = value.as_str().unwrap_or_default().to_lowercase();
+        text.replace(|character: char| !character.is_alphanumeric(), "")
+    };
+    let kind = word(&request["kind"]["kind"]);
+    let operation = word(&request["operation"]);
+    let file = folder.join(format!("{number:04}-{kind}-{operation}.json"));
+    Ok(std::fs::write(file, format!("{request:#}\n"))?)
 }

@@ -1,6 +1,6 @@
 //! Plain JSON calls to an API server.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -44,20 +44,30 @@ impl Served {
 pub struct Client {
     connection: kube::Client,
     config: Arc<kube::Config>,
+    pub login: Login,
+}
+
+/// What another program needs to reach the same cluster as the same user.
+#[derive(Clone)]
+pub struct Login {
+    pub kubeconfig: PathBuf,
+    /// `None` for the file's current one.
+    pub context: Option<String>,
 }
 
 impl Client {
     /// Without a context, the file's current one.
     pub fn new(kubeconfig: &Path, context: Option<&str>) -> anyhow::Result<Self> {
-        let options =
-            KubeConfigOptions { context: context.map(str::to_owned), ..Default::default() };
+        let login =
+            Login { kubeconfig: kubeconfig.to_owned(), context: context.map(str::to_owned) };
+        let options = KubeConfigOptions { context: login.context.clone(), ..Default::default() };
         runtime().block_on(async {
             let config =
                 kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(kubeconfig)?, &options)
                     .await?;
             let mut impatient = config.clone();
             impatient.read_timeout = Some(Duration::from_secs(60));
-            Ok(Self { connection: impatient.try_into()?, config: Arc::new(config) })
+            Ok(Self { connection: impatient.try_into()?, config: Arc::new(config), login })
         })
     }
 

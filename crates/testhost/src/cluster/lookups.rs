@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::Client;
 use super::client::Served;
 use super::reflector::Reflector;
+use super::{Client, Login};
 use crate::capabilities::{GetResource, ListResources, Resources};
 
 const CACHE_LIFETIME: Duration = Duration::from_secs(5);
@@ -80,6 +80,10 @@ impl Resources for LiveResources {
 
     fn list(&self, query: &ListResources) -> Result<String, String> {
         Ok(self.reflector(query).map_err(|error| error.to_string())?.list())
+    }
+
+    fn login(&self) -> Option<&Login> {
+        Some(&self.client.login)
     }
 }
 

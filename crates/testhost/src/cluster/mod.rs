@@ -11,7 +11,7 @@ mod reflector;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-pub use client::{Client, Watch};
+pub use client::{Client, Login, Watch};
 pub use control_plane::{
     ControlPlane, Controllers, NOBODY, POLICY_SERVER, RESTRICTED_POLICY_SERVER,
     passes_binding_labels,

@@ -1,0 +1,46 @@
+//! Evaluates requests in this process as policy-server does: a few at once, each in a fresh instance.
+
+use std::sync::Arc;
+
+use hyper::body::Bytes;
+use serde_json::json;
+use tokio::sync::Semaphore;
+
+use super::{PERMITS, Policy};
+use crate::review;
+
+pub struct Server {
+    policy: Arc<Policy>,
+    permits: Arc<Semaphore>,
+}
+
+impl Server {
+    pub(super) fn new(policy: Policy) -> Self {
+        Self { policy: Arc::new(policy), permits: Arc::new(Semaphore::new(PERMITS)) }
+    }
+
+    pub(super) async fn validate(&self, review: Bytes) -> anyhow::Result<Bytes> {
+        let policy = self.policy.clone();
+        let permit = self.permits.clone().acquire_owned().await?;
+        let evaluation = tokio::task::spawn_blocking(move || {
+            // It is held until the evaluation ends, even if the API server has stopped waiting.
+            let _permit = permit;
+            evaluate(&policy, &review)
+        });
+        evaluation.await?
+    }
+}
+
+fn evaluate(policy: &Policy, review: &[u8]) -> anyhow::Result<Bytes> {
+    let request = review::request_in(serde_json::from_slice(review)?);
+    let payload = review::payload(&request, &policy.settings);
+    let instance = policy.module.instantiate(&policy.capabilities, policy.deadline_seconds);
+    let reply = instance.and_then(|instance| instance.call("validate", &payload));
+    let mut response = review::response_to(&request, reply);
+    if policy.only_monitors {
+        response =
+            json!({"uid": response["uid"], "allowed": true, "warnings": response["warnings"]});
+    }
+    let answer = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
+    Ok(answer.to_string().into())
+}
