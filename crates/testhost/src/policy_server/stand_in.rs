@@ -11,23 +11,20 @@ use crate::review;
 
 pub struct Server {
     policy: Arc<Policy>,
-    permits: Arc<Semaphore>,
+    permits: Semaphore,
 }
 
 impl Server {
     pub(super) fn new(policy: Policy) -> Self {
-        Self { policy: Arc::new(policy), permits: Arc::new(Semaphore::new(PERMITS)) }
+        Self { policy: Arc::new(policy), permits: Semaphore::new(PERMITS) }
     }
 
     pub(super) async fn validate(&self, review: Bytes) -> anyhow::Result<Bytes> {
+        // As in policy-server, a caller that stops waiting gives the permit back, while its
+        // evaluation runs on.
+        let _permit = self.permits.acquire().await?;
         let policy = self.policy.clone();
-        let permit = self.permits.clone().acquire_owned().await?;
-        let evaluation = tokio::task::spawn_blocking(move || {
-            // It is held until the evaluation ends, even if the API server has stopped waiting.
-            let _permit = permit;
-            evaluate(&policy, &review)
-        });
-        evaluation.await?
+        tokio::task::spawn_blocking(move || evaluate(&policy, &review)).await?
     }
 }
 

@@ -1,13 +1,20 @@
-//! The test host is as true to Kubewarden as the other tests need it to be.
+//! The test host is as true to Kubewarden as the other tests need it to be. With `POLICY_SERVER`,
+//! the same tests show that it is.
 
-use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
-use system_tests::program::command;
 use system_tests::sandbox::{Sandbox, live_policy, team};
-use system_tests::{module, until, yaml};
+use system_tests::{eventually, module, until, yaml};
 use testhost::capabilities::{ListResources, Resources};
-use testhost::cluster::{LiveResources, Process, ScratchDir};
+use testhost::cluster::{LiveResources, Process, ScratchDir, runtime};
+use testhost::policy_server::{PERMITS, PolicyServer};
+use testhost::review;
+use tokio::time::timeout;
+
+/// A request that has no answer after this long counts as waiting.
+const SILENCE: Duration = Duration::from_secs(3);
 
 /// Runs `testhost serve` with a policy for this sandbox, until the result is dropped.
 fn serve(sandbox: &Sandbox<'_>, edit: impl FnOnce(&mut Value)) -> (Process, ScratchDir) {
@@ -68,7 +75,7 @@ fn serve_obeys_the_policys_mode_and_grants() {
 
 #[test]
 fn a_list_that_rbac_denies_stalls_every_request() {
-    let mut sandbox = Sandbox::new("stalled");
+    let sandbox = Sandbox::new("stalled");
     let role = |resources: &str| {
         let rules =
             format!("[{{apiGroups: [''], verbs: [get, list, watch], resources: [{resources}]}}]");
@@ -80,17 +87,31 @@ fn a_list_that_rbac_denies_stalls_every_request() {
     sandbox.kubectl(
         "create clusterrolebinding stalled --clusterrole=stalled --serviceaccount=stalled:reader",
     );
+    until("the role to count", || reader.get("/api/v1/namespaces/stalled").is_ok());
     let spec = sandbox.spec("{propagatedLabels: [team], protectServices: true}");
-    sandbox.serve(live_policy(reader, &spec), &spec);
-    let stalled = Vec::from_iter((0..testhost::webhook::PERMITS).map(|_| {
-        let mut create =
-            command("kubectl -n stalled run pod --image=app --labels=team=mine --dry-run=server");
-        create.env("KUBECONFIG", &sandbox.plane.kubeconfig).stderr(Stdio::null()).spawn().unwrap()
-    }));
-    assert!(stalled.into_iter().all(|mut create| !create.wait().unwrap().success()));
-    assert_eq!(sandbox.probe(), None, "a Pod that needs no list is refused too");
+    let server = Arc::new(PolicyServer::start(live_policy(reader, &spec)).unwrap());
+    let send = |labels: &str| {
+        let request = review::create_request(&sandbox.workload("Pod", labels), "stalled");
+        let review = json!({"kind": "AdmissionReview", "request": request}).to_string();
+        let server = server.clone();
+        runtime().spawn(async move { server.validate(review.into()).await.unwrap() })
+    };
+
+    let mut waiting: Vec<_> = (0..PERMITS).map(|_| send("{team: mine}")).collect();
+    // This Pod needs no list. It is answered for as long as it finds a permit free.
+    let bystander = eventually("every permit to be taken", || {
+        let mut request = send("{app: web}");
+        let answer = runtime().block_on(async { timeout(SILENCE, &mut request).await });
+        answer.is_err().then_some(request)
+    });
+    waiting.push(bystander);
+    assert!(waiting.iter().all(|request| !request.is_finished()));
+
     sandbox.send("apply", &role("namespaces, services"));
-    until("the policy server to recover", || sandbox.probe().is_some());
+    until("the policy server to recover", || waiting.iter().all(|request| request.is_finished()));
+    for request in waiting {
+        runtime().block_on(request).unwrap();
+    }
 }
 
 #[test]
