@@ -232,7 +232,7 @@ fn completed(assessment: Assessment, reads: Reads) -> Assessment {
     Assessment {
         used_a_fetch: !reads.fetched.is_empty(),
         has_failed_fetch: reads.fetched.iter().any(|(_, found)| found.is_err()),
-        selectable_keys: reads.selectable_keys,
+        selectable_keys: reads.selectable_keys.into_iter().collect(),
         ..assessment
     }
 }

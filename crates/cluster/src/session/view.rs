@@ -1,6 +1,7 @@
 //! The engine's view of the cache, for one evaluation.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use propagator_engine::{Cause, Cluster, Dependent, GroupKind, Map, Reference, Shared};
@@ -25,7 +26,7 @@ pub(super) struct View<'a> {
 pub(super) struct Reads {
     pub missed: Vec<Reference>,
     pub fetched: Vec<(Reference, Fetched)>,
-    pub selectable_keys: Vec<String>,
+    pub selectable_keys: BTreeSet<String>,
 }
 
 impl View<'_> {
@@ -64,10 +65,7 @@ impl Cluster for View<'_> {
         if !self.protects_dependents {
             return Vec::new();
         }
-        let keys = &mut self.reads.borrow_mut().selectable_keys;
-        if !keys.iter().any(|it| it == key) {
-            keys.push(key.to_owned());
-        }
+        self.reads.borrow_mut().selectable_keys.insert(key.to_owned());
         self.store.dependents(namespace, key, labels)
     }
 }

@@ -1,7 +1,8 @@
 //! Makes items of objects. An edited rule needs no new list, with one exception that saves much memory:
 //! a long annotation, and any of a Pod's, is kept only if a rule reads or writes it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use propagator_engine::json::Json;
@@ -76,10 +77,12 @@ impl Reader {
             .annotations
             .get(&self.settings.options.record_annotation)
             .unwrap_or_default();
+        // The record is JSON, so each key that it lists or remembers stands between quotes.
+        let recorded = LazyCell::new(|| record.split('"').collect::<HashSet<_>>());
         let packed = self.interner.pack(&object, &mut |key, value| {
             let is_kept = (value.len() <= LONG_ANNOTATION && !object.is_pod())
                 || self.settings.reads_annotation(key)
-                || record.contains(key);
+                || (!record.is_empty() && recorded.contains(key));
             if !is_kept {
                 let digested = self.digested.entry(resource.group_kind.clone()).or_default();
                 if digested.len() < MOST_DIGESTED_KEYS && !digested.contains(key) {

@@ -1,13 +1,17 @@
 //! The selectors by which Services, NetworkPolicies and PodDisruptionBudgets find Pods, and an index
 //! that answers who selects on a key in a namespace.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use propagator_engine::json::Json;
 use propagator_engine::{Dependent, Map, Object, Operator, Requirement, Selector};
 
 use super::key::ObjectKey;
+
+/// Keys, namespaces and values multiply. A selector that would get more postings than this gets one
+/// for each key, so that the index grows no faster than the selectors.
+const MOST_POSTINGS: usize = 64;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PodSelector {
@@ -17,6 +21,10 @@ pub struct PodSelector {
 }
 
 pub(super) fn of(object: &Object<'_>, spec: Json<'_>) -> Vec<PodSelector> {
+    // A finalizer can keep a deleted Service for ever, and with it any label that it selects by.
+    if object.kind.is("", "Service") && object.is_deleting {
+        return Vec::new();
+    }
     if object.kind.is("", "Service") || object.kind.is("policy", "PodDisruptionBudget") {
         return Vec::from_iter(
             object.selector().cloned().map(|pods| PodSelector { pods, namespaces: None }),
@@ -58,68 +66,125 @@ fn lists(selector: &Selector) -> impl Iterator<Item = &Requirement> {
         .filter(|it| it.operator == Operator::In && !it.is_on_a_controllers_key())
 }
 
+/// A selector, and the namespaces that it is confined to.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Scoped {
+    /// `None` if it may reach any namespace.
+    namespaces: Option<BTreeSet<Arc<str>>>,
+    selector: PodSelector,
+}
+
+/// Stands for a selector, because comparing two wide ones takes long.
+type SelectorId = u64;
+
+/// One way to find a selector.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Bucket {
-    /// A key that the selectors depend on.
+struct Posting {
+    /// A key that the selector depends on.
     key: String,
-    /// `None` for those that may reach any namespace.
+    /// `None` for a selector that is looked at in every namespace.
     namespace: Option<Arc<str>>,
     /// A label that a Pod needs to be selected at all, where there is one. Thousands of policies can
     /// select on one key, and a Pod is compared only with those that have one of its labels here.
     label: Option<(String, String)>,
+    id: SelectorId,
+}
+
+struct Entry {
+    scoped: Arc<Scoped>,
+    holders: BTreeSet<ObjectKey>,
 }
 
 /// Equal selectors stand in it once, with all their holders.
 #[derive(Default)]
-pub(super) struct SelectorIndex(BTreeMap<Bucket, BTreeMap<Arc<PodSelector>, BTreeSet<ObjectKey>>>);
+pub(super) struct SelectorIndex {
+    ids: BTreeMap<Arc<Scoped>, SelectorId>,
+    entries: HashMap<SelectorId, Entry>,
+    postings: BTreeSet<Posting>,
+    last_id: SelectorId,
+}
 
-fn buckets(selector: &PodSelector, holder: &ObjectKey) -> Vec<Bucket> {
-    let namespaces = selector
-        .namespace_names(holder)
-        .map_or(vec![None], |names| names.into_iter().map(Some).collect());
-    let mut buckets = Vec::new();
-    for key in selector.pods.keys() {
-        let narrowing = lists(&selector.pods).min_by_key(|it| (it.key == key, it.values.len()));
-        let labels = narrowing.map_or(vec![None], |it| {
-            it.values.iter().map(|value| Some((it.key.clone(), value.clone()))).collect()
-        });
-        for namespace in &namespaces {
-            buckets.extend(labels.iter().map(|label| Bucket {
-                key: key.to_owned(),
-                namespace: namespace.clone(),
-                label: label.clone(),
-            }));
-        }
+impl Scoped {
+    fn new(selector: &PodSelector, holder: &ObjectKey) -> Self {
+        let namespaces = selector.namespace_names(holder).map(BTreeSet::from_iter);
+        Self { namespaces, selector: selector.clone() }
     }
-    buckets
+
+    /// A namespace whose labels are not known is judged by its name alone.
+    fn reaches(&self, namespace: &str, labels: Option<&Map<'_>>) -> bool {
+        let is_named = self.namespaces.as_ref().is_none_or(|names| names.contains(namespace));
+        let conditions = self.selector.namespaces.as_ref();
+        is_named && conditions.zip(labels).is_none_or(|(selector, labels)| selector.matches(labels))
+    }
+
+    fn postings(&self, id: SelectorId) -> Vec<Posting> {
+        let pods = &self.selector.pods;
+        let room_for_each_key = (MOST_POSTINGS / pods.requirements().len().max(1)).max(1);
+        let namespaces = match &self.namespaces {
+            Some(names) if names.len() <= room_for_each_key => {
+                names.iter().cloned().map(Some).collect()
+            }
+            _ => vec![None],
+        };
+        let most_values = room_for_each_key / namespaces.len().max(1);
+        let shortest_list_without = |key: Option<&str>| {
+            lists(pods)
+                .filter(|list| list.values.len() <= most_values && Some(&*list.key) != key)
+                .min_by_key(|list| list.values.len())
+        };
+        let first_choice = shortest_list_without(None);
+        let second_choice = shortest_list_without(first_choice.map(|list| &*list.key));
+
+        let mut postings = Vec::new();
+        for key in pods.keys() {
+            // Selectors on one key mostly share its value, so another key tells them apart better.
+            let narrowing = match first_choice {
+                Some(list) if list.key == key => second_choice.or(first_choice),
+                _ => first_choice,
+            };
+            let labels = narrowing.map_or(vec![None], |list| {
+                list.values.iter().map(|value| Some((list.key.clone(), value.clone()))).collect()
+            });
+            for namespace in &namespaces {
+                postings.extend(labels.iter().map(|label| Posting {
+                    key: key.to_owned(),
+                    namespace: namespace.clone(),
+                    label: label.clone(),
+                    id,
+                }));
+            }
+        }
+        postings
+    }
 }
 
 impl SelectorIndex {
     pub fn add(&mut self, holder: &ObjectKey, selectors: &[PodSelector]) {
-        for selector in selectors.iter().cloned().map(Arc::new) {
-            for bucket in buckets(&selector, holder) {
-                self.0
-                    .entry(bucket)
-                    .or_default()
-                    .entry(selector.clone())
-                    .or_default()
-                    .insert(holder.clone());
-            }
+        for selector in selectors {
+            let scoped = Arc::new(Scoped::new(selector, holder));
+            let id = *self.ids.entry(scoped.clone()).or_insert_with(|| {
+                self.last_id += 1;
+                self.last_id
+            });
+            let entry = self.entries.entry(id).or_insert_with(|| {
+                self.postings.extend(scoped.postings(id));
+                Entry { scoped, holders: BTreeSet::new() }
+            });
+            entry.holders.insert(holder.clone());
         }
     }
 
     pub fn remove(&mut self, holder: &ObjectKey, selectors: &[PodSelector]) {
         for selector in selectors {
-            for bucket in buckets(selector, holder) {
-                let Some(groups) = self.0.get_mut(&bucket) else { continue };
-                if groups
-                    .get_mut(selector)
-                    .is_some_and(|holders| holders.remove(holder) && holders.is_empty())
-                {
-                    groups.remove(selector);
-                }
-                if groups.is_empty() {
-                    self.0.remove(&bucket);
+            let scoped = Scoped::new(selector, holder);
+            let Some(&id) = self.ids.get(&scoped) else { continue };
+            let Some(entry) = self.entries.get_mut(&id) else { continue };
+            entry.holders.remove(holder);
+            if entry.holders.is_empty() {
+                self.entries.remove(&id);
+                self.ids.remove(&scoped);
+                for posting in scoped.postings(id) {
+                    self.postings.remove(&posting);
                 }
             }
         }
@@ -134,38 +199,117 @@ impl SelectorIndex {
         key: &str,
         labels: &Map<'_>,
     ) -> Vec<Dependent> {
+        let local = self.candidates(key, Some(namespace.into()), labels);
+        let global = self.candidates(key, None, labels);
         let mut found = Vec::new();
-        for namespace in [Some(Arc::from(namespace)), None] {
-            let mut bucket = Bucket { key: key.to_owned(), namespace, label: None };
-            // Most keys are selected on by nobody, which one look-up tells.
-            let next = self.0.range(&bucket..).next();
-            if next
-                .is_none_or(|(it, _)| (&it.key, &it.namespace) != (&bucket.key, &bucket.namespace))
+        for entry in local.iter().chain(&global).filter_map(|id| self.entries.get(id)) {
+            if let Some(holder) = entry.holders.first()
+                && entry.scoped.reaches(namespace, namespace_labels)
             {
-                continue;
-            }
-            for label in labels
-                .iter()
-                .map(|(key, value)| Some((key.to_owned(), value.to_owned())))
-                .chain([None])
-            {
-                bucket.label = label;
-                let reaching = self.0.get(&bucket).into_iter().flatten().filter(|(selector, _)| {
-                    selector
-                        .namespaces
-                        .as_ref()
-                        .zip(namespace_labels)
-                        .is_none_or(|(it, labels)| it.matches(labels))
-                });
-                found.extend(
-                    reaching.filter_map(|(selector, holders)| Some((holders.first()?, selector))),
-                );
+                found.push((holder, &entry.scoped.selector.pods));
             }
         }
-        found.sort();
-        Vec::from_iter(found.into_iter().map(|(holder, it)| Dependent {
+        found.sort_by_key(|(holder, _)| *holder);
+        let dependents = found.into_iter().map(|(holder, selector)| Dependent {
             description: holder.to_string(),
-            selector: it.pods.clone(),
-        }))
+            selector: selector.clone(),
+        });
+        dependents.collect()
+    }
+
+    /// The selectors under `key` and `namespace` that need one of `labels`, or none. There can be
+    /// thousands of selectors or thousands of labels, so this goes through whichever are fewer.
+    fn candidates(
+        &self,
+        key: &str,
+        namespace: Option<Arc<str>>,
+        labels: &Map<'_>,
+    ) -> Vec<SelectorId> {
+        let mut first = Posting { key: key.to_owned(), namespace, label: None, id: 0 };
+        let postings = self
+            .postings
+            .range(&first..)
+            .take_while(|posting| posting.key == key && posting.namespace == first.namespace);
+        let smaller_count = postings.clone().zip(labels.iter()).count();
+        if postings.clone().nth(smaller_count).is_none() {
+            let is_met = |posting: &&Posting| {
+                posting.label.as_ref().is_none_or(|(key, value)| labels.get(key) == Some(value))
+            };
+            return postings.filter(is_met).map(|posting| posting.id).collect();
+        }
+
+        let mut ids = Vec::new();
+        let owned = labels.iter().map(|(key, value)| Some((key.to_owned(), value.to_owned())));
+        for label in owned.chain([None]) {
+            first.label = label;
+            let last = Posting { id: SelectorId::MAX, ..first.clone() };
+            ids.extend(self.postings.range(&first..=&last).map(|posting| posting.id));
+        }
+        ids
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use propagator_engine::GroupKind;
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::as_json;
+
+    fn selector(json: &Value) -> Selector {
+        as_json(json, Selector::read).unwrap().unwrap()
+    }
+
+    fn policy(name: &str) -> ObjectKey {
+        ObjectKey::new(GroupKind::of("networking.k8s.io/v1", "NetworkPolicy"), Some("shop"), name)
+    }
+
+    #[test]
+    fn a_selector_with_many_keys_values_and_namespaces_gets_one_posting_for_each_key() {
+        let names: Vec<_> = (0..100).map(|number| format!("n{number}")).collect();
+        let among_names = |key: &str| json!({"key": key, "operator": "In", "values": names});
+        let conditions: Vec<_> = names.iter().map(|key| among_names(key)).collect();
+        let by_name = json!({"matchExpressions": [among_names("kubernetes.io/metadata.name")]});
+        let wide = [PodSelector {
+            pods: selector(&json!({"matchExpressions": conditions})),
+            namespaces: Some(selector(&by_name)),
+        }];
+        let mut index = SelectorIndex::default();
+        index.add(&policy("first"), &wide);
+        index.add(&policy("second"), &wide);
+        assert_eq!(index.postings.len(), names.len());
+
+        let labels: Map<'_> = names.iter().map(|key| (key.as_str(), "n7")).collect();
+        let holders = |index: &SelectorIndex, namespace| -> Vec<_> {
+            let found = index.find(namespace, None, "n42", &labels);
+            found.into_iter().map(|dependent| dependent.description).collect()
+        };
+        assert_eq!(holders(&index, "n3"), ["NetworkPolicy shop/first"]);
+        assert!(holders(&index, "not-named").is_empty());
+
+        index.remove(&policy("first"), &wide);
+        assert_eq!(holders(&index, "n3"), ["NetworkPolicy shop/second"]);
+        index.remove(&policy("second"), &wide);
+        assert!(index.postings.is_empty() && index.ids.is_empty() && index.entries.is_empty());
+    }
+
+    #[test]
+    fn a_pod_with_few_labels_and_one_with_many_find_the_same_selectors() {
+        let mut index = SelectorIndex::default();
+        let mut add = |name: &str, pods: Value| {
+            index.add(&policy(name), &[PodSelector { pods: selector(&pods), namespaces: None }]);
+        };
+        add("any", json!({"matchExpressions": [{"key": "team", "operator": "Exists"}]}));
+        for app in ["web", "db", "queue", "cache"] {
+            add(app, json!({"team": "blue", "app": app}));
+        }
+        let few = [("app", "web"), ("team", "blue")];
+        let more = ["a", "b", "c", "d", "e"].map(|key| (key, ""));
+        for labels in [Map::from_iter(few), few.into_iter().chain(more).collect()] {
+            let found = index.find("shop", None, "team", &labels);
+            let holders: Vec<_> = found.iter().map(|dependent| &dependent.description).collect();
+            assert_eq!(holders, ["NetworkPolicy shop/any", "NetworkPolicy shop/web"]);
+        }
     }
 }

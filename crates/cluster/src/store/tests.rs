@@ -175,3 +175,28 @@ fn an_edited_rule_needs_a_new_list_only_for_a_long_annotation_that_was_not_kept(
     ));
     assert!(!suffices("propagatedAnnotations: [lo*]"));
 }
+
+#[test]
+fn a_service_stops_selecting_once_it_is_being_deleted() {
+    let mut store = Store::default();
+    let labels = Map::from_iter([("team", "blue")]);
+    for (deletion, dependents) in [("null", 1), ("'2030-01-01T00:00:00Z'", 0)] {
+        let metadata = format!("metadata: {{name: front, deletionTimestamp: {deletion}}}");
+        put(&mut store, "v1 Service", &(metadata + ", spec: {selector: {team: blue}}"));
+        assert_eq!(store.dependents("shop", "team", &labels).len(), dependents);
+    }
+}
+
+#[test]
+fn a_pod_keeps_the_annotations_that_its_record_lists_and_no_others() {
+    let record = r#"{"v":1,"places":{"metadata":{"annotations":["on-call"]}}}"#;
+    let annotations = format!("{{on-call: ann, call: me, label-propagator/managed: '{record}'}}");
+    let pod = read(
+        &mut reader("{propagatedLabels: [team], prune: true}"),
+        "v1 Pod",
+        &format!("metadata: {{name: a, annotations: {annotations}}}"),
+    );
+    let object = pod.object();
+    assert_eq!(object.metadata().annotations.get("on-call"), Some("ann"));
+    assert_eq!(object.metadata().annotations.get("call"), None);
+}
