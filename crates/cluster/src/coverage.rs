@@ -19,8 +19,29 @@ pub struct Sample {
     rules: Vec<usize>,
     failed_rules: Vec<usize>,
     /// Of the keys that those rules cover.
-    carried: Vec<(Field, String, String)>,
-    wanted: Vec<(Field, String, String)>,
+    carried: Values,
+    wanted: Values,
+}
+
+/// Labels and annotations, ordered by field and key.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct Values(Vec<(Field, String, String)>);
+
+impl Values {
+    fn new(mut values: Vec<(Field, String, String)>) -> Self {
+        values.sort();
+        Self(values)
+    }
+
+    fn keys(&self) -> impl Iterator<Item = (Field, &str)> {
+        self.0.iter().map(|(field, key, _)| (*field, key.as_str()))
+    }
+
+    fn get(&self, field: Field, key: &str) -> Option<&String> {
+        let sought = (field, key);
+        let index = self.0.binary_search_by(|(field, key, _)| (*field, key.as_str()).cmp(&sought));
+        index.ok().map(|index| &self.0[index].2)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -109,15 +130,14 @@ impl Sample {
             carried.extend(covered.map(|(key, value)| (field, key.to_owned(), value.to_owned())));
         }
         let own = decision.keys.iter().filter(|it| !it.place.is_template() && it.rule.is_some());
+        let wanted = own.filter_map(|key| Some((key.field, key.key.clone(), key.wanted.clone()?)));
         Some(Self {
             is_pod: item.key.is_pod(),
             namespace: item.key.namespace.clone(),
             rules: decision.matched_rules.clone(),
             failed_rules: decision.failed_rules.clone(),
-            carried,
-            wanted: own
-                .filter_map(|it| Some((it.field, it.key.clone(), it.wanted.clone()?)))
-                .collect(),
+            carried: Values::new(carried),
+            wanted: Values::new(wanted.collect()),
         })
     }
 }
@@ -150,9 +170,7 @@ impl Samples {
                 .filter(|it| matches!(it.key, KeyPattern::Exact(_)))
                 .map(|it| (it.field, it.key.as_str())),
         );
-        let found = BTreeSet::from_iter(
-            self.0.keys().flat_map(|it| &it.wanted).map(|(field, key, _)| (*field, key.as_str())),
-        );
+        let found: BTreeSet<_> = self.0.keys().flat_map(|sample| sample.wanted.keys()).collect();
         let keys = Vec::from_iter(named.iter().chain(found.difference(&named)).copied());
         keys.into_iter().map(|(field, key)| self.of_key(settings, field, key))
     }
@@ -175,15 +193,15 @@ impl Samples {
         };
         // Under self-service, a key is for those whose source has chosen it.
         let is_counted = |sample: &Sample| {
-            let is_wanted = || sample.wanted.iter().any(|it| it.0 == field && it.1 == key);
+            let is_wanted = || sample.wanted.get(field, key).is_some();
             sample.rules.iter().any(|rule| {
                 is_for_key[*rule] && (!settings.rules[*rule].self_service || is_wanted())
             })
         };
         let mut values = BTreeMap::<&str, [usize; 2]>::new();
         for (sample, &count) in self.0.iter().filter(|(it, _)| is_counted(it)) {
-            let [carried, wanted] = [&sample.carried, &sample.wanted]
-                .map(|list| list.iter().find(|it| it.0 == field && it.1 == key).map(|it| &it.2));
+            let carried = sample.carried.get(field, key);
+            let wanted = sample.wanted.get(field, key);
             // A source that has failed may well have a value.
             let is_assigned =
                 wanted.is_some() || sample.failed_rules.iter().any(|rule| is_for_key[*rule]);

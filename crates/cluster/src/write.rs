@@ -69,10 +69,12 @@ async fn attempt(session: &Session, item: &Arc<Item>, role: Role) -> Result<Writ
     }
     let stored = patch(session, item, &before.decision.changes(&session.policy.settings)).await?;
     // Without its record, a key that admission has put back would no longer look like ours.
-    let is_back = |key: &KeyDecision| {
-        key.change().is_some_and(|it| it.value.is_none()) && key.current(&stored.object()).is_some()
+    let is_undone = {
+        let object = stored.object();
+        let is_removed =
+            |key: &KeyDecision| key.change().is_some_and(|change| change.value.is_none());
+        before.decision.keys.iter().any(|key| is_removed(key) && key.current(&object).is_some())
     };
-    let is_undone = before.decision.keys.iter().any(is_back);
     let after = writable(session, &stored, role).await;
     Ok(if is_undone || after.has_changes() {
         Written::Overridden

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use propagator_cluster::store::{Change, Item, ObjectKey, Store};
+use propagator_cluster::store::{Change, Item, ObjectKey, PodSelector, Store};
 use propagator_engine::Settings;
 use propagator_engine::settings::Source;
 
@@ -13,9 +13,12 @@ pub struct Affected {
     /// These matter only if they wait to write their record, which they keep until what they own has
     /// been pruned.
     pub owners: HashSet<ObjectKey>,
-    /// Labels that a selector began or ceased to depend on, each with the namespace where it did,
-    /// or `None` for any. That matters only to objects on which such a label is about to change.
-    pub selected_keys: HashSet<(Option<Arc<str>>, String)>,
+    /// Labels that a selector began or ceased to depend on. That matters only to objects on which
+    /// such a label is about to change.
+    pub selected_keys: HashSet<String>,
+    /// Where those selectors select, with `None` for anywhere. It is not noted for each label,
+    /// because one selector can name thousands of labels and thousands of namespaces.
+    pub selected_namespaces: HashSet<Option<Arc<str>>>,
 }
 
 impl Affected {
@@ -42,18 +45,21 @@ impl Affected {
             }
             let [before, after] =
                 [old, new].map(|item| item.as_ref().map_or(&[][..], |item| &item.pod_selectors));
-            for selector in before.iter().chain(after).filter(|_| before != after) {
-                let reach = selector
-                    .namespace_names(&item.key)
-                    .map_or(vec![None], |names| names.into_iter().map(Some).collect());
-                for namespace in reach {
-                    affected.selected_keys.extend(
-                        selector.pods.keys().map(|key| (namespace.clone(), key.to_owned())),
-                    );
+            if before != after {
+                for selector in before.iter().chain(after) {
+                    affected.add_selector(selector, &item.key);
                 }
             }
         }
         affected
+    }
+
+    fn add_selector(&mut self, selector: &PodSelector, holder: &ObjectKey) {
+        self.selected_keys.extend(selector.pods.keys().map(str::to_owned));
+        match selector.namespace_names(holder) {
+            Some(names) => self.selected_namespaces.extend(names.into_iter().map(Some)),
+            None => self.selected_namespaces.extend([None]),
+        }
     }
 
     fn add<'a>(&mut self, items: impl IntoIterator<Item = &'a Arc<Item>>) {

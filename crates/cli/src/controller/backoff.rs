@@ -1,5 +1,6 @@
 //! Notices when the same write is needed again and again, and makes each repeat wait longer.
 
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use propagator_cluster::write::ADMISSION_CACHE;
@@ -11,7 +12,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 /// After so long without a repeat, a write is forgotten.
 const MEMORY: Duration = Duration::from_secs(600);
 
-/// The recent writes to one object.
+/// The last write of each key of one object, ordered by key. A map would take far more memory.
 #[derive(Default)]
 pub struct WriteBackoff(Vec<Write>);
 
@@ -38,17 +39,16 @@ impl Write {
             + ADMISSION_CACHE.saturating_mul(4_u32.saturating_pow(self.repeats)).min(LONGEST_PAUSE)
     }
 
-    fn is(&self, change: &KeyChange<'_>) -> bool {
-        self.key == (change.field, fingerprint(change.key))
-            && self.value == change.value.map(fingerprint)
+    fn first(change: &KeyChange<'_>, now: Instant) -> Self {
+        let key = (change.field, fingerprint(change.key));
+        Self { key, value: change.value.map(fingerprint), repeats: 0, at: now }
     }
 }
 
 impl WriteBackoff {
     /// A new value never waits.
     pub fn turn(&self, changes: &[KeyChange<'_>], now: Instant) -> Turn {
-        let earlier: Option<Vec<_>> =
-            changes.iter().map(|change| self.0.iter().find(|it| it.is(change))).collect();
+        let earlier: Option<Vec<_>> = changes.iter().map(|change| self.earlier(change)).collect();
         let earlier = earlier.unwrap_or_default();
         match earlier.iter().map(|it| it.due()).max().filter(|due| now < *due) {
             Some(due) if earlier.iter().all(|it| it.repeats > 0) => Turn::Contested(due),
@@ -57,30 +57,44 @@ impl WriteBackoff {
         }
     }
 
+    /// The write that `change` would repeat.
+    fn earlier(&self, change: &KeyChange<'_>) -> Option<&Write> {
+        let key = (change.field, fingerprint(change.key));
+        let index = self.0.binary_search_by_key(&key, |write| write.key).ok()?;
+        self.0.get(index).filter(|write| write.value == change.value.map(fingerprint))
+    }
+
     pub fn note_write(&mut self, changes: &[KeyChange<'_>], now: Instant) {
-        self.0.reserve_exact(changes.len().saturating_sub(self.0.len()));
+        let mut writes: BTreeMap<_, _> = self.0.drain(..).map(|write| (write.key, write)).collect();
         for change in changes {
-            self.note_wanted(change.field, change.key, change.value);
-            match self.0.iter_mut().find(|it| it.is(change)) {
+            let write = Write::first(change, now);
+            match writes.get_mut(&write.key).filter(|earlier| earlier.value == write.value) {
                 // It only went along with another key's write.
                 Some(earlier) if now < earlier.due() => {}
                 Some(earlier) => {
-                    (earlier.repeats, earlier.at) = (earlier.repeats.saturating_add(1), now)
+                    earlier.repeats = earlier.repeats.saturating_add(1);
+                    earlier.at = now;
                 }
-                None => self.0.push(Write {
-                    key: (change.field, fingerprint(change.key)),
-                    value: change.value.map(fingerprint),
-                    repeats: 0,
-                    at: now,
-                }),
+                None => _ = writes.insert(write.key, write),
             }
         }
+        self.0.reserve_exact(writes.len());
+        self.0.extend(writes.into_values());
     }
 
     /// Once another value is wanted, writing the old one again is no repeat.
-    pub fn note_wanted(&mut self, field: Field, key: &str, value: Option<&str>) {
-        self.0
-            .retain(|it| it.key != (field, fingerprint(key)) || it.value == value.map(fingerprint));
+    pub fn note_wanted<'a>(
+        &mut self,
+        wanted: impl IntoIterator<Item = (Field, &'a str, Option<&'a str>)>,
+    ) {
+        if self.0.is_empty() {
+            return;
+        }
+        let wanted: HashMap<_, _> = wanted
+            .into_iter()
+            .map(|(field, key, value)| ((field, fingerprint(key)), value.map(fingerprint)))
+            .collect();
+        self.0.retain(|write| wanted.get(&write.key).is_none_or(|value| *value == write.value));
     }
 
     /// Forgets the writes that were made once, and are no longer in anybody's way.
@@ -136,7 +150,7 @@ mod tests {
             assert_eq!(backoff.turn(&set(&["team"], value), now), Turn::Now);
             backoff.note_write(&set(&["team"], value), now);
         }
-        backoff.note_wanted(Field::Labels, "team", Some("a"));
+        backoff.note_wanted([(Field::Labels, "team", Some("a"))]);
         assert_eq!(backoff.turn(&set(&["team"], "b"), now), Turn::Now);
     }
 

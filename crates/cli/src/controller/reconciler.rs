@@ -110,8 +110,10 @@ impl Reconciler {
         let is_waiting =
             |key: &ObjectKey| self.summaries.drifting_since(key).is_some() && !self.queue.has(key);
         self.dirty.extend(affected.owners.into_iter().filter(is_waiting));
-        for (namespace, label) in &affected.selected_keys {
-            self.dirty.extend(self.summaries.selectable_by(namespace.as_deref(), label).cloned());
+        for namespace in &affected.selected_namespaces {
+            let selectable =
+                self.summaries.selectable_by(namespace.as_deref(), &affected.selected_keys);
+            self.dirty.extend(selectable.cloned());
         }
         self.dirty.extend(std::iter::from_fn(|| self.timers.pop_due(now)));
         for _ in 0..SLICE {
@@ -251,9 +253,10 @@ impl Reconciler {
     fn follow_up(&mut self, assessment: Assessment, now: Instant) -> Option<Task> {
         let (item, settings) = (&assessment.item, &self.session.policy.settings);
         let mut history = self.histories.remove(&item.key).unwrap_or_default();
-        for key in assessment.decision.keys.iter().filter(|key| !key.place.is_template()) {
-            history.writes.note_wanted(key.field, &key.key, key.wanted.as_deref());
-        }
+        let own_keys = assessment.decision.keys.iter().filter(|key| !key.place.is_template());
+        history
+            .writes
+            .note_wanted(own_keys.map(|key| (key.field, &*key.key, key.wanted.as_deref())));
         let mut summary = Summary::of(&assessment, settings);
         let mut again = Vec::new();
         if assessment.has_failed_fetch {

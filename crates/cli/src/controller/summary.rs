@@ -1,6 +1,6 @@
 //! What the controller remembers of each object's last evaluation. The gauges are sums of these.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use propagator_cluster::Assessment;
@@ -92,15 +92,17 @@ impl Summaries {
             .map(|(key, _)| key)
     }
 
-    /// The objects, in one namespace or in any, for which it matters who selects on `label`.
+    /// The objects, in one namespace or in any, for which it matters who selects on one of `labels`.
     pub fn selectable_by<'a>(
         &'a self,
         namespace: Option<&'a str>,
-        label: &'a str,
+        labels: &'a HashSet<String>,
     ) -> impl Iterator<Item = &'a ObjectKey> {
         let from = self.objects.range(ObjectKey::first_in(namespace.unwrap_or_default())..);
         from.take_while(move |(key, _)| namespace.is_none_or(|name| *name == *key.namespace))
-            .filter(move |(_, (summary, _))| summary.selectable_keys.iter().any(|it| it == label))
+            .filter(|(_, (summary, _))| {
+                summary.selectable_keys.iter().any(|key| labels.contains(key))
+            })
             .map(|(key, _)| key)
     }
 }
