@@ -1,6 +1,6 @@
 //! What a change would do, before it is made: the same objects, evaluated with it and without.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use propagator_cluster::store::Item;
@@ -82,12 +82,8 @@ impl Effect {
                 after.assess(drafted, Role::Stored).await,
             );
             let known = old.findings(&before.policy.settings);
-            let is_new = |it: &Finding| {
-                !known.iter().any(|old| {
-                    (old.difference, &old.place, old.field, &old.key, &old.wanted)
-                        == (it.difference, &it.place, it.field, &it.key, &it.wanted)
-                })
-            };
+            let known: HashSet<_> = known.iter().map(identity).collect();
+            let is_new = |finding: &Finding| !known.contains(&identity(finding));
             let findings = Vec::from_iter(
                 new.findings(settings)
                     .into_iter()
@@ -174,6 +170,11 @@ impl Effect {
     }
 }
 
+/// What makes two findings the same, whichever rule is behind them.
+fn identity(finding: &Finding) -> (Difference, &str, &str, &str, Option<&str>) {
+    (finding.difference, &finding.place, finding.field, &finding.key, finding.wanted.as_deref())
+}
+
 fn may_reject(settings: &Settings) -> bool {
     let rejects = |rule: &propagator_engine::settings::Rule| {
         rule.on_conflict == OnConflict::Reject || rule.on_missing == OnMissing::Reject
@@ -196,10 +197,7 @@ fn leaves_a_key(old: &Assessment, new: &Assessment) -> bool {
     let mut carried = old.decision.keys.iter().filter(|it| {
         !it.place.is_template() && it.wanted.is_some() && it.current(&object).is_some()
     });
-    carried.any(|it| {
-        !new.decision
-            .keys
-            .iter()
-            .any(|other| (other.place, other.field, &other.key) == (it.place, it.field, &it.key))
-    })
+    let own_keys = new.decision.keys.iter().filter(|key| !key.place.is_template());
+    let still_decided: HashSet<_> = own_keys.map(|key| (key.field, &key.key)).collect();
+    carried.any(|key| !still_decided.contains(&(key.field, &key.key)))
 }

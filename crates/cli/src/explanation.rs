@@ -1,6 +1,6 @@
 //! Why an object has or lacks each key. `explain` prints this, and the console shows it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -11,7 +11,8 @@ use propagator_engine::self_service::{ANNOTATION, choices};
 use propagator_engine::settings::{Entry, Origin, Rule, Source};
 use propagator_engine::targeting::{Fit, Mismatch};
 use propagator_engine::{
-    Field, KeyPattern, Outcome, Place, RuleTrace, Settings, Trace, Unserved, trace,
+    Field, KeyDecision, KeyPattern, Object, Outcome, Place, RuleTrace, Settings, Trace, Unserved,
+    trace,
 };
 use serde::Serialize;
 
@@ -94,10 +95,18 @@ pub async fn explain(session: &Session, item: &Arc<Item>, role: Role) -> Explana
             }
         }
     }
+    let all_findings = assessment.findings(settings);
+    let mut findings = HashMap::<_, Vec<_>>::new();
+    for finding in &all_findings {
+        findings.entry((finding.field, finding.key.as_str())).or_default().push(finding.clone());
+    }
+    let own_keys = assessment.decision.keys.iter().filter(|key| !key.place.is_template());
     let explainer = Explainer {
         settings,
         assessment: &assessment,
-        findings: assessment.findings(settings),
+        object: &object,
+        own_keys: own_keys.map(|key| ((key.field, key.key.as_str()), key)).collect(),
+        findings,
         trace: &trace,
         role,
     };
@@ -117,20 +126,21 @@ pub async fn explain(session: &Session, item: &Arc<Item>, role: Role) -> Explana
 struct Explainer<'a> {
     settings: &'a Settings,
     assessment: &'a Assessment,
-    findings: Vec<Finding>,
+    object: &'a Object<'a>,
+    /// What was decided for each key of the object's own metadata.
+    own_keys: HashMap<(Field, &'a str), &'a KeyDecision>,
+    /// By field and key.
+    findings: HashMap<(&'a str, &'a str), Vec<Finding>>,
     trace: &'a Trace,
     role: Role,
 }
 
 impl Explainer<'_> {
     fn key(&self, field: Field, key: &str) -> KeyExplanation {
-        let (decision, object) = (&self.assessment.decision, self.assessment.item.object());
-        let own = decision
-            .keys
-            .iter()
-            .find(|it| (it.field, it.key.as_str()) == (field, key) && !it.place.is_template());
-        let (current, wanted) =
-            (object.metadata().get(field, key), own.and_then(|it| it.wanted.as_deref()));
+        let decision = &self.assessment.decision;
+        let own = self.own_keys.get(&(field, key));
+        let current = self.object.metadata().get(field, key);
+        let wanted = own.and_then(|decided| decided.wanted.as_deref());
         let entries =
             self.settings.rules.iter().zip(&self.trace.rules).filter_map(|(rule, traced)| {
                 Some((
@@ -144,9 +154,7 @@ impl Explainer<'_> {
         let rules = Vec::from_iter(
             entries.clone().map(|(rule, traced, entry)| explain_rule(rule, traced, entry, key)),
         );
-        let findings = Vec::from_iter(
-            self.findings.iter().filter(|it| it.field == field.plural() && it.key == key).cloned(),
-        );
+        let findings = self.findings.get(&(field.plural(), key)).cloned().unwrap_or_default();
         let has_failed = decision
             .failed_rules
             .iter()

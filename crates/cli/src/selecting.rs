@@ -11,6 +11,8 @@ use serde::Serialize;
 
 /// No selector lies deeper in a spec.
 const DEPTH: usize = 24;
+/// For so few keys, it pays to search a text for each before walking through it.
+const FEW_KEYS: usize = 8;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Use {
@@ -32,6 +34,7 @@ pub struct Uses {
 /// What a workload hands down to its ReplicaSets and Pods is told once, for the workload.
 pub async fn uses_of(session: &Session, scope: &Scope, keys: &[String]) -> Result<Uses, ApiError> {
     let (kinds, mut uses) = (session.kinds(scope).await?, Uses::default());
+    let keys: BTreeSet<&str> = keys.iter().map(String::as_str).collect();
     let served = kinds
         .served
         .iter()
@@ -56,20 +59,16 @@ pub async fn uses_of(session: &Session, scope: &Scope, keys: &[String]) -> Resul
             if metadata.get("ownerReferences").into_iter().flat_map(Json::items).any(is_built_in) {
                 return;
             }
-            for key in keys {
-                find(spec, key, "spec", 0, &mut |path| {
-                    let (kind, namespace, name) =
-                        (resource.kind.clone(), namespace.to_string(), name.to_string());
-                    uses.selectors.insert(Use {
-                        key: key.clone(),
-                        kind,
-                        namespace,
-                        name,
-                        what: what(path),
-                        path: path.to_owned(),
-                    });
+            find(spec, &keys, "spec", 0, &mut |key, path| {
+                uses.selectors.insert(Use {
+                    key: key.to_owned(),
+                    kind: resource.kind.clone(),
+                    namespace: namespace.to_string(),
+                    name: name.to_string(),
+                    what: what(path),
+                    path: path.to_owned(),
                 });
-            }
+            });
         };
         if let Err(error) = session.api()?.list(&collection, visit).await {
             uses.unlisted.push(Unlisted { kind: resource.kind.clone(), cause: error.to_string() });
@@ -78,26 +77,46 @@ pub async fn uses_of(session: &Session, scope: &Scope, keys: &[String]) -> Resul
     Ok(uses)
 }
 
-fn find(json: Json<'_>, key: &str, path: &str, depth: usize, found: &mut dyn FnMut(&str)) {
-    if depth == DEPTH || !json.text().contains(key) {
+/// Calls `found` with a key and a path, wherever something below `json` selects on one of `keys`.
+fn find(
+    json: Json<'_>,
+    keys: &BTreeSet<&str>,
+    path: &str,
+    depth: usize,
+    found: &mut dyn FnMut(&str, &str),
+) {
+    let may_hold_a_key = keys.len() > FEW_KEYS || keys.iter().any(|key| json.text().contains(key));
+    if depth == DEPTH || !may_hold_a_key {
         return;
     }
     for (index, item) in json.items().enumerate() {
-        find(item, key, &format!("{path}[{index}]"), depth + 1, found);
+        find(item, keys, &format!("{path}[{index}]"), depth + 1, found);
     }
-    let is_key = |json: Json<'_>| json.as_str().is_some_and(|it| it == key);
     for (name, value) in json.members().filter(|(name, _)| name != "metadata") {
         let path = format!("{path}.{name}");
-        let selects = match &*name {
-            "topologyKey" => is_key(value),
-            "matchLabelKeys" | "mismatchLabelKeys" => value.items().any(is_key),
-            "matchExpressions" => value.items().filter_map(|it| it.get("key")).any(is_key),
-            _ => {
-                name.to_lowercase().ends_with("selector")
-                    && Selector::read(value).is_some_and(|it| it.keys().any(|it| it == key))
-            }
+        let Some(selected) = selected_keys(&name, value) else {
+            find(value, keys, &path, depth + 1, found);
+            continue;
         };
-        if selects { found(&path) } else { find(value, key, &path, depth + 1, found) }
+        for key in selected.iter().filter(|key| keys.contains(key.as_str())) {
+            found(key, &path);
+        }
+    }
+}
+
+/// The keys that a member of a spec selects on. `None` if it is no kind of selector.
+fn selected_keys(name: &str, value: Json<'_>) -> Option<Vec<String>> {
+    let text = |json: Json<'_>| Some(json.as_str()?.into_owned());
+    match name {
+        "topologyKey" => Some(vec![text(value)?]),
+        "matchLabelKeys" | "mismatchLabelKeys" => Some(value.items().filter_map(text).collect()),
+        "matchExpressions" => {
+            Some(value.items().filter_map(|expression| text(expression.get("key")?)).collect())
+        }
+        _ if name.to_lowercase().ends_with("selector") => {
+            Some(Selector::read(value)?.keys().map(str::to_owned).collect())
+        }
+        _ => None,
     }
 }
 

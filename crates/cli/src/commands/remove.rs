@@ -165,8 +165,9 @@ async fn remove_copies(run: &Run<'_>, before: &Item, keys: &[String]) -> anyhow:
             .chain(keys.iter().cloned())
             .chain([options.record_annotation.clone()]),
     );
-    let has = |item: &Item, key: &str| item.object().metadata().annotations.get(key).is_some();
-    let copies = ours.iter().filter(|key| has(before, key) && !has(&deployment, key));
+    let copied = before.object().metadata().annotations.clone();
+    let original = deployment.object().metadata().annotations.clone();
+    let copies = ours.iter().filter(|key| copied.get(key).is_some() && original.get(key).is_none());
     let changes = Vec::from_iter(copies.map(|key| KeyChange {
         place: PlaceId::OWN,
         field: Field::Annotations,
