@@ -47,3 +47,34 @@ spec:
     {{- end }}
   settings: {{- toYaml .Values.settings | nindent 4 }}
 {{- end }}
+
+{{/* The Pod security module's settings, as YAML. The plugin fills in the same when it reads values. */}}
+{{- define "propagator.podSecuritySettings" -}}
+{{- $settings := .Values.podSecurity.settings | default dict | deepCopy }}
+{{- if not (hasKey $settings "rules") }}
+  {{- $_ := set $settings "rules" (list (dict "name" "pass-admission" "standard" "namespace")) }}
+{{- end }}
+{{- $version := $settings.kubernetesVersion | default (include "propagator.clusterVersion" .) }}
+{{- $_ := unset $settings "kubernetesVersion" }}
+{{- if $version }}
+  {{- $_ := set $settings "kubernetesVersion" $version }}
+{{- end }}
+{{- toYaml $settings }}
+{{- end }}
+
+{{/*
+The cluster's version, such as v1.35, or nothing if Helm has not been told it. The patch level is
+left out, because any change of settings restarts the policy server.
+
+Without a cluster, Helm reports the version that it was built with. A wrong version would make the
+module leave out fields that the cluster demands. That made-up version always ends in .0, and comes
+without the list of kinds that a cluster or Argo CD supplies.
+*/}}
+{{- define "propagator.clusterVersion" -}}
+{{- $version := .Capabilities.KubeVersion }}
+{{- $knowsTheCluster := .Capabilities.APIVersions.Has "v1/Pod" }}
+{{- $mayBeMadeUp := regexMatch "^v1[.][0-9]+[.]0$" $version.Version }}
+{{- if or $knowsTheCluster (not $mayBeMadeUp) }}
+  {{- regexFind "^v1[.][0-9]+" $version.Version }}
+{{- end }}
+{{- end }}

@@ -8,5 +8,5 @@
     - {apiGroups: [""], apiVersions: ["*"], resources: [pods/ephemeralcontainers], operations: [UPDATE]}
   contextAwareResources:
     - {apiVersion: v1, kind: Namespace}
-  settings: {{- $values.settings | default (dict "rules" (list (dict "name" "pass-admission" "standard" "namespace"))) | toYaml | nindent 4 }}
+  settings: {{- include "propagator.podSecuritySettings" . | nindent 4 }}
 {{- end }}

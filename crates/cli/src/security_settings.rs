@@ -28,18 +28,32 @@ fn are_for_security(settings: &Value) -> bool {
             .any(|it| has(it, ["standard", "securityContext"]))
 }
 
+/// Whether `value` is the chart's values, with the module enabled.
+fn are_chart_values(value: &Value) -> bool {
+    value["podSecurity"]["enabled"] == true
+}
+
+/// Returns the settings that the chart makes of its values when it does not know the cluster.
+fn from_chart_values(values: &Value) -> Value {
+    let mut settings = usual();
+    for (key, given) in values["podSecurity"]["settings"].as_object().into_iter().flatten() {
+        let is_unset = given.is_null() || (key == "kubernetesVersion" && given == "");
+        if !is_unset {
+            settings[key] = given.clone();
+        }
+    }
+    settings
+}
+
 /// Those in bare settings, a policy or the chart's values. `None` if it has only the label policy's.
 pub fn read(value: &Value) -> Option<Result<Settings, SettingsError>> {
-    let (path, mut settings) = match value {
-        _ if value["podSecurity"]["enabled"] == true => ("podSecurity.settings", usual()),
+    let (path, settings) = match value {
+        _ if are_chart_values(value) => ("podSecurity.settings", from_chart_values(value)),
         _ if are_for_security(&value["spec"]["settings"]) => {
             ("spec.settings", value["spec"]["settings"].clone())
         }
         _ => ("", Some(value.clone()).filter(are_for_security)?),
     };
-    for (key, given) in value["podSecurity"]["settings"].as_object().into_iter().flatten() {
-        settings[key] = given.clone();
-    }
     let read = as_json(&settings, Settings::read)
         .unwrap_or_else(|error| Err(SettingsError::new(error.to_string())));
     Some(read.map_err(|error| if path.is_empty() { error } else { error.within(path) }))
@@ -51,6 +65,8 @@ pub struct Both {
     pub security: Option<Settings>,
     /// The ClusterAdmissionPolicy, or null.
     pub manifest: Value,
+    /// Whether the file is the chart's values, to which the chart adds the cluster's version.
+    pub is_for_the_chart: bool,
 }
 
 impl Both {
@@ -66,6 +82,7 @@ impl Both {
             labels,
             security,
             manifest: if value.get("spec").is_some() { value.clone() } else { Value::Null },
+            is_for_the_chart: are_chart_values(value),
         })
     }
 

@@ -8,6 +8,9 @@ use crate::pod::{Os, Pod, text};
 
 choices!(Level { Privileged = "privileged", Baseline = "baseline", Restricted = "restricted" });
 
+/// The version from which PSA lets a Pod with `hostUsers: false` run as root.
+pub const SPARES_USER_NAMESPACES: u32 = 35;
+
 /// What a namespace enforces.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Profile {
@@ -162,7 +165,7 @@ pub fn failed_by(pod: &Pod<'_>, Profile { level, version }: Profile) -> Vec<&'st
     let is_waived = |waiver| match waiver {
         Waiver::Never => false,
         Waiver::Windows => version >= 25 && pod.os == Os::Windows,
-        Waiver::UserNamespace => version >= 35 && pod.has_user_namespace,
+        Waiver::UserNamespace => version >= SPARES_USER_NAMESPACES && pod.has_user_namespace,
     };
     let applies = |check: &&Check| {
         check.level as u8 <= level as u8

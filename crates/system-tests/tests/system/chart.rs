@@ -7,6 +7,7 @@ use propagator_cluster::access::{Grant, required_access};
 use propagator_cluster::api::Resource;
 use serde_json::{Value, json};
 use system_tests::installation::CHART;
+use system_tests::mock_api::{MockApi, Reply};
 use system_tests::program::{Ran, command, run};
 use system_tests::{documents, module, read, yaml};
 
@@ -373,10 +374,8 @@ fn promtool_accepts_the_dashboards_queries_and_sees_each_alert_fire() {
     );
     promtool("test", "tests.json", &json!({"rule_files": ["alerts.json"], "tests": tests}));
 
-    let api = system_tests::mock_api::MockApi::start(
-        vec![yaml("{kind: Namespace, metadata: {name: a}}")],
-        Box::new(|_, _| None),
-    );
+    let api =
+        MockApi::start(vec![yaml("{kind: Namespace, metadata: {name: a}}")], Box::new(|_, _| None));
     let exported = api.controller("", "propagatedLabels: [team]").leading().get("metrics").unwrap();
     for used in format!("{dashboard}{alerts}").split("label_propagator_").skip(1) {
         let name = used
@@ -391,5 +390,98 @@ fn promtool_accepts_the_dashboards_queries_and_sees_each_alert_fire() {
                 || ["holds", "errors"].contains(&name),
             "{name}"
         );
+    }
+}
+
+/// The Pod security policy, as `helm template` renders it with `flags` and these settings.
+fn security_policy(flags: &str, settings: &str) -> Value {
+    let values = format!("podSecurity: {{enabled: true, module: m, settings: {settings}}}");
+    let ran = run(&mut command(&format!("helm template labels {CHART} {flags} -f -")), values);
+    let objects = documents(&ran.exits(0).stdout);
+    objects.into_iter().find(|object| object["kind"] == "ClusterAdmissionPolicy").unwrap()
+}
+
+#[test]
+fn the_kubernetes_version_is_the_users_or_the_clusters_and_never_helms_own() {
+    for (flags, settings, expected) in [
+        ("", "{}", None),
+        ("", "{kubernetesVersion: ''}", None),
+        ("--kube-version v1.35.2-eks-abc", "{}", Some("v1.35")),
+        ("--kube-version v1.31.4+k3s1", "{kubernetesVersion: ''}", Some("v1.31")),
+        ("--kube-version 1.35", "{rules: null}", Some("v1.35")),
+        ("--kube-version v1.99.1", "{}", Some("v1.99")),
+        // Argo CD passes both flags.
+        ("--kube-version 1.36.0 --api-versions v1/Pod", "{}", Some("v1.36")),
+        ("--kube-version v1.35.2", "{kubernetesVersion: v1.33}", Some("v1.33")),
+    ] {
+        let rendered = &security_policy(flags, settings)["spec"]["settings"];
+        assert_eq!(rendered["kubernetesVersion"].as_str(), expected, "{flags} {settings}");
+        system_tests::security_module().validate_settings(rendered).unwrap();
+    }
+}
+
+/// Runs `security` in a restricted namespace of Kubernetes 1.`minor`, where `policy` is installed.
+/// Its one Pod passes from 1.35 on, because it has a user namespace.
+fn survey(minor: &str, policy: Value, arguments: &str, input: &str) -> Ran {
+    let namespace = yaml(
+        "{kind: Namespace, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: restricted}}}",
+    );
+    let context = "{allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}";
+    let pod = yaml(&format!(
+        "{{kind: Pod, metadata: {{name: builder, namespace: shop}}, spec: {{hostUsers: false, containers: [{{name: build, securityContext: {context}}}]}}}}"
+    ));
+    let version = json!({"major": "1", "minor": minor});
+    let api = MockApi::start(
+        vec![namespace, pod],
+        Box::new(move |call, _| match call.url.as_str() {
+            url if url.starts_with("/version") => Some(Reply::Status(200, version.clone())),
+            url if url.contains("/clusteradmissionpolicies/") => {
+                Some(Reply::Status(200, policy.clone()))
+            }
+            _ => None,
+        }),
+    );
+    let mut plugin = command(&format!("kubectl-propagate security -o json {arguments}"));
+    run(plugin.arg("--kubeconfig").arg(api.kubeconfig()), input)
+}
+
+#[test]
+fn security_judges_by_the_installed_policys_version_and_warns_where_the_servers_would_differ() {
+    for (server, flags, expected, warning) in [
+        ("35+", "--kube-version v1.35.2-eks-abc", "[passes, [], []]", None),
+        ("34", "", "[willBeFixed, [runAsNonRoot], []]", None),
+        ("33", "", "[willBeFixed, [runAsNonRoot], []]", None),
+        ("36", "--kube-version v1.35.2", "[passes, [], []]", None),
+        ("35", "", "[passes, [runAsNonRoot], []]", Some("v1.34, but the server runs v1.35")),
+        (
+            "34",
+            "--kube-version v1.35.2",
+            "[cannotBeFixed, [], [runAsNonRoot]]",
+            Some("v1.35, but the server runs v1.34"),
+        ),
+    ] {
+        let ran = survey(server, security_policy(flags, "{}"), "--policy labels-pod-security", "");
+        let workload = &ran.json()["clusters"][0]["workloads"][0];
+        let found = json!([workload["verdict"], workload["fields"], workload["checks"]]);
+        assert_eq!(found, yaml(expected), "{server} {flags}");
+        match warning {
+            Some(warning) => {
+                assert!(ran.stderr.contains(warning), "{ran:?}");
+                assert!(workload["messages"].to_string().contains(warning), "{workload}");
+            }
+            None => assert_eq!(ran.stderr, ""),
+        }
+    }
+}
+
+#[test]
+fn security_makes_the_same_of_the_values_as_of_the_policy_that_the_chart_renders() {
+    for settings in ["{}", "{kubernetesVersion: ''}", "{kubernetesVersion: v1.34}", "{rules: null}"]
+    {
+        let policy = security_policy("--kube-version v1.35.2", settings);
+        let values = format!("podSecurity: {{enabled: true, settings: {settings}}}");
+        let of_values = survey("35", Value::Null, "--settings -", &values);
+        let of_policy = survey("35", policy, "--policy labels-pod-security", "");
+        assert_eq!(of_values.json()["clusters"], of_policy.json()["clusters"], "{settings}");
     }
 }

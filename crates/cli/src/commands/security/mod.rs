@@ -1,5 +1,6 @@
 //! Answers "can I turn Pod Security Admission on here?".
 
+mod judge;
 mod verdict;
 
 use std::collections::{BTreeMap, HashMap};
@@ -9,15 +10,14 @@ use propagator_cluster::api::{Api, Collection, Resource};
 use propagator_cluster::as_json;
 use propagator_engine::GroupKind;
 use propagator_engine::json::Json;
-use propagator_security::Settings;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use self::judge::Judge;
 use self::verdict::{Namespace, Outcome, Verdict, pod_pointer};
 use super::Exit;
 use crate::arguments::{Security, SecurityFormat};
 use crate::manifests::Manifests;
-use crate::security_settings::{self, Both};
 use crate::{offline, report, terminal};
 
 /// A namespace, a kind and a name.
@@ -91,24 +91,10 @@ fn surveyed(context: String, verdicts: anyhow::Result<BTreeMap<Name, Verdict>>) 
     Surveyed { context, error, workloads: workloads.collect() }
 }
 
-async fn settings(
-    arguments: &Security,
-    api: impl AsyncFnOnce() -> anyhow::Result<Api>,
-) -> anyhow::Result<Settings> {
-    match Both::given(&arguments.common, api).await? {
-        Some(given) => given.security.context("these are not settings of the Pod security module: no rule has a standard or a securityContext"),
-        None => Ok(as_json(&security_settings::usual(), Settings::read)??),
-    }
-}
-
 /// Templates tell of Pods that do not run now, and Pods of what other webhooks have added.
 async fn in_cluster(api: &Api, arguments: &Security) -> anyhow::Result<BTreeMap<Name, Verdict>> {
-    let (mut settings, scope) =
-        (settings(arguments, async || Ok(api.clone())).await?, arguments.common.scope(api));
-    let version = api.get_value("/version").await?["minor"]
-        .as_str()
-        .and_then(|it| it.trim_end_matches('+').parse().ok());
-    settings.kubernetes_version = settings.kubernetes_version.or(version);
+    let mut judge = Judge::for_cluster(&arguments.common, api).await?;
+    let scope = arguments.common.scope(api);
     let mut manifests = Vec::new();
     match &scope.namespace {
         Some(name) => {
@@ -168,7 +154,7 @@ async fn in_cluster(api: &Api, arguments: &Security) -> anyhow::Result<BTreeMap<
             let found =
                 namespaces.get(&name[0]).zip(pod_pointer(&resource.group_kind).and_then(at));
             if let Some(Ok((verdict, _))) =
-                found.map(|(namespace, pod)| namespace.judge(&settings, pod))
+                found.map(|(namespace, pod)| judge.judge(namespace, pod))
             {
                 verdicts.entry(name).or_default().add(verdict);
             }
@@ -177,6 +163,9 @@ async fn in_cluster(api: &Api, arguments: &Security) -> anyhow::Result<BTreeMap<
             .await
             .with_context(|| format!("cannot list {}", resource.kind))?;
     }
+    if let Some(warning) = judge.version_warning() {
+        terminal::warning(format_args!("{}: {warning}", api.context));
+    }
     Ok(verdicts)
 }
 
@@ -184,7 +173,7 @@ async fn in_cluster(api: &Api, arguments: &Security) -> anyhow::Result<BTreeMap<
 async fn in_files(arguments: &Security) -> anyhow::Result<(BTreeMap<Name, Verdict>, String)> {
     let (manifests, known) =
         (Manifests::open(&arguments.files)?, Manifests::open(&arguments.known)?);
-    let settings = settings(arguments, async || arguments.common.connect().await).await?;
+    let mut judge = Judge::for_files(&arguments.common).await?;
     let all = Vec::from_iter(
         [&manifests, &known]
             .into_iter()
@@ -224,7 +213,7 @@ async fn in_files(arguments: &Security) -> anyhow::Result<(BTreeMap<Name, Verdic
         let pod = value
             .pointer_mut(pointer)
             .ok_or_else(|| manifests.error(spot, "spec", "it has no Pod template"))?;
-        let (verdict, edited) = as_json(pod, |json| namespaces[name].judge(&settings, json))?
+        let (verdict, edited) = as_json(pod, |json| judge.judge(&namespaces[name], json))?
             .map_err(|error| manifests.error(spot, "spec", error))?;
         if let Some(text) = edited {
             *pod = serde_json::from_str(&text)?;
@@ -233,6 +222,9 @@ async fn in_files(arguments: &Security) -> anyhow::Result<(BTreeMap<Name, Verdic
         let own_name =
             text("/metadata/name").or(text("/metadata/generateName")).unwrap_or_default();
         verdicts.entry([name, &kind.name, own_name].map(str::to_owned)).or_default().add(verdict);
+    }
+    if let Some(warning) = judge.version_warning() {
+        terminal::warning(warning);
     }
     ensure!(
         !verdicts.is_empty() || arguments.output == SecurityFormat::Yaml,

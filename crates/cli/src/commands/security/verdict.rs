@@ -73,13 +73,16 @@ impl Namespace {
         Ok(Self(Arc::new(as_json(&manifest, read)??)))
     }
 
-    /// And the changed text, if it changes.
+    /// Returns the verdict, and the Pod's text if the module changes it. The module goes by
+    /// `settings`, and PSA by the level and the version of Kubernetes in `server`.
     pub fn judge(
         &self,
         settings: &Settings,
+        server: &Settings,
         json: Json<'_>,
     ) -> anyhow::Result<(Verdict, Option<String>)> {
-        let (pod, profile) = (Pod::read(json)?, enforced_in(&self.0.metadata().labels, settings));
+        let pod = Pod::read(json)?;
+        let profile = enforced_in(&self.0.metadata().labels, server);
         let passed = failed_by(&pod, profile).is_empty();
         let decision = evaluate(settings, pod, &self.0.name, self)?;
         let (left, rejection, fields) = (

@@ -2,25 +2,57 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Value, json};
+use system_tests::installation::CHART;
 use system_tests::sandbox::Sandbox;
-use system_tests::{security_module, until, yaml};
+use system_tests::{documents, security_module, until, yaml};
 use testhost::cluster::LiveResources;
 use testhost::webhook::{Policy, Webhook};
 
-fn restrict(sandbox: &Sandbox<'_>) -> Webhook {
+/// The spec of the policy that Helm would install in this cluster, with these settings.
+fn charts_policy(sandbox: &Sandbox<'_>, settings: &str) -> Value {
+    testhost::kubewarden::define_policies(&sandbox.plane.admin).unwrap();
+    let values = format!("podSecurity: {{enabled: true, module: m, settings: {settings}}}");
+    let install = format!("helm install {} {CHART} --dry-run=server -o json -f -", sandbox.name);
+    let release = sandbox.run(&install, &values).exits(0).json();
+    let mut objects = documents(release["manifest"].as_str().unwrap()).into_iter();
+    objects.find(|object| object["kind"] == "ClusterAdmissionPolicy").unwrap()["spec"].take()
+}
+
+/// Makes the module the sandbox's webhook.
+fn serve(sandbox: &Sandbox<'_>, mut spec: Value) -> Webhook {
+    spec["namespaceSelector"] = sandbox.selector();
+    let resources = Arc::new(LiveResources::new(sandbox.plane.admin.clone()));
+    let policy = Policy::of(security_module(), &spec, resources).unwrap();
+    let webhook = Webhook::start(policy, 0).unwrap();
+    sandbox.plane.admin.create(&webhook.configuration(&sandbox.name, &spec)).unwrap();
+    until("the module to admit a plain Pod", || {
+        sandbox.probe().is_some() && webhook.requests() > 0
+    });
+    webhook
+}
+
+fn enforce_restricted(sandbox: &Sandbox<'_>) {
     sandbox
         .patch_namespace(&json!({"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}));
     until("PSA to refuse a plain Pod", || sandbox.probe().is_none());
-    let mut spec =
-        security_module().spec_with(yaml("rules: [{name: it, standard: namespace}]")).unwrap();
-    spec["namespaceSelector"] = sandbox.selector();
-    let resources = Arc::new(LiveResources::new(sandbox.plane.admin.clone()));
-    let webhook =
-        Webhook::start(Policy::of(security_module(), &spec, resources).unwrap(), 0).unwrap();
-    sandbox.plane.admin.create(&webhook.configuration(&sandbox.name, &spec)).unwrap();
-    until("the module to fix it", || sandbox.probe().is_some());
-    webhook
+}
+
+/// Enforces the restricted level, and serves the module under the rules of its own metadata.
+fn restrict(sandbox: &Sandbox<'_>) -> Webhook {
+    enforce_restricted(sandbox);
+    let settings = yaml("rules: [{name: pass-admission, standard: namespace}]");
+    serve(sandbox, security_module().spec_with(settings).unwrap())
+}
+
+#[test]
+fn the_chart_tells_the_module_the_clusters_version() {
+    let sandbox = Sandbox::new("versioned");
+    let server = sandbox.plane.admin.get("/version").unwrap();
+    assert_eq!(
+        charts_policy(&sandbox, "{}")["settings"]["kubernetesVersion"],
+        format!("v1.{}", server["minor"].as_str().unwrap())
+    );
 }
 
 #[test]
