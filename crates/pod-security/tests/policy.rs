@@ -53,6 +53,21 @@ impl Case {
         self
     }
 
+    /// The Pod runs already, and gets this debug container.
+    fn debugged(mut self, container: &str) -> Self {
+        let request = &mut self.payload["request"];
+        request["oldObject"] = request["object"].clone();
+        self.with("/request", "{operation: UPDATE, subResource: ephemeralcontainers}")
+            .spec(&format!("ephemeralContainers: [{{name: debug, securityContext: {container}}}]"))
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let response = self.send(&self.payload);
+        assert_eq!(response["accepted"], true, "{response}");
+        let warnings = response["warnings"].as_array().into_iter().flatten();
+        warnings.map(|warning| warning.as_str().unwrap().to_owned()).collect()
+    }
+
     fn send(&self, payload: &Value) -> Value {
         serde_json::from_slice(&validate(payload.to_string().as_bytes(), &self.namespace)).unwrap()
     }
@@ -135,6 +150,36 @@ fn only_a_new_debug_container_changes_and_it_gets_all_four() {
         .gives(&format!("[null, {{{ON_POD}, {ON_CONTAINER}}}, {{{ON_POD}, {ON_CONTAINER}}}]"));
     debug("securityContext: {runAsUser: 7, fsGroup: 7}")
         .gives(&format!("[null, {{{ON_POD}, {ON_CONTAINER}}}, {{runAsUser: 7}}]"));
+}
+
+/// A Pod as the standard has left it.
+fn fixed_pod() -> Case {
+    case(STANDARD, &format!("{{{ON_CONTAINER}}}")).spec(&format!("securityContext: {{{ON_POD}}}"))
+}
+
+#[test]
+fn a_container_that_is_made_non_root_without_a_uid_is_warned_of() {
+    let non_root = "securityContext: {runAsNonRoot: true}";
+    for (case, container) in [
+        (case(STANDARD, "null"), "app"),
+        (case(non_root, "null"), "app"),
+        (fixed_pod().debugged("null"), "debug"),
+        (fixed_pod().debugged(&format!("{{{ON_POD}, {ON_CONTAINER}}}")), "debug"),
+        (case(non_root, "null").debugged("null"), "debug"),
+    ] {
+        case.says(true, &format!("no runAsUser is set, so container {container} will not start"));
+    }
+    for case in [
+        fixed_pod(),
+        case(STANDARD, "{runAsUser: 7}"),
+        case(STANDARD, "null").spec("os: {name: windows}"),
+        case("standard: namespace, securityContext: {runAsUser: 7}", "null"),
+        fixed_pod().debugged("{runAsUser: 7}"),
+        fixed_pod().spec("securityContext: {runAsUser: 7}").debugged("null"),
+        case(STANDARD, "null").namespace("labels: null").debugged("null"),
+    ] {
+        assert_eq!(case.warnings(), [""; 0], "{}", case.payload);
+    }
 }
 
 #[test]

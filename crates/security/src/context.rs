@@ -200,6 +200,10 @@ impl<'a> Context<'a> {
         (self.values[field as usize], self.is_changed[field as usize]) = (Some(value), true);
     }
 
+    pub fn has_changed(&self, field: Field) -> bool {
+        self.is_changed[field as usize]
+    }
+
     pub fn changes(&self) -> impl Iterator<Item = (Field, &Value)> {
         FIELDS
             .iter()

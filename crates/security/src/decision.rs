@@ -42,7 +42,11 @@ pub(crate) enum Remark<'a> {
     Unread(LookupFailure),
     /// The checks that it would still fail.
     Unfixable(Vec<&'static str>),
-    NoUid,
+    /// The first container that has to be non-root, and leaves its uid to its image.
+    NoUid {
+        container: String,
+        is_for_debugging: bool,
+    },
     UnknownOverride(UnknownOverride),
 }
 
@@ -95,11 +99,16 @@ impl Display for Remark<'_> {
             None => write!(out, "rule {}: {} of the Pod", Clipped(rule, 30), field.name()),
         };
         match self {
-            Self::Held { rule, container, field, guard } => subject(rule, container, field).and_then(|()| write!(out, " is held: {}", guard.reason())),
+            Self::Held { rule, container, field, guard } => subject(rule, container, field)
+                .and_then(|()| write!(out, " is held: {}", guard.reason())),
             Self::Conflict { rule, container, field, wanted } => {
                 subject(rule, container, field)?;
                 let must = if *field == Field::Add { "must not have any of" } else { "must be" };
-                write!(out, " {must} {}. Remove it, and the policy sets it", Clipped(&wanted.to_json(), 100))
+                write!(
+                    out,
+                    " {must} {}. Remove it, and the policy sets it",
+                    Clipped(&wanted.to_json(), 100)
+                )
             }
             Self::BadId { annotation, value } => write!(
                 out,
@@ -110,10 +119,27 @@ impl Display for Remark<'_> {
             Self::Unread(failure) => failure.fmt(out),
             Self::Unfixable(checks) => {
                 let more = if checks.len() > 5 { ", and more" } else { "" };
-                write!(out, "additions cannot make this Pod restricted, so it gets none. It fails {}{more}", checks[..checks.len().min(5)].join(", "))
+                write!(
+                    out,
+                    "additions cannot make this Pod restricted, so it gets none. It fails {}{more}",
+                    checks[..checks.len().min(5)].join(", ")
+                )
             }
-            Self::NoUid => out.write_str("runAsNonRoot was added and no runAsUser is set, so an image that runs as root will not start. If this one does, set runAsUser"),
-            Self::UnknownOverride(UnknownOverride { key, value }) => write!(out, "annotation {key} is ignored: {} is not one of its two values", Quoted(value)),
+            Self::NoUid { container, is_for_debugging: false } => write!(
+                out,
+                "runAsNonRoot was added and no runAsUser is set, so container {} will not start if its image runs as root. If it does, set runAsUser",
+                Clipped(container, 40)
+            ),
+            Self::NoUid { container, is_for_debugging: true } => write!(
+                out,
+                "runAsNonRoot applies and no runAsUser is set, so container {} will not start if its image runs as root. If it does, give kubectl debug --custom a file that sets securityContext.runAsUser",
+                Clipped(container, 40)
+            ),
+            Self::UnknownOverride(UnknownOverride { key, value }) => write!(
+                out,
+                "annotation {key} is ignored: {} is not one of its two values",
+                Quoted(value)
+            ),
         }
     }
 }

@@ -8,6 +8,7 @@ use propagator_engine::{
 };
 
 use crate::decision::{Decision, Remark};
+use crate::guards;
 use crate::pod::Pod;
 use crate::rules::{self, Match};
 use crate::settings::Settings;
@@ -86,6 +87,9 @@ pub fn evaluate<'a>(
         }
         rules::apply(&matches, &namespace, &mut decision);
         standard::apply(settings, &matches, &namespace, &mut decision);
+        if !matches.is_empty() {
+            warn_of_a_missing_uid(&mut decision);
+        }
     }
     if let Some(Err(failure)) = namespace.found.get() {
         decision.remarks.push(Remark::Unread(failure.clone()));
@@ -95,4 +99,17 @@ pub fn evaluate<'a>(
     }
     decision.remarks.extend(overrides.unknown.into_iter().map(Remark::UnknownOverride));
     Ok(decision)
+}
+
+fn warn_of_a_missing_uid(decision: &mut Decision<'_>) {
+    let pod = &decision.pod;
+    // The reason why PSA refuses a debug container should not be buried under advice on starting it.
+    if !pod.is_new && decision.obstacles().is_some() {
+        return;
+    }
+    let mut indices = 0..pod.containers.len();
+    if let Some(index) = indices.find(|index| guards::is_non_root_without_a_uid(pod, *index)) {
+        let container = pod.containers[index].name.to_string();
+        decision.remarks.push(Remark::NoUid { container, is_for_debugging: !pod.is_new });
+    }
 }

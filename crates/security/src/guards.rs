@@ -94,3 +94,18 @@ pub(crate) fn on_container(
     };
     applies.then_some(guard)
 }
+
+/// Whether the kubelet will refuse to start a new container if its image runs as root. Images are
+/// not read, so this only leads to a warning.
+pub(crate) fn is_non_root_without_a_uid(pod: &Pod<'_>, index: usize) -> bool {
+    let container = &pod.containers[index];
+    let has_its_own = container.context.get(Field::RunAsNonRoot).is_some();
+    let giver = if has_its_own { &container.context } else { &pod.context };
+    // A debug container inherits the field, which the Pod may have got from us when it was made.
+    let may_be_our_doing = giver.has_changed(Field::RunAsNonRoot) || !pod.is_new;
+    container.is_new
+        && may_be_our_doing
+        && giver.is(Field::RunAsNonRoot, true)
+        && pod.effective(index, Field::RunAsUser).is_none()
+        && pod.os != Os::Windows
+}

@@ -65,7 +65,6 @@ pub(crate) fn apply<'a>(
     match failed_by(&trial.pod, profile) {
         left if left.is_empty() => decision.pod = trial.pod,
         left => {
-            trial.remarks.retain(|it| *it != Remark::NoUid);
             trial.remarks.insert(0, Remark::Unfixable(left));
         }
     }
@@ -112,11 +111,6 @@ impl Trial<'_, '_> {
             .clone()
             .filter(|_| field == Field::SeccompProfile)
             .unwrap_or(default);
-        if field == Field::RunAsNonRoot
-            && lacking.iter().any(|index| pod.effective(*index, Field::RunAsUser).is_none())
-        {
-            self.remarks.push(Remark::NoUid);
-        }
         // The Pod's value would reach a held container too.
         if !lacking.iter().zip(&values).all(|(index, value)| self.may_write(*index, field, value)) {
             return;

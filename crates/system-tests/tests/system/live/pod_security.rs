@@ -83,6 +83,30 @@ fn a_pod_can_be_run_and_debugged_twice() {
 }
 
 #[test]
+fn a_debug_container_without_a_uid_is_warned_that_it_may_not_start() {
+    let sandbox = Sandbox::new("debug-uid");
+    let _webhook = restrict(&sandbox);
+    sandbox.kubectl("run web --image=app");
+    for profile in ["baseline", "restricted"] {
+        sandbox
+            .kubectl(&format!("debug web --image=tools --container={profile} --profile={profile}"))
+            .says(&format!("no runAsUser is set, so container {profile} will not start"));
+    }
+
+    // The warning's advice works. kubectl 1.30 has --custom only behind this variable.
+    let custom = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&custom, r#"{"securityContext": {"runAsUser": 1000}}"#).unwrap();
+    let debug = format!(
+        "env KUBECTL_DEBUG_CUSTOM_PROFILE=true kubectl debug web --image=tools --profile=restricted --custom={}",
+        custom.path().display()
+    );
+    let ran = sandbox.run(&debug, "").exits(0);
+    assert!(!ran.stderr.contains("runAsUser"), "{ran:?}");
+    let debugger = &sandbox.only("pods")["spec"]["ephemeralContainers"][2];
+    assert_eq!(debugger["securityContext"]["runAsUser"], 1000);
+}
+
+#[test]
 fn a_pod_from_before_the_policy_can_be_labelled_and_deleted() {
     let sandbox = Sandbox::new("older-pod");
     let mut pod = sandbox.workload("Pod", "{app: a}");
