@@ -115,7 +115,7 @@ fn the_standard_adds_the_four_fields_or_nothing() {
         .says(true, "no runAsUser is set");
     case(STANDARD, "{privileged: true}")
         .gives("[null, {privileged: true}]")
-        .says(true, "It fails privileged, allowPrivilegeEscalation");
+        .says(true, "Container app is privileged");
     case(STANDARD, "null")
         .namespace("labels: {pod-security.kubernetes.io/enforce: baseline}")
         .gives("[null, null]");
@@ -183,6 +183,111 @@ fn a_container_that_is_made_non_root_without_a_uid_is_warned_of() {
 }
 
 #[test]
+fn an_obstacle_is_told_with_its_place_and_its_remedy() {
+    let in_spec = |spec| case(STANDARD, "null").spec(spec);
+    let in_container =
+        |patch| case(STANDARD, "null").with("/request/object/spec/containers/0", patch);
+    let tracing = "{capabilities: {add: [SYS_PTRACE]}}";
+    let baseline = "labels: {pod-security.kubernetes.io/enforce: baseline}";
+    let remove = "Remove that: until then, the Pod does not get the level's defaults";
+    for (case, start, end) in [
+        (in_spec("{hostPID: true, hostIPC: true}"), "The Pod sets hostPID and hostIPC, ", remove),
+        (
+            in_spec("volumes: [{name: tmp, emptyDir: {}}, {name: data, nfs: {}}]"),
+            "The Pod has the nfs volume data, ",
+            remove,
+        ),
+        (
+            in_spec("securityContext: {sysctls: [{name: kernel.msgmax}]}"),
+            "The Pod sets the sysctl kernel.msgmax, ",
+            remove,
+        ),
+        (in_spec("securityContext: {runAsUser: 0}"), "The Pod sets runAsUser: 0, ", remove),
+        (in_container("ports: [{hostPort: 80}]"), "Container app has a hostPort, ", remove),
+        (
+            in_spec(
+                "containers: [{name: app}, {name: agent, securityContext: {privileged: true}}]",
+            ),
+            "Container agent is privileged, ",
+            remove,
+        ),
+        (
+            case(STANDARD, "{capabilities: {add: [NET_BIND_SERVICE, CHOWN]}}"),
+            "Container app adds CHOWN, ",
+            remove,
+        ),
+        (case(STANDARD, tracing), "Container app adds SYS_PTRACE, ", "--profile=restricted"),
+        (
+            case("standard: namespace, securityContext: {capabilities: {add: [KILL]}}", "null"),
+            "Container app adds KILL, ",
+            "has set capabilities.add: check that rule",
+        ),
+        (
+            case("standard: namespace, exclude: {containers: [mesh]}", "null")
+                .spec("containers: [{name: app}, {name: mesh}]"),
+            "Container mesh lacks fields",
+            "or let the rule match it",
+        ),
+        (
+            case(STANDARD, "{runAsUser: 0}")
+                .namespace("labels: {pod-security.kubernetes.io/enforce-version: v1.22}"),
+            "rule it: runAsNonRoot of container app is held",
+            "Give it another runAsUser",
+        ),
+        (
+            fixed_pod().debugged(tracing),
+            "Container debug adds SYS_PTRACE, which the restricted level forbids",
+            "Use kubectl debug --profile=restricted",
+        ),
+        (
+            case(STANDARD, "null").namespace(baseline).debugged(tracing),
+            "Container debug adds SYS_PTRACE, which the baseline level forbids",
+            "Use kubectl debug --profile=baseline",
+        ),
+        (
+            case(STANDARD, "null").debugged("null"),
+            "Container app lacks fields",
+            "--copy-to=NAME --profile=restricted",
+        ),
+        (
+            fixed_pod().spec("hostPID: true").debugged("null"),
+            "The Pod sets hostPID, ",
+            "make it again without that",
+        ),
+    ] {
+        let warnings = case.warnings();
+        assert_eq!(warnings.len(), 1, "{warnings:?}");
+        assert!(warnings[0].starts_with(start) && warnings[0].ends_with(end), "{warnings:?}");
+    }
+}
+
+#[test]
+fn every_failed_check_has_words_of_its_own_that_fit_in_a_warning() {
+    let long = "x".repeat(63);
+    let context = format!(
+        "{{privileged: true, allowPrivilegeEscalation: true, runAsNonRoot: false, runAsUser: 0, procMount: Unmasked, capabilities: {{add: [{long}]}},
+          seccompProfile: {{type: Unconfined}}, appArmorProfile: {{type: Unconfined}}, seLinuxOptions: {{user: u}}, windowsOptions: {{hostProcess: true}}}}"
+    );
+    let container = format!(
+        "{{name: {long}, ports: [{{hostPort: 1}}], livenessProbe: {{httpGet: {{host: a}}}}, securityContext: {context}}}"
+    );
+    let spec = format!(
+        "{{hostNetwork: true, volumes: [{{name: {long}, hostPath: {{}}}}], securityContext: {{sysctls: [{{name: {long}}}]}}, containers: [{container}]}}"
+    );
+    let failing =
+        || case(STANDARD, "null").spec(&spec).with("/settings", "kubernetesVersion: v1.35");
+    let baseline = "labels: {pod-security.kubernetes.io/enforce: baseline}";
+    for (case, checks) in [(failing(), 15), (failing().namespace(baseline).debugged("null"), 12)] {
+        let warnings = case.warnings();
+        assert_eq!(warnings.len(), checks, "{warnings:#?}");
+        for warning in warnings {
+            assert!(warning.chars().count() <= 256, "{warning}");
+            assert!(warning.contains("(check ") && !warning.contains("has a setting"), "{warning}");
+        }
+    }
+}
+
+#[test]
 fn an_update_a_workload_and_a_mirror_pod_are_untouched() {
     for patch in [
         "operation: UPDATE",
@@ -234,7 +339,7 @@ fn excluded_containers_are_left_and_inherit_nothing() {
     case("match: {images: [own/*]}, standard: restricted", "{}")
         .spec(sidecars)
         .gives("[null, null, null]")
-        .says(true, "cannot make this Pod restricted");
+        .says(true, "Container istio-proxy lacks fields that the restricted level demands");
 }
 
 #[test]

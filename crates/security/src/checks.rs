@@ -1,5 +1,7 @@
 //! PSA's nineteen checks, under its own names. Versions are the minor versions of Kubernetes.
 
+use std::borrow::Cow;
+
 use propagator_engine::choices;
 use propagator_engine::json::Json;
 
@@ -108,9 +110,9 @@ const fn restricted(
 /// only where the stricter one is waived, which [`is_replaced`] sees to.
 static CHECKS: [Check; 19] = [
     baseline("appArmorProfile", app_armor),
-    baseline("capabilities_baseline", |pod, _| adds_only(pod, &BASELINE_CAPABILITIES)),
+    baseline("capabilities_baseline", |pod, _| adds_only_allowed(pod, "capabilities_baseline")),
     baseline("hostNamespaces", |pod, _| !pod.shares_host_namespaces),
-    baseline("hostPathVolumes", |pod, _| items(pod.volumes).all(|it| it.get("hostPath").is_none())),
+    baseline("hostPathVolumes", |pod, _| host_path_volume(pod).is_none()),
     baseline("hostPorts", |pod, _| {
         pod.containers
             .iter()
@@ -124,10 +126,7 @@ static CHECKS: [Check; 19] = [
     Check { waiver: Waiver::UserNamespace, ..baseline("procMount", default_proc_mount) },
     baseline("seLinuxOptions", se_linux),
     baseline("seccompProfile_baseline", seccomp_baseline),
-    baseline("sysctls", |pod, version| {
-        items(pod.context.other("sysctls"))
-            .all(|it| is_listed(&SYSCTLS, &text(it.get("name")), version))
-    }),
+    baseline("sysctls", |pod, version| forbidden_sysctl(pod, version).is_none()),
     baseline("windowsHostProcess", |pod, _| {
         pod.contexts().all(|it| {
             inner(it, "windowsOptions", "hostProcess").and_then(Json::as_bool) != Some(true)
@@ -137,18 +136,11 @@ static CHECKS: [Check; 19] = [
         pod.containers.iter().all(|it| it.context.is(Field::AllowPrivilegeEscalation, false))
     }),
     restricted(CAPABILITIES, 22, Waiver::Windows, |pod, _| {
-        adds_only(pod, &["NET_BIND_SERVICE"])
+        adds_only_allowed(pod, CAPABILITIES)
             && pod.containers.iter().all(|it| drops_all(&it.context))
     }),
     restricted("procMount_restricted", 35, Waiver::Never, default_proc_mount),
-    // A volume without a source is an emptyDir.
-    restricted("restrictedVolumes", 0, Waiver::Never, |pod, _| {
-        items(pod.volumes).all(|it| {
-            it.members().all(|(key, value)| {
-                key == "name" || RESTRICTED_VOLUMES.contains(&&*key) || value.non_null().is_none()
-            })
-        })
-    }),
+    restricted("restrictedVolumes", 0, Waiver::Never, |pod, _| unrestricted_volume(pod).is_none()),
     restricted(NON_ROOT, 0, Waiver::UserNamespace, |pod, _| {
         is_set_for_all(pod, Field::RunAsNonRoot, |it| *it == Value::Flag(true))
     }),
@@ -179,6 +171,11 @@ pub fn failed_by(pod: &Pod<'_>, Profile { level, version }: Profile) -> Vec<&'st
         .filter(|check| !(check.passes)(pod, version))
         .map(|check| check.name)
         .collect()
+}
+
+/// Whether `pod` passes the check of that name, whatever would waive it.
+pub(crate) fn passes(name: &str, pod: &Pod<'_>, version: u32) -> bool {
+    CHECKS.iter().filter(|check| check.name == name).all(|check| (check.passes)(pod, version))
 }
 
 fn is_replaced(name: &str, version: u32) -> bool {
@@ -213,11 +210,38 @@ fn is_set_for_all(pod: &Pod<'_>, field: Field, is_good: fn(&Value) -> bool) -> b
             || pod.containers.iter().all(|it| it.context.get(field).is_some()))
 }
 
-fn adds_only(pod: &Pod<'_>, allowed: &[&str]) -> bool {
+fn adds_only_allowed(pod: &Pod<'_>, check: &str) -> bool {
     pod.containers
         .iter()
-        .flat_map(|it| it.context.words(Field::Add))
-        .all(|name| allowed.contains(&name.as_str()))
+        .all(|container| forbidden_capabilities(check, &container.context).next().is_none())
+}
+
+/// The capabilities that a container adds against `check`, which is one of the two about them.
+pub(crate) fn forbidden_capabilities<'c>(
+    check: &str,
+    context: &'c Context<'_>,
+) -> impl Iterator<Item = &'c str> {
+    let allowed: &[&str] =
+        if check == CAPABILITIES { &["NET_BIND_SERVICE"] } else { &BASELINE_CAPABILITIES };
+    context.words(Field::Add).iter().map(String::as_str).filter(move |name| !allowed.contains(name))
+}
+
+pub(crate) fn host_path_volume<'a>(pod: &Pod<'a>) -> Option<Json<'a>> {
+    items(pod.volumes).find(|volume| volume.get("hostPath").is_some())
+}
+
+/// The first volume of a type that `restricted` forbids. A volume without a source is an emptyDir.
+pub(crate) fn unrestricted_volume<'a>(pod: &Pod<'a>) -> Option<Json<'a>> {
+    items(pod.volumes).find(|volume| {
+        volume.members().any(|(key, value)| {
+            key != "name" && !RESTRICTED_VOLUMES.contains(&&*key) && value.non_null().is_some()
+        })
+    })
+}
+
+pub(crate) fn forbidden_sysctl<'a>(pod: &Pod<'a>, version: u32) -> Option<Cow<'a, str>> {
+    let mut names = items(pod.context.other("sysctls")).map(|sysctl| text(sysctl.get("name")));
+    names.find(|name| !is_listed(&SYSCTLS, name, version))
 }
 
 pub(crate) fn drops_all(context: &Context<'_>) -> bool {

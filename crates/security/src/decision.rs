@@ -9,12 +9,15 @@ use propagator_engine::{LookupFailure, Warnings, joined_reasons};
 
 use crate::context::{Field, Value};
 use crate::guards::Guard;
+use crate::obstacles::Obstacle;
 use crate::pod::Pod;
 
 pub struct Decision<'a> {
     /// With its changes.
     pub pod: Pod<'a>,
     pub(crate) remarks: Vec<Remark<'a>>,
+    /// The checks of PSA that the Pod would fail even with the standard's additions.
+    pub(crate) unmet_checks: Vec<&'static str>,
     pub(crate) failure_policy: FailurePolicy,
     /// A controller cannot correct a namespace's annotation, so its Pods do not wait for that.
     pub(crate) tolerates_bad_ids: bool,
@@ -40,8 +43,7 @@ pub(crate) enum Remark<'a> {
         value: String,
     },
     Unread(LookupFailure),
-    /// The checks that it would still fail.
-    Unfixable(Vec<&'static str>),
+    Obstacle(Obstacle),
     /// The first container that has to be non-root, and leaves its uid to its image.
     NoUid {
         container: String,
@@ -62,9 +64,7 @@ impl Decision<'_> {
 
     /// The checks that `standard` could not make the Pod pass, if it tried.
     pub fn obstacles(&self) -> Option<&[&'static str]> {
-        self.remarks.iter().find_map(|it| {
-            if let Remark::Unfixable(checks) = it { Some(&checks[..]) } else { None }
-        })
+        (!self.unmet_checks.is_empty()).then_some(&self.unmet_checks)
     }
 
     pub fn rejection(&self) -> Option<String> {
@@ -117,14 +117,7 @@ impl Display for Remark<'_> {
                 Clipped(value, 40)
             ),
             Self::Unread(failure) => failure.fmt(out),
-            Self::Unfixable(checks) => {
-                let more = if checks.len() > 5 { ", and more" } else { "" };
-                write!(
-                    out,
-                    "additions cannot make this Pod restricted, so it gets none. It fails {}{more}",
-                    checks[..checks.len().min(5)].join(", ")
-                )
-            }
+            Self::Obstacle(obstacle) => obstacle.fmt(out),
             Self::NoUid { container, is_for_debugging: false } => write!(
                 out,
                 "runAsNonRoot was added and no runAsUser is set, so container {} will not start if its image runs as root. If it does, set runAsUser",

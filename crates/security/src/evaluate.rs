@@ -61,6 +61,7 @@ pub fn evaluate<'a>(
     let mut decision = Decision {
         pod,
         remarks: Vec::new(),
+        unmet_checks: Vec::new(),
         failure_policy,
         tolerates_bad_ids: object.controller.is_some(),
         action,

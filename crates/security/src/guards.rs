@@ -17,7 +17,9 @@ pub enum Guard {
 impl Guard {
     pub fn reason(self) -> &'static str {
         match self {
-            Self::Windows => "a Windows Pod takes no field but runAsNonRoot",
+            Self::Windows => {
+                "a Windows Pod takes no field but runAsNonRoot. Exclude the Pod from the rule"
+            }
             Self::Escalation => {
                 "allowPrivilegeEscalation: false cannot stand beside privileged or SYS_ADMIN. Remove those, or exclude the container"
             }

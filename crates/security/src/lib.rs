@@ -10,6 +10,7 @@ mod context;
 mod decision;
 mod evaluate;
 mod guards;
+mod obstacles;
 mod pod;
 mod rules;
 #[cfg(feature = "schema")]

@@ -7,6 +7,7 @@ use crate::context::{Field, Value};
 use crate::decision::{Decision, Remark};
 use crate::evaluate::Namespace;
 use crate::guards;
+use crate::obstacles::Attempt;
 use crate::pod::Pod;
 use crate::rules::Match;
 use crate::settings::{Settings, Standard};
@@ -44,8 +45,12 @@ pub(crate) fn apply<'a>(
         }
         _ => namespace.metadata().ok().map(|it| enforced_in(&it.labels, settings)),
     };
-    // The baseline only forbids values, so no addition can help with it.
-    let Some(profile) = profile.filter(|it| it.level == Level::Restricted) else { return };
+    let Some(profile) = profile else { return };
+    // The baseline only forbids values, so no addition can help with it. A debug container is still
+    // judged, because PSA's refusal does not say which of kubectl's profiles would pass.
+    if profile.level != Level::Restricted && decision.pod.is_new {
+        return;
+    }
     let failed = failed_by(&decision.pod, profile);
     if failed.is_empty() {
         return;
@@ -62,13 +67,19 @@ pub(crate) fn apply<'a>(
             _ => {}
         }
     }
-    match failed_by(&trial.pod, profile) {
-        left if left.is_empty() => decision.pod = trial.pod,
-        left => {
-            trial.remarks.insert(0, Remark::Unfixable(left));
-        }
+    let unmet = failed_by(&trial.pod, profile);
+    if unmet.is_empty() {
+        decision.pod = trial.pod;
+        return;
     }
-    decision.remarks.append(&mut trial.remarks);
+    let attempt = Attempt { before: &decision.pod, after: &trial.pod, matched, profile };
+    let obstacles = attempt.obstacles(&unmet);
+    // Most held fields follow from an obstacle, as allowPrivilegeEscalation does from privileged.
+    if obstacles.is_empty() {
+        decision.remarks.append(&mut trial.remarks);
+    }
+    decision.remarks.extend(obstacles.into_iter().map(Remark::Obstacle));
+    decision.unmet_checks = unmet;
 }
 
 struct Trial<'t, 'a> {

@@ -107,6 +107,44 @@ fn a_debug_container_without_a_uid_is_warned_that_it_may_not_start() {
 }
 
 #[test]
+fn a_refused_debug_profile_is_told_one_that_works() {
+    let sandbox = Sandbox::new("debug-profiles");
+    let _webhook = restrict(&sandbox);
+    sandbox.kubectl("run web --image=app");
+    let debug = |profile: &str| {
+        let flags = format!("--image=tools --container={profile} --profile={profile}");
+        sandbox.run(&format!("kubectl debug web {flags}"), "")
+    };
+    for (profile, deed) in [
+        ("general", "adds SYS_PTRACE"),
+        ("netadmin", "adds NET_ADMIN and NET_RAW"),
+        ("sysadmin", "is privileged"),
+    ] {
+        debug(profile)
+            .exits(1)
+            .says(&format!("Container {profile} {deed}, which the restricted level forbids"))
+            .says("Use kubectl debug --profile=restricted");
+    }
+    for profile in ["restricted", "baseline", "legacy"] {
+        debug(profile).exits(0);
+    }
+    sandbox
+        .run("kubectl debug web --image=tools --copy-to=copy --profile=general", "")
+        .exits(1)
+        .says("use kubectl debug --profile=restricted");
+}
+
+#[test]
+fn a_pod_from_before_the_policy_is_debugged_through_a_copy() {
+    let sandbox = Sandbox::new("debug-copy");
+    sandbox.kubectl("run web --image=app");
+    let _webhook = restrict(&sandbox);
+    let debug = "debug web --image=tools --profile=restricted";
+    sandbox.run(&format!("kubectl {debug}"), "").exits(1).says("kubectl debug --copy-to=NAME");
+    sandbox.kubectl(&format!("{debug} --copy-to=copy"));
+}
+
+#[test]
 fn a_pod_from_before_the_policy_can_be_labelled_and_deleted() {
     let sandbox = Sandbox::new("older-pod");
     let mut pod = sandbox.workload("Pod", "{app: a}");
