@@ -16,7 +16,7 @@ annotations:
     - apiGroups: [""]
       apiVersions: [v1]
       resources: [pods]
-      operations: [CREATE]
+      operations: [CREATE, UPDATE]
     - apiGroups: [""]
       apiVersions: ["*"]
       resources: [pods/ephemeralcontainers]

@@ -3,7 +3,7 @@ rules:
   - apiGroups: [""]
     apiVersions: [v1]
     resources: [pods]
-    operations: [CREATE]
+    operations: [CREATE, UPDATE]
   - apiGroups: [""]
     apiVersions: ["*"]
     resources: [pods/ephemeralcontainers]

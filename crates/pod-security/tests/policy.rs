@@ -61,6 +61,15 @@ impl Case {
             .spec(&format!("ephemeralContainers: [{{name: debug, securityContext: {container}}}]"))
     }
 
+    /// The request updates a Pod that is the same, but for this context of its first container.
+    fn over(mut self, stored: &str) -> Self {
+        let request = &mut self.payload["request"];
+        request["operation"] = "UPDATE".into();
+        request["oldObject"] = request["object"].clone();
+        request["oldObject"]["spec"]["containers"][0]["securityContext"] = yaml(stored);
+        self
+    }
+
     fn warnings(&self) -> Vec<String> {
         let response = self.send(&self.payload);
         assert_eq!(response["accepted"], true, "{response}");
@@ -297,6 +306,48 @@ fn an_update_a_workload_and_a_mirror_pod_are_untouched() {
     ] {
         case(STANDARD, "null").with("/request", patch).gives("[null, null]");
     }
+}
+
+#[test]
+fn an_update_gets_back_only_the_stored_values_that_a_new_pod_would_get() {
+    let own = "{capabilities: {drop: [KILL]}}";
+    let joined = "{capabilities: {drop: [KILL, ALL]}}";
+    let restored = format!("[null, {joined}]");
+    case(STANDARD, own).over(joined).gives(&restored);
+    case(STANDARD, own).spec("hostPID: true").over(joined).gives(&restored);
+    case("onConflict: overwrite, securityContext: {runAsUser: 7}", "{runAsUser: 1}")
+        .over("{runAsUser: 7}")
+        .gives("[null, {runAsUser: 7}]");
+    let dropping = "onConflict: overwrite, securityContext: {capabilities: {drop: [KILL]}}";
+    case(dropping, "{capabilities: {add: [KILL], drop: [KILL]}}")
+        .over(own)
+        .gives("[null, {capabilities: {add: [], drop: [KILL]}}]");
+
+    for untouched in [
+        case(STANDARD, own).over(own),
+        case(STANDARD, own).over("{capabilities: {drop: [CHOWN, ALL]}}"),
+        case(STANDARD, own).over(joined).namespace("labels: null"),
+        case(STANDARD, own).over(joined).with("/settings", "action: validate"),
+        case(STANDARD, own).over(joined).with("/request", "subResource: status"),
+        case(STANDARD, own).over(joined).with("/request/oldObject/spec/containers/0", "name: b"),
+        case("onConflict: reject, securityContext: {runAsUser: 7}", own)
+            .spec("securityContext: {runAsUser: 1}")
+            .over(joined),
+    ] {
+        untouched.gives(&format!(
+            "[{}, {own}]",
+            untouched.payload["request"]["object"]["spec"]["securityContext"]
+        ));
+        assert_eq!(untouched.warnings(), [""; 0]);
+    }
+}
+
+#[test]
+fn an_update_reads_the_namespace_only_if_a_context_differs_and_is_never_rejected() {
+    let unread =
+        |stored| Case { namespace: Namespace(Value::Null), ..case(STANDARD, "{}").over(stored) };
+    assert_eq!(unread("{}").warnings(), [""; 0]);
+    unread("{capabilities: {drop: [ALL]}}").gives("[null, {}]").says(true, "cannot read Namespace");
 }
 
 #[test]

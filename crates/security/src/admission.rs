@@ -1,10 +1,12 @@
 //! Answers one admission request.
 
 use propagator_engine::json::Json;
+use propagator_engine::settings::Action;
 use propagator_engine::{Cluster, Malformed, Rejection, Verdict, is_trusted};
 
 use crate::evaluate::evaluate;
 use crate::pod::{Pod, text};
+use crate::reapply;
 use crate::settings::Settings;
 
 /// In the verdict, the changed keys are fields.
@@ -27,6 +29,7 @@ pub fn admit<'a>(
         && text(member(kind, "group")).is_empty();
     let operation = operation
         .map_or((if old.is_some() { "UPDATE" } else { "CREATE" }).into(), |it| text(Some(it)));
+    let namespace = text(namespace.or_else(|| member(member(object, "metadata"), "namespace")));
     // A Pod's spec cannot change later, so any other edit would get the request refused.
     let old = match (&*operation, &*text(subresource)) {
         _ if !request.is_object() => return Err(Malformed::new("request", "is not an object")),
@@ -34,13 +37,14 @@ pub fn admit<'a>(
         ("UPDATE", "ephemeralcontainers") if is_pod => {
             Some(old.ok_or_else(|| Malformed::new("request.oldObject", "is missing"))?)
         }
-        _ => {
-            return Ok(Verdict::Accept {
-                edited: None,
-                changed_keys: String::new(),
-                warnings: Vec::new(),
+        ("UPDATE", "") if is_pod && settings.action == Action::Mutate => {
+            let [sent, stored] = [object, old].map(|json| Pod::read(json?).ok());
+            let verdict = sent.zip(stored).and_then(|(sent, stored)| {
+                reapply::admit_update(settings, sent, &stored, &namespace, cluster)
             });
+            return Ok(verdict.unwrap_or_else(untouched));
         }
+        _ => return Ok(untouched()),
     };
     let within = |malformed: Malformed| malformed.within("request.object");
     let mut pod = Pod::read(object.ok_or_else(|| Malformed::new("request.object", "is missing"))?)
@@ -48,7 +52,6 @@ pub fn admit<'a>(
     if let Some(old) = old {
         pod.continue_from(&Pod::read(old).map_err(|it| it.within("request.oldObject"))?);
     }
-    let namespace = text(namespace.or_else(|| member(member(object, "metadata"), "namespace")));
     if namespace.is_empty() {
         return Err(Malformed::new("request.namespace", "is missing"));
     }
@@ -64,4 +67,8 @@ pub fn admit<'a>(
         changed_keys,
         warnings: decision.warnings(),
     })
+}
+
+fn untouched<'a>() -> Verdict<'a> {
+    Verdict::Accept { edited: None, changed_keys: String::new(), warnings: Vec::new() }
 }

@@ -191,6 +191,14 @@ impl<'a> Context<'a> {
         if let Some(Value::Words(words)) = self.get(field) { words } else { &[] }
     }
 
+    /// Whether both have the same value for `field`. To the API server, an empty list is no list.
+    pub fn agrees_with(&self, other: &Context<'_>, field: Field) -> bool {
+        match field {
+            Add | Drop => self.words(field) == other.words(field),
+            _ => self.get(field) == other.get(field),
+        }
+    }
+
     /// A member that is never written.
     pub fn other(&self, name: &str) -> Option<Json<'a>> {
         self.json?.get(name)

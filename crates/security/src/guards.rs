@@ -2,7 +2,7 @@
 
 use propagator_engine::json::Json;
 
-use crate::context::{Field, Value};
+use crate::context::{Context, Field, Value};
 use crate::pod::{Os, Pod, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -110,4 +110,16 @@ pub(crate) fn is_non_root_without_a_uid(pod: &Pod<'_>, index: usize) -> bool {
         && giver.is(Field::RunAsNonRoot, true)
         && pod.effective(index, Field::RunAsUser).is_none()
         && pod.os != Os::Windows
+}
+
+/// Whether an update only takes back what we did to `field` when the Pod was made. That is so if a
+/// new Pod with the `sent` value would be `decided` to have the `stored` one. Any other difference is
+/// a real edit, which the API server has to refuse.
+pub(crate) fn undoes_our_change(
+    field: Field,
+    sent: &Context<'_>,
+    decided: &Context<'_>,
+    stored: &Context<'_>,
+) -> bool {
+    !sent.agrees_with(stored, field) && decided.agrees_with(stored, field)
 }

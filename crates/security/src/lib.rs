@@ -12,6 +12,7 @@ mod evaluate;
 mod guards;
 mod obstacles;
 mod pod;
+mod reapply;
 mod rules;
 #[cfg(feature = "schema")]
 mod schema;

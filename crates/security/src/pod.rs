@@ -25,6 +25,8 @@ pub struct Pod<'a> {
     pub(crate) is_mirror: bool,
     /// False at `pods/ephemeralcontainers`, where changes to the Pod itself are dropped.
     pub(crate) is_new: bool,
+    /// True if the Pod exists, and is only evaluated to learn what it got when it was made.
+    pub(crate) was_admitted: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -92,6 +94,7 @@ impl<'a> Pod<'a> {
             has_user_namespace: host_users.and_then(Json::as_bool) == Some(false),
             is_mirror: false,
             is_new: true,
+            was_admitted: false,
         };
         for json in [init, regular, ephemeral].into_iter().flatten().flat_map(Json::items) {
             if !json.is_object() {
@@ -152,6 +155,12 @@ impl<'a> Pod<'a> {
 
     pub(crate) fn contexts(&self) -> impl Iterator<Item = &Context<'a>> {
         self.containers.iter().map(|it| &it.context).chain([&self.context])
+    }
+
+    /// In the same order as [`Self::contexts`].
+    pub(crate) fn contexts_mut(&mut self) -> impl Iterator<Item = &mut Context<'a>> {
+        let of_containers = self.containers.iter_mut().map(|container| &mut container.context);
+        of_containers.chain([&mut self.context])
     }
 
     /// The names of the changed fields, each once.

@@ -68,7 +68,8 @@ pub(crate) fn apply<'a>(
         }
     }
     let unmet = failed_by(&trial.pod, profile);
-    if unmet.is_empty() {
+    // A Pod that exists may have got its additions before a sidecar that fails was injected.
+    if unmet.is_empty() || trial.pod.was_admitted {
         decision.pod = trial.pod;
         return;
     }

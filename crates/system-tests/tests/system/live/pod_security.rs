@@ -135,6 +135,21 @@ fn a_refused_debug_profile_is_told_one_that_works() {
 }
 
 #[test]
+fn the_general_profile_is_told_one_that_works_under_the_baseline_too() {
+    let sandbox = Sandbox::new("debug-baseline");
+    sandbox.patch_namespace(&json!({"labels": {"pod-security.kubernetes.io/enforce": "baseline"}}));
+    let on_host = "kubectl run agent --image=app --privileged --dry-run=server";
+    until("PSA to see the label", || sandbox.run(on_host, "").code == Some(1));
+    let _webhook = serve(&sandbox, charts_policy(&sandbox, "{}"));
+    sandbox.kubectl("run web --image=app");
+    sandbox
+        .run("kubectl debug web --image=tools --profile=general", "")
+        .exits(1)
+        .says("Use kubectl debug --profile=baseline");
+    sandbox.kubectl("debug web --image=tools --profile=baseline");
+}
+
+#[test]
 fn a_pod_from_before_the_policy_is_debugged_through_a_copy() {
     let sandbox = Sandbox::new("debug-copy");
     sandbox.kubectl("run web --image=app");
@@ -155,6 +170,68 @@ fn a_pod_from_before_the_policy_can_be_labelled_and_deleted() {
     sandbox.kubectl("delete pod pod --wait=false");
     sandbox.kubectl(r#"patch pod pod --type=merge -p {"metadata":{"finalizers":null}}"#);
     until("it to go", || sandbox.list("pods").is_empty());
+}
+
+#[test]
+fn a_pod_with_its_own_drop_list_can_be_applied_again() {
+    let sandbox = Sandbox::new("reapplied");
+    enforce_restricted(&sandbox);
+    let settings = "{rules: [{name: pass-admission, standard: namespace},
+        {name: ids, onConflict: overwrite, securityContext: {runAsGroup: 7, fsGroup: 7}}]}";
+    let _webhook = serve(&sandbox, charts_policy(&sandbox, settings));
+    let own_list = "securityContext: {capabilities: {drop: [MKNOD]}}";
+    let manifests = [
+        format!("containers: [{{name: app, image: app, {own_list}}}]"),
+        format!("initContainers: [{{name: init, image: app, {own_list}}}]"),
+        "containers: [{name: app, image: app, securityContext: {runAsGroup: 1}}]".to_owned(),
+        "securityContext: {fsGroup: 1}".to_owned(),
+    ];
+    for (side, apply) in [("client", "apply"), ("server", "apply --server-side")] {
+        for (number, spec) in manifests.iter().enumerate() {
+            let name = format!("{side}-{number}");
+            let mut pod = sandbox.workload("Pod", "{app: a}");
+            pod["metadata"]["name"] = name.as_str().into();
+            json_patch::merge(&mut pod["spec"], &yaml(spec));
+            let apply = |pod: &Value| sandbox.send(&format!("{apply} -o json"), pod).json();
+            let made = apply(&pod);
+            assert_eq!(apply(&pod)["spec"], made["spec"], "{name}");
+
+            // What may change on a Pod still does.
+            pod["spec"]["containers"][0]["image"] = "app:2".into();
+            assert_eq!(apply(&pod)["spec"]["containers"][0]["image"], "app:2", "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_real_edit_of_a_drop_list_is_still_refused() {
+    let sandbox = Sandbox::new("edited-list");
+    let _webhook = restrict(&sandbox);
+    let dropping = |name: &str| {
+        let mut pod = sandbox.workload("Pod", "{app: a}");
+        pod["spec"]["containers"][0]["securityContext"] = json!({"capabilities": {"drop": [name]}});
+        sandbox.run("kubectl apply -f -", &pod.to_string())
+    };
+    dropping("MKNOD").exits(0);
+    dropping("MKNOD").exits(0);
+    dropping("KILL").exits(1).says("pod updates may not change fields");
+}
+
+#[test]
+fn under_the_chart_an_ordinary_update_does_not_wait_for_the_policy_server() {
+    let sandbox = Sandbox::new("server-down");
+    enforce_restricted(&sandbox);
+    let webhook = serve(&sandbox, charts_policy(&sandbox, "{}"));
+    let mut pod = sandbox.workload("Pod", "{app: a}");
+    pod["metadata"]["finalizers"] = json!(["example.com/keep"]);
+    sandbox.send("create", &pod);
+    sandbox.kubectl("debug pod --image=tools --profile=baseline");
+
+    drop(webhook);
+    until("the policy server to be missed", || sandbox.probe().is_none());
+    sandbox.kubectl("label pod pod checked=yes");
+    sandbox.kubectl("set image pod/pod app=app:2");
+    sandbox.kubectl(r#"patch pod pod --type=merge -p {"metadata":{"finalizers":null}}"#);
 }
 
 #[test]
