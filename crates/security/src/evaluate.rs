@@ -1,16 +1,14 @@
 //! The order of work: which rules are for the Pod, their fields, and then the standard.
 
-use std::cell::OnceCell;
-
-use propagator_engine::targeting::{Fit, OverrideKeys, Overrides, Surroundings};
-use propagator_engine::{
-    Cluster, GroupKind, LookupFailure, Malformed, Metadata, Object, Reference, Shared,
-};
+use propagator_engine::targeting::{OverrideKeys, Overrides};
+use propagator_engine::{Cluster, GroupKind, Malformed, Object};
 
 use crate::decision::{Decision, Remark};
 use crate::guards;
+use crate::matching::Match;
+use crate::namespace::Namespace;
 use crate::pod::Pod;
-use crate::rules::{self, Match};
+use crate::rules;
 use crate::settings::Settings;
 use crate::standard;
 
@@ -19,37 +17,11 @@ const OVERRIDES: OverrideKeys = OverrideKeys {
     failure_policy: "pod-security-defaults/failure-policy",
 };
 
-/// Read when it is first needed.
-pub(crate) struct Namespace<'a> {
-    name: &'a str,
-    cluster: &'a dyn Cluster,
-    found: OnceCell<Result<Shared, LookupFailure>>,
-}
-
-impl Namespace<'_> {
-    pub fn metadata(&self) -> Result<&Metadata<'static>, &LookupFailure> {
-        let found = self.found.get_or_init(|| {
-            let target = Reference::core("Namespace", None, self.name);
-            self.cluster.get(&target).map_err(|cause| LookupFailure { target, cause })
-        });
-        found.as_ref().map(|it| it.metadata())
-    }
-}
-
-impl<'a> Surroundings<'a> for &'a Namespace<'_> {
-    fn namespace_name(&self) -> Option<&'a str> {
-        Some(self.name)
-    }
-
-    fn namespace(&self) -> Option<Result<&'a Metadata<'a>, &'a LookupFailure>> {
-        Some(self.metadata())
-    }
-
-    fn owners(&mut self) -> &'a [Shared] {
-        &[]
-    }
-}
-
+/// Decides what `pod` gets in `namespace`. A failed look-up is part of the decision.
+///
+/// # Errors
+///
+/// Fails if the Pod's metadata is malformed.
 pub fn evaluate<'a>(
     settings: &'a Settings,
     pod: Pod<'a>,
@@ -57,46 +29,39 @@ pub fn evaluate<'a>(
     cluster: &dyn Cluster,
 ) -> Result<Decision<'a>, Malformed> {
     let object = Object::from_json(pod.json, GroupKind::of("v1", "Pod"), &settings.projection)?;
-    let (failure_policy, action) = (settings.failure_policy, settings.action);
     let mut decision = Decision {
         pod,
         remarks: Vec::new(),
         unmet_checks: Vec::new(),
-        failure_policy,
+        failure_policy: settings.failure_policy,
         tolerates_bad_ids: object.controller.is_some(),
-        action,
+        action: settings.action,
     };
     // The API server's copy of a static Pod would look compliant, while the real one stays as it is.
     if decision.pod.is_mirror {
         return Ok(decision);
     }
-    let namespace = Namespace { name: namespace, cluster, found: OnceCell::new() };
-    let (around, mut overrides) = (
-        &mut &namespace,
-        Overrides::new(&OVERRIDES, settings.opt_in, &settings.allow_overrides, object.metadata()),
-    );
+    let namespace = Namespace::new(namespace, cluster);
+    let around = &mut &namespace;
+    let mut overrides =
+        Overrides::new(&OVERRIDES, settings.opt_in, &settings.allow_overrides, object.metadata());
     if overrides.enabled(around).unwrap_or(!settings.opt_in) {
-        let mut matches = Vec::new();
-        for rule in &settings.rules {
-            if rule.targeting.fit(&object, around) == Fit::Yes {
-                let excluded = rule
-                    .excluded
-                    .as_ref()
-                    .filter(|(pods, _)| !matches!(pods.fit(&object, around), Fit::No(_)));
-                matches.push(Match { rule, excluded: excluded.map(|(_, containers)| containers) });
-            }
-        }
+        let matches: Vec<_> =
+            settings.rules.iter().filter_map(|rule| Match::of(rule, &object, &namespace)).collect();
         rules::apply(&matches, &namespace, &mut decision);
         standard::apply(settings, &matches, &namespace, &mut decision);
         if !matches.is_empty() {
             warn_of_a_missing_uid(&mut decision);
         }
     }
-    if let Some(Err(failure)) = namespace.found.get() {
+    if let Some(failure) = namespace.failure() {
         decision.remarks.push(Remark::Unread(failure.clone()));
     }
-    if decision.remarks.iter().any(|it| matches!(it, Remark::Unread(_) | Remark::BadId { .. })) {
-        decision.failure_policy = overrides.failure_policy(around).unwrap_or(failure_policy);
+    let is_failure =
+        |remark: &Remark<'_>| matches!(remark, Remark::Unread(_) | Remark::BadId { .. });
+    if decision.remarks.iter().any(is_failure) {
+        decision.failure_policy =
+            overrides.failure_policy(around).unwrap_or(settings.failure_policy);
     }
     decision.remarks.extend(overrides.unknown.into_iter().map(Remark::UnknownOverride));
     Ok(decision)

@@ -10,6 +10,8 @@ mod context;
 mod decision;
 mod evaluate;
 mod guards;
+mod matching;
+mod namespace;
 mod obstacles;
 mod pod;
 mod reapply;

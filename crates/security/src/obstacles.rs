@@ -7,8 +7,8 @@ use propagator_engine::text::Clipped;
 
 use crate::checks::{self, Level, Profile};
 use crate::context::{Context, Field};
+use crate::matching::Match;
 use crate::pod::{Pod, text};
-use crate::rules::Match;
 
 /// These two keep the longest message within one warning.
 const NAME_WIDTH: usize = 30;

@@ -2,28 +2,10 @@
 
 use crate::context::{Field, Value};
 use crate::decision::{Decision, Remark};
-use crate::evaluate::Namespace;
 use crate::guards::{self, is_same_capability};
-use crate::pod::Container;
-use crate::settings::{Containers, Id, OnDifference, Rule, Wanted};
-
-/// A rule that is for the Pod.
-pub(crate) struct Match<'a> {
-    pub rule: &'a Rule,
-    pub excluded: Option<&'a Containers>,
-}
-
-impl<'a> Match<'a> {
-    pub fn reaches(&self, container: &Container<'_>) -> bool {
-        container.is_new
-            && self.rule.containers.fit(container)
-            && !self.excluded.is_some_and(|it| it.fit(container))
-    }
-
-    fn wanted(&self, field: Field) -> Option<&'a Wanted> {
-        self.rule.values.iter().find(|(it, _)| *it == field).map(|(_, wanted)| wanted)
-    }
-}
+use crate::matching::Match;
+use crate::namespace::Namespace;
+use crate::settings::{Id, OnDifference, Rule, Wanted};
 
 /// A value that lifts a restriction comes before the fields that the restriction guards, and one that
 /// sets it after them. So a second pass finds nothing that the first has made possible.

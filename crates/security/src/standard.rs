@@ -5,11 +5,11 @@ use propagator_engine::Map;
 use crate::checks::{self, Level, Profile, failed_by};
 use crate::context::{Field, Value};
 use crate::decision::{Decision, Remark};
-use crate::evaluate::Namespace;
 use crate::guards;
+use crate::matching::Match;
+use crate::namespace::Namespace;
 use crate::obstacles::Attempt;
 use crate::pod::Pod;
-use crate::rules::Match;
 use crate::settings::{Settings, Standard};
 
 /// What a namespace with these labels enforces. Like PSA, it takes the strictest for what it cannot read.
