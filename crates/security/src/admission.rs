@@ -9,7 +9,11 @@ use crate::pod::{Pod, text};
 use crate::reapply;
 use crate::settings::Settings;
 
-/// In the verdict, the changed keys are fields.
+/// Returns the verdict on `request`, in which the changed keys are the names of fields.
+///
+/// # Errors
+///
+/// Fails if the request, or a Pod in it that could be changed, is malformed.
 pub fn admit<'a>(
     settings: &'a Settings,
     request: Json<'a>,
@@ -27,10 +31,13 @@ pub fn admit<'a>(
     let member = |json: Option<Json<'a>>, key| json?.get(key);
     let is_pod = text(member(kind, "kind").or_else(|| member(object, "kind"))) == "Pod"
         && text(member(kind, "group")).is_empty();
-    let operation = operation
-        .map_or((if old.is_some() { "UPDATE" } else { "CREATE" }).into(), |it| text(Some(it)));
+    let operation = match (operation, old) {
+        (Some(_), _) => text(operation),
+        (None, Some(_)) => "UPDATE".into(),
+        (None, None) => "CREATE".into(),
+    };
     let namespace = text(namespace.or_else(|| member(member(object, "metadata"), "namespace")));
-    // A Pod's spec cannot change later, so any other edit would get the request refused.
+    // A Pod's spec cannot change later, so an ordinary update only gets stored values back.
     let old = match (&*operation, &*text(subresource)) {
         _ if !request.is_object() => return Err(Malformed::new("request", "is not an object")),
         ("CREATE", "") if is_pod => None,
@@ -46,16 +53,17 @@ pub fn admit<'a>(
         }
         _ => return Ok(untouched()),
     };
-    let within = |malformed: Malformed| malformed.within("request.object");
-    let mut pod = Pod::read(object.ok_or_else(|| Malformed::new("request.object", "is missing"))?)
-        .map_err(within)?;
+    let in_object = |malformed: Malformed| malformed.within("request.object");
+    let object = object.ok_or_else(|| Malformed::new("request.object", "is missing"))?;
+    let mut pod = Pod::read(object).map_err(in_object)?;
     if let Some(old) = old {
-        pod.continue_from(&Pod::read(old).map_err(|it| it.within("request.oldObject"))?);
+        let old = Pod::read(old).map_err(|malformed| malformed.within("request.oldObject"))?;
+        pod.continue_from(&old);
     }
     if namespace.is_empty() {
         return Err(Malformed::new("request.namespace", "is missing"));
     }
-    let mut decision = evaluate(settings, pod, &namespace, cluster).map_err(within)?;
+    let mut decision = evaluate(settings, pod, &namespace, cluster).map_err(in_object)?;
     decision.tolerates_bad_ids |=
         !decision.remarks.is_empty() && is_trusted(&text(member(user, "username")), &[]);
     if let Some(message) = decision.rejection() {

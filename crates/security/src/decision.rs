@@ -13,7 +13,7 @@ use crate::obstacles::Obstacle;
 use crate::pod::Pod;
 
 pub struct Decision<'a> {
-    /// With its changes.
+    /// The Pod, with its changes.
     pub pod: Pod<'a>,
     pub(crate) remarks: Vec<Remark<'a>>,
     /// The checks of PSA that the Pod would fail even with the standard's additions.
@@ -68,9 +68,8 @@ impl Decision<'_> {
     }
 
     pub fn rejection(&self) -> Option<String> {
-        let mut reasons = Vec::from_iter(
-            self.remarks.iter().filter(|it| self.refuses(it)).map(Remark::to_string),
-        );
+        let refusals = self.remarks.iter().filter(|remark| self.refuses(remark));
+        let mut reasons: Vec<_> = refusals.map(Remark::to_string).collect();
         let lacking =
             if self.action == Action::Validate { self.pod.changed_fields() } else { Vec::new() };
         if !lacking.is_empty() {

@@ -79,12 +79,12 @@ pub(crate) fn on_container(
             let mut mounts = context.holder.get("volumeMounts").into_iter().flat_map(Json::items);
             (
                 Guard::BidirectionalMount,
-                mounts.any(|it| text(it.get("mountPropagation")) == "Bidirectional"),
+                mounts.any(|mount| text(mount.get("mountPropagation")) == "Bidirectional"),
             )
         }
         (Field::SeccompProfile, _) => (
             Guard::SeccompAnnotation,
-            container.annotated_seccomp.as_ref().is_some_and(|it| it != value),
+            container.annotated_seccomp.as_ref().is_some_and(|annotated| annotated != value),
         ),
         (Field::RunAsNonRoot, Value::Flag(true)) => {
             (Guard::Root, pod.effective(index, Field::RunAsUser) == Some(&Value::Id(0)))

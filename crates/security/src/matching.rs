@@ -5,7 +5,7 @@ use propagator_engine::targeting::Fit;
 
 use crate::context::Field;
 use crate::namespace::Namespace;
-use crate::pod::Container;
+use crate::pod::{Container, Pod};
 use crate::settings::{Containers, Rule, Wanted};
 
 /// A rule that is for the Pod.
@@ -33,6 +33,10 @@ impl<'a> Match<'a> {
         container.is_new
             && self.rule.containers.fit(container)
             && !self.excluded.is_some_and(|excluded| excluded.fit(container))
+    }
+
+    pub fn reaches_any(&self, pod: &Pod<'_>) -> bool {
+        pod.containers.iter().any(|container| self.reaches(container))
     }
 
     pub fn wanted(&self, field: Field) -> Option<&'a Wanted> {

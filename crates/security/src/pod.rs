@@ -58,7 +58,7 @@ impl<'a> Pod<'a> {
     pub fn read(json: Json<'a>) -> Result<Self, Malformed> {
         let [metadata, spec] = json.pick(["metadata", "spec"]);
         let spec = spec
-            .filter(|it| it.is_object())
+            .filter(|spec| spec.is_object())
             .ok_or_else(|| Malformed::new("spec", "is missing or not an object"))?;
         let [init, regular, ephemeral, context, os, node_selector, volumes, host_users, host @ ..] =
             spec.pick_members([
@@ -74,10 +74,8 @@ impl<'a> Pod<'a> {
                 "hostPID",
                 "hostIPC",
             ]);
-        let (annotations, says) =
-            (metadata.and_then(|it| it.get("annotations")), |json: Option<Json<'a>>, key| {
-                text(json.and_then(|it| it.get(key)))
-            });
+        let annotations = metadata.and_then(|metadata| metadata.get("annotations"));
+        let says = |json: Option<Json<'a>>, key| text(json.and_then(|json| json.get(key)));
         let mut pod = Self {
             json,
             annotations,
@@ -90,7 +88,7 @@ impl<'a> Pod<'a> {
                 _ => Os::Linux,
             },
             volumes,
-            shares_host_namespaces: host.iter().flatten().any(|it| it.as_bool() == Some(true)),
+            shares_host_namespaces: host.iter().flatten().any(|flag| flag.as_bool() == Some(true)),
             has_user_namespace: host_users.and_then(Json::as_bool) == Some(false),
             is_mirror: false,
             is_new: true,
@@ -110,11 +108,10 @@ impl<'a> Pod<'a> {
                 "startupProbe",
                 "lifecycle",
             ]);
-            let (name, image, context) = (text(name), text(image), Context::read(json, context));
             pod.containers.push(Container {
-                name,
-                image,
-                context,
+                name: text(name),
+                image: text(image),
+                context: Context::read(json, context),
                 annotated_seccomp: None,
                 ports,
                 handlers,
@@ -123,8 +120,8 @@ impl<'a> Pod<'a> {
         }
         for (key, value) in annotations.into_iter().flat_map(Json::members) {
             let name = key.strip_prefix(SECCOMP_OF_CONTAINER);
-            if let Some(container) =
-                name.and_then(|name| pod.containers.iter_mut().find(|it| it.name == name))
+            if let Some(container) = name
+                .and_then(|name| pod.containers.iter_mut().find(|container| container.name == name))
             {
                 container.annotated_seccomp = Some(annotated_profile(value));
             } else if key == SECCOMP_OF_POD {
@@ -139,7 +136,7 @@ impl<'a> Pod<'a> {
     pub(crate) fn continue_from(&mut self, old: &Pod<'_>) {
         self.is_new = false;
         for container in &mut self.containers {
-            container.is_new = !old.containers.iter().any(|it| it.name == container.name);
+            container.is_new = !old.containers.iter().any(|earlier| earlier.name == container.name);
         }
     }
 
@@ -148,13 +145,13 @@ impl<'a> Pod<'a> {
         let container = &self.containers[container];
         let [own_annotation, pods_annotation] =
             [&container.annotated_seccomp, &self.annotated_seccomp]
-                .map(|it| it.as_ref().filter(|_| field == Field::SeccompProfile));
+                .map(|profile| profile.as_ref().filter(|_| field == Field::SeccompProfile));
         let inherited = self.context.get(field).filter(|_| field.is_inherited());
         container.context.get(field).or(own_annotation).or(inherited).or(pods_annotation)
     }
 
     pub(crate) fn contexts(&self) -> impl Iterator<Item = &Context<'a>> {
-        self.containers.iter().map(|it| &it.context).chain([&self.context])
+        self.containers.iter().map(|container| &container.context).chain([&self.context])
     }
 
     /// In the same order as [`Self::contexts`].
@@ -166,7 +163,7 @@ impl<'a> Pod<'a> {
     /// The names of the changed fields, each once.
     pub fn changed_fields(&self) -> Vec<&'static str> {
         let is_changed = |field: &&Field| {
-            self.contexts().any(|context| context.changes().any(|(it, _)| it == **field))
+            self.contexts().any(|context| context.changes().any(|(changed, _)| changed == **field))
         };
         crate::context::FIELDS.iter().filter(is_changed).map(|field| field.name()).collect()
     }

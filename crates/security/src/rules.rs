@@ -28,43 +28,15 @@ pub(crate) fn apply<'a>(
     namespace: &Namespace<'_>,
     decision: &mut Decision<'a>,
 ) {
-    if matches.iter().all(|it| it.rule.values.is_empty()) {
+    if matches.iter().all(|matched| matched.rule.values.is_empty()) {
         return;
     }
     let mut writer = Writer { namespace, decision };
     for index in 0..writer.decision.pod.containers.len() {
-        let reaching = Vec::from_iter(
-            matches.iter().filter(|it| it.reaches(&writer.decision.pod.containers[index])),
-        );
-        for (field, only) in CONTAINER_ORDER {
-            if field == Field::Drop {
-                writer.capabilities(&reaching, index);
-            } else if let Some((rule, value)) = writer
-                .strongest(&reaching, field)
-                .filter(|(_, it)| only.is_none_or(|flag| *it == Value::Flag(flag)))
-            {
-                writer.settle(rule, Some(index), field, value);
-            }
-        }
+        writer.fields_of_container(matches, index);
     }
-    let pod = &writer.decision.pod;
-    let reaching =
-        Vec::from_iter(matches.iter().filter(|it| {
-            pod.is_new && pod.containers.iter().any(|container| it.reaches(container))
-        }));
-    let had_group = pod.context.get(Field::FsGroup).is_some();
-    for field in [Field::FsGroup, Field::FsGroupChangePolicy, Field::SupplementalGroups] {
-        if let Some((rule, value)) = writer.strongest(&reaching, field) {
-            writer.settle(rule, None, field, value);
-        }
-    }
-    // Without it, every mount would walk the whole volume.
-    let context = &mut decision.pod.context;
-    if !had_group
-        && context.get(Field::FsGroup).is_some()
-        && context.get(Field::FsGroupChangePolicy).is_none()
-    {
-        context.set(Field::FsGroupChangePolicy, Value::Word("OnRootMismatch".into()));
+    if writer.decision.pod.is_new {
+        writer.fields_of_pod(matches);
     }
 }
 
@@ -74,18 +46,57 @@ struct Writer<'w, 'a> {
 }
 
 impl<'a> Writer<'_, 'a> {
+    fn fields_of_container(&mut self, matches: &[Match<'a>], index: usize) {
+        let container = &self.decision.pod.containers[index];
+        let reaching: Vec<_> =
+            matches.iter().filter(|matched| matched.reaches(container)).collect();
+        for (field, only) in CONTAINER_ORDER {
+            if field == Field::Drop {
+                self.capabilities(&reaching, index);
+                continue;
+            }
+            let Some((rule, value)) = self.strongest(&reaching, field) else { continue };
+            if only.is_none_or(|flag| value == Value::Flag(flag)) {
+                self.settle(rule, Some(index), field, value);
+            }
+        }
+    }
+
+    fn fields_of_pod(&mut self, matches: &[Match<'a>]) {
+        let pod = &self.decision.pod;
+        let reaching: Vec<_> = matches.iter().filter(|matched| matched.reaches_any(pod)).collect();
+        let had_group = pod.context.get(Field::FsGroup).is_some();
+        for field in [Field::FsGroup, Field::FsGroupChangePolicy, Field::SupplementalGroups] {
+            if let Some((rule, value)) = self.strongest(&reaching, field) {
+                self.settle(rule, None, field, value);
+            }
+        }
+        // Without a change policy, every mount would walk the whole volume.
+        let context = &mut self.decision.pod.context;
+        let got_group = !had_group && context.get(Field::FsGroup).is_some();
+        if got_group && context.get(Field::FsGroupChangePolicy).is_none() {
+            context.set(Field::FsGroupChangePolicy, Value::Word("OnRootMismatch".into()));
+        }
+    }
+
+    /// Returns the first rule that has a value for `field`, with that value.
     fn strongest(&mut self, reaching: &[&Match<'a>], field: Field) -> Option<(&'a Rule, Value)> {
-        reaching.iter().find_map(|it| {
-            let value = match it.wanted(field)? {
-                Wanted::Value(value) => value.clone(),
-                Wanted::Id(id) => Value::Id(self.id(id)?),
-                Wanted::Ids(ids) => Value::Ids(
-                    Some(Vec::from_iter(ids.iter().filter_map(|id| self.id(id))))
-                        .filter(|it| !it.is_empty())?,
-                ),
-            };
-            Some((it.rule, value))
+        reaching.iter().find_map(|matched| {
+            let value = self.resolve(matched.wanted(field)?)?;
+            Some((matched.rule, value))
         })
+    }
+
+    /// Returns `None` if the value depends on an annotation that the namespace lacks.
+    fn resolve(&mut self, wanted: &'a Wanted) -> Option<Value> {
+        match wanted {
+            Wanted::Value(value) => Some(value.clone()),
+            Wanted::Id(id) => self.id(id).map(Value::Id),
+            Wanted::Ids(ids) => {
+                let found: Vec<_> = ids.iter().filter_map(|id| self.id(id)).collect();
+                (!found.is_empty()).then_some(Value::Ids(found))
+            }
+        }
     }
 
     fn id(&mut self, id: &'a Id) -> Option<i64> {
@@ -112,10 +123,8 @@ impl<'a> Writer<'_, 'a> {
     /// `container` is `None` for the Pod itself.
     fn settle(&mut self, rule: &'a Rule, container: Option<usize>, field: Field, wanted: Value) {
         let pod = &self.decision.pod;
-        match (
-            container.map_or(pod.context.get(field), |index| pod.effective(index, field)),
-            rule.on_conflict,
-        ) {
+        let current = container.map_or(pod.context.get(field), |index| pod.effective(index, field));
+        match (current, rule.on_conflict) {
             (Some(current), _) if *current == wanted => {}
             (None, _) if field == Field::Privileged && wanted == Value::Flag(false) => {}
             (Some(_), OnDifference::Keep) => {}
@@ -130,7 +139,8 @@ impl<'a> Writer<'_, 'a> {
     }
 
     fn write(&mut self, rule: &'a Rule, container: Option<usize>, field: Field, value: Value) {
-        let (pod, rule) = (&mut self.decision.pod, rule.targeting.name.as_str());
+        let pod = &mut self.decision.pod;
+        let rule = rule.targeting.name.as_str();
         if let Some(guard) = guards::windows(pod, field, false) {
             self.remark(Remark::Held { rule, container: None, field, guard });
         } else if let Some(guard) =
@@ -152,54 +162,70 @@ impl<'a> Writer<'_, 'a> {
     /// drops goes by the stronger.
     fn capabilities(&mut self, reaching: &[&Match<'a>], index: usize) {
         let mut decided: Vec<(Field, &str)> = Vec::new();
-        for (it, field) in reaching.iter().flat_map(|it| [(it, Field::Drop), (it, Field::Add)]) {
-            let Some(Wanted::Value(wanted @ Value::Words(names))) = it.wanted(field) else {
-                continue;
-            };
-            for name in names {
-                if decided
-                    .iter()
-                    .any(|(other, earlier)| *other != field && is_same_capability(earlier, name))
-                {
+        for matched in reaching {
+            for field in [Field::Drop, Field::Add] {
+                let Some(Wanted::Value(wanted @ Value::Words(names))) = matched.wanted(field)
+                else {
                     continue;
-                }
-                decided.push((field, name));
-                let context = &self.decision.pod.containers[index].context;
-                let (listed, mut added) =
-                    (context.words(field).to_vec(), context.words(Field::Add).to_vec());
-                if field == Field::Drop
-                    && added.extract_if(.., |it| is_same_capability(it, name)).count() > 0
-                {
-                    let (rule, container) = (&it.rule.targeting.name, self.name(Some(index)));
-                    match it.rule.on_conflict {
-                        OnDifference::Keep => {}
-                        OnDifference::Overwrite => {
-                            self.write(it.rule, Some(index), Field::Add, Value::Words(added))
-                        }
-                        OnDifference::Reject => self.remark(Remark::Conflict {
-                            rule,
-                            container,
-                            field: Field::Add,
-                            wanted: wanted.clone(),
-                        }),
+                };
+                for name in names {
+                    let is_overruled = decided
+                        .iter()
+                        .any(|(list, earlier)| *list != field && is_same_capability(earlier, name));
+                    if is_overruled {
+                        continue;
                     }
-                }
-                if !listed.contains(name) {
-                    self.write(
-                        it.rule,
-                        Some(index),
-                        field,
-                        Value::Words([listed, vec![name.clone()]].concat()),
-                    );
+                    decided.push((field, name));
+                    if field == Field::Drop {
+                        self.settle_added_capability(matched.rule, index, name, wanted);
+                    }
+                    self.list_capability(matched.rule, index, field, name);
                 }
             }
         }
     }
+
+    /// Settles the conflict if the container adds `name`, which the rule has among its `dropped`.
+    fn settle_added_capability(
+        &mut self,
+        rule: &'a Rule,
+        index: usize,
+        name: &str,
+        dropped: &Value,
+    ) {
+        let added = self.decision.pod.containers[index].context.words(Field::Add);
+        let others: Vec<_> =
+            added.iter().filter(|other| !is_same_capability(other, name)).cloned().collect();
+        if others.len() == added.len() {
+            return;
+        }
+        match rule.on_conflict {
+            OnDifference::Keep => {}
+            OnDifference::Overwrite => {
+                self.write(rule, Some(index), Field::Add, Value::Words(others))
+            }
+            OnDifference::Reject => self.remark(Remark::Conflict {
+                rule: &rule.targeting.name,
+                container: self.name(Some(index)),
+                field: Field::Add,
+                wanted: dropped.clone(),
+            }),
+        }
+    }
+
+    fn list_capability(&mut self, rule: &'a Rule, index: usize, field: Field, name: &str) {
+        let listed = self.decision.pod.containers[index].context.words(field);
+        if !listed.iter().any(|other| other == name) {
+            let longer = [listed, &[name.to_owned()]].concat();
+            self.write(rule, Some(index), field, Value::Words(longer));
+        }
+    }
 }
 
-/// Of a number, `start/size` or `start-end`. OpenShift may list several ranges. Root is never one.
+/// Returns the first id of a number, `start/size` or `start-end`, unless that is root. OpenShift may
+/// list several ranges.
 fn first_id(text: &str) -> Option<i64> {
-    let number = |text: &str| text.trim().parse::<i32>().ok().filter(|it| *it > 0);
+    let number = |text: &str| text.trim().parse::<i32>().ok().filter(|id| *id > 0);
     let range = text.split(',').next()?;
     let (start, rest) = range.split_once(['/', '-']).unwrap_or((range, "1"));
     number(rest).and(number(start)).map(i64::from)

@@ -20,12 +20,16 @@ pub fn enforced_in(labels: &Map<'_>, settings: &Settings) -> Profile {
         Some("baseline") => Level::Baseline,
         Some(_) => Level::Restricted,
     };
-    let minor = labels
-        .get("pod-security.kubernetes.io/enforce-version")
-        .and_then(|it| it.strip_prefix("v1."));
-    let version =
-        minor.filter(|it| *it == "0" || !it.starts_with(['0', '+'])).and_then(|it| it.parse().ok());
-    Profile { level, version: settings.latest_version().min(version.unwrap_or(u32::MAX)) }
+    let label = labels.get("pod-security.kubernetes.io/enforce-version");
+    let pinned = label.and_then(minor_version).unwrap_or(u32::MAX);
+    Profile { level, version: settings.latest_version().min(pinned) }
+}
+
+/// Reads a version such as `v1.30` as PSA does, which allows no sign and no leading zero.
+fn minor_version(label: &str) -> Option<u32> {
+    let minor = label.strip_prefix("v1.")?;
+    let is_plain = minor == "0" || !minor.starts_with(['0', '+']);
+    minor.parse().ok().filter(|_| is_plain)
 }
 
 pub(crate) fn apply<'a>(
@@ -34,16 +38,15 @@ pub(crate) fn apply<'a>(
     namespace: &Namespace<'_>,
     decision: &mut Decision<'a>,
 ) {
-    let has_a_say = |it: &&Match<'_>| {
-        it.rule.standard.is_some()
-            && decision.pod.containers.iter().any(|container| it.reaches(container))
+    let has_a_say = |matched: &&Match<'_>| {
+        matched.rule.standard.is_some() && matched.reaches_any(&decision.pod)
     };
     let Some(matched) = matches.iter().find(has_a_say) else { return };
     let profile = match matched.rule.standard {
         Some(Standard::Restricted) => {
             Some(Profile { level: Level::Restricted, version: settings.latest_version() })
         }
-        _ => namespace.metadata().ok().map(|it| enforced_in(&it.labels, settings)),
+        _ => namespace.metadata().ok().map(|metadata| enforced_in(&metadata.labels, settings)),
     };
     let Some(profile) = profile else { return };
     // The baseline only forbids values, so no addition can help with it. A debug container is still
@@ -110,14 +113,12 @@ impl Trial<'_, '_> {
     fn add(&mut self, field: Field, default: Value) {
         let pod = &self.pod;
         let is_inherited = field.is_inherited() && pod.context.get(field).is_some();
-        let lacking = Vec::from_iter(
-            (0..pod.containers.len())
-                .filter(|it| !is_inherited && pod.containers[*it].context.get(field).is_none()),
-        );
+        let lacks_it =
+            |index: &usize| !is_inherited && pod.containers[*index].context.get(field).is_none();
+        let lacking: Vec<_> = (0..pod.containers.len()).filter(lacks_it).collect();
         // An old seccomp annotation has said which profile the author wants.
-        let values = Vec::from_iter(
-            lacking.iter().map(|index| pod.effective(*index, field).unwrap_or(&default).clone()),
-        );
+        let value_for = |index: &usize| pod.effective(*index, field).unwrap_or(&default).clone();
+        let values: Vec<_> = lacking.iter().map(value_for).collect();
         let for_pod = pod
             .annotated_seccomp
             .clone()
