@@ -148,6 +148,19 @@ fn the_waivers_of_1_35_count_only_when_the_cluster_is_said_to_have_them() {
 }
 
 #[test]
+fn from_1_35_a_pod_with_a_user_namespace_is_not_made_non_root() {
+    let seccomp = "seccompProfile: {type: RuntimeDefault}";
+    let on = |version: &str| {
+        case(STANDARD, &format!("{{{ON_CONTAINER}}}"))
+            .spec(&format!("{{hostUsers: false, securityContext: {{{seccomp}}}}}"))
+            .with("/settings", &format!("kubernetesVersion: {version}"))
+    };
+    on("v1.34").gives(&format!("[{{{ON_POD}}}, {{{ON_CONTAINER}}}]"));
+    on("v1.35").gives(&format!("[{{{seccomp}}}, {{{ON_CONTAINER}}}]"));
+    assert_eq!(on("v1.35").warnings(), [""; 0]);
+}
+
+#[test]
 fn only_a_new_debug_container_changes_and_it_gets_all_four() {
     let old = format!(
         "{{securityContext: null, containers: [{{name: app, securityContext: {{{ON_POD}, {ON_CONTAINER}}}}}]}}"
