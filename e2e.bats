@@ -95,6 +95,11 @@ labels_only() {
   jq -e '.metadata.labels == {team: "checkout", owner: "me"}' <<<"$after"
 }
 
+@test "a replay file that lists a namespace's Services protects them" {
+  admit "$(edited pod-create '.object.metadata.labels.team = "old"')" namespace-and-services '{"propagatedLabels": ["team"], "protectServices": true}'
+  response_has '.allowed and .patch == null and (.warnings[0] | contains("Service front selects"))'
+}
+
 @test "a value that the selector pins stays, with a warning" {
   admit "$(edited deployment-create '(.object.spec | .selector.matchLabels, .template.metadata.labels).team = "old"')"
   jq -e '.metadata.labels.team == "checkout" and .spec.template.metadata.labels.team == "old"' <<<"$after"

@@ -19,7 +19,10 @@ rules:
 mutating: true
 backgroundAudit: true
 executionMode: kubewarden-wapc
-hostCapabilities: [kubernetes/get_resource, kubernetes/list_resources_by_namespace]
+hostCapabilities:
+  - kubernetes/get_resource
+  - kubernetes/list_resources_all
+  - kubernetes/list_resources_by_namespace
 # The namespace is always read, and owners for their selectors. Pods and Nodes serve `from: node`,
 # and Services `protectServices`.
 contextAwareResources:

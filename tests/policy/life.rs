@@ -120,7 +120,7 @@ fn services_are_listed_only_for_a_change_and_a_failed_list_keeps_values() {
         .failing("Service", "Policy has not been granted access to the 'x' host capability")
         .run()
         .is_untouched()
-        .warns(&["list_resources_by_namespace"]);
+        .warns(&["list_resources_all"]);
 }
 
 #[test]

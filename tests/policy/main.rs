@@ -22,5 +22,6 @@ mod rollbacks;
 mod rollouts;
 mod rules;
 mod self_service;
+mod services;
 mod settings;
 mod support;

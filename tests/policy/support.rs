@@ -98,6 +98,8 @@ pub struct Case {
     pub cluster: Vec<Value>,
     /// A kind, and the host's error for it.
     pub failing: Vec<(String, String)>,
+    pub denied_capabilities: Vec<&'static str>,
+    pub is_kwctl: bool,
     calls: RefCell<Vec<Value>>,
 }
 
@@ -113,6 +115,8 @@ impl Case {
                 "{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {team: new}}}",
             )],
             failing: Vec::new(),
+            denied_capabilities: Vec::new(),
+            is_kwctl: false,
             calls: RefCell::default(),
         }
     }
@@ -253,14 +257,31 @@ impl Case {
         }
         Ok(call)
     }
+
+    fn list(&self, capability: &str, request: &[u8]) -> anyhow::Result<Vec<u8>> {
+        if self.denied_capabilities.contains(&capability) {
+            anyhow::bail!(
+                "Policy has not been granted access to the 'kubernetes/{capability}' host capability."
+            );
+        }
+        let call = self.call(request)?;
+        let items: Value =
+            self.cluster.iter().filter(|object| object["kind"] == call["kind"]).cloned().collect();
+        Ok(json!({"items": items}).to_string().into_bytes())
+    }
 }
 
 impl Host for Case {
     fn list_resources_by_namespace(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {
-        let call = self.call(request)?;
-        let items =
-            Value::from_iter(self.cluster.iter().filter(|it| it["kind"] == call["kind"]).cloned());
-        Ok(json!({"items": items}).to_string().into_bytes())
+        self.list("list_resources_by_namespace", request)
+    }
+
+    fn list_resources_all(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {
+        self.list("list_resources_all", request)
+    }
+
+    fn serves_one_request(&self) -> bool {
+        self.is_kwctl
     }
 
     fn get_resource(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {

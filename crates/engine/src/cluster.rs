@@ -106,7 +106,7 @@ impl LookupFailure {
             [&self.target.api_version, &self.target.kind, &self.target.name]
                 .map(|it| Clipped(it, width.min(63)));
         let (verb, capability, exchange) = if self.target.name == Reference::EVERY_NAME {
-            ("list and watch", "list_resources_by_namespace", "ListResourceNamespace")
+            ("list and watch", "list_resources_all", "ListResourceNamespace")
         } else {
             ("get", "get_resource", "GetResource")
         };

@@ -1,13 +1,14 @@
 //! Reads other objects through Kubewarden's host.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::anyhow;
-use kubewarden_policy_sdk::host_capabilities::kubernetes::{
-    GetResourceRequest, ListResourcesByNamespaceRequest,
-};
+use kubewarden_policy_sdk::host_capabilities::kubernetes::GetResourceRequest;
 use propagator_engine::json::{Document, Json};
 use propagator_engine::{Cause, Cluster, Object, Projection, Reference, Shared};
+
+use crate::services;
 
 /// The calls out of the module. Native builds have no waPC host, so tests bring their own.
 pub trait Host {
@@ -18,10 +19,34 @@ pub trait Host {
     fn list_resources_by_namespace(&self, _request: &[u8]) -> anyhow::Result<Vec<u8>> {
         Err(anyhow!("this host lists nothing"))
     }
+
+    /// Kubewarden's `kubernetes/list_resources_all`. Only `protectServices` calls it.
+    ///
+    /// The default answers as Kubewarden does where the capability is not allowed.
+    fn list_resources_all(&self, _request: &[u8]) -> anyhow::Result<Vec<u8>> {
+        Err(anyhow!("Policy has {CAPABILITY_DENIED} 'kubernetes/list_resources_all' capability"))
+    }
+
+    /// Whether the host ends after this request, as `kwctl run` does.
+    fn serves_one_request(&self) -> bool {
+        false
+    }
 }
 
 /// Kubewarden's host.
 pub struct Wapc;
+
+/// kwctl checks the settings and then sends its request to the same instance of the module. The
+/// policy server makes a fresh instance for each call.
+static FOLLOWS_SETTINGS_CHECK: AtomicBool = AtomicBool::new(false);
+
+/// Notes whether the call that this instance answered last was `validate_settings`.
+pub(crate) fn note_settings_check(was_last_call: bool) {
+    FOLLOWS_SETTINGS_CHECK.store(was_last_call, Ordering::Relaxed);
+}
+
+/// What the host's error holds when a capability is not allowed.
+const CAPABILITY_DENIED: &str = "not been granted access to the";
 
 /// The SDK's wrappers would parse the reply into an owned tree.
 fn call(operation: &str, request: &[u8]) -> anyhow::Result<Vec<u8>> {
@@ -36,6 +61,14 @@ impl Host for Wapc {
 
     fn list_resources_by_namespace(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {
         call("list_resources_by_namespace", request)
+    }
+
+    fn list_resources_all(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {
+        call("list_resources_all", request)
+    }
+
+    fn serves_one_request(&self) -> bool {
+        FOLLOWS_SETTINGS_CHECK.load(Ordering::Relaxed)
     }
 }
 
@@ -78,22 +111,11 @@ impl Cluster for HostCluster<'_> {
 
     fn list_services(&self, namespace: &str) -> Result<Vec<Shared>, Cause> {
         let all = Reference::core("Service", Some(namespace), Reference::EVERY_NAME);
-        // The host keeps a watch for each distinct query, so there is one for a namespace.
-        let request = ListResourcesByNamespaceRequest {
-            api_version: all.api_version.clone(),
-            kind: all.kind.clone(),
-            namespace: namespace.to_owned(),
-            label_selector: None,
-            field_selector: None,
-            field_masks: None,
-        };
-        let reply = self
-            .host
-            .list_resources_by_namespace(&serde_json::to_vec(&request).unwrap_or_default());
-        let reply = reply.map_err(|error| failed(&all, &error))?;
+        let reply = services::list(self.host, namespace).map_err(|error| failed(&all, &error))?;
         let list = Document::parse(&reply).map_err(|error| unusable(&error))?;
         let items = list.root().member("items").ok_or_else(|| unusable(&"it has no items"))?;
-        items.items().map(|item| self.object(item, &all)).collect()
+        let in_namespace = items.items().filter(|service| services::is_in(*service, namespace));
+        in_namespace.map(|service| self.object(service, &all)).collect()
     }
 }
 
@@ -110,7 +132,7 @@ fn failed(reference: &Reference, error: &anyhow::Error) -> Cause {
 }
 
 /// The host reports failures only as text.
-fn cause(error: &str) -> Cause {
+pub(crate) fn cause(error: &str) -> Cause {
     let says = |text| error.contains(text);
     if says("Replay error") || says("recorded responses is empty") {
         Cause::ReplayMismatch
@@ -118,7 +140,7 @@ fn cause(error: &str) -> Cause {
         Cause::NotFound
     } else if says("not been granted access to Kubernetes") {
         Cause::KindNotGranted
-    } else if says("not been granted access to the") {
+    } else if says(CAPABILITY_DENIED) {
         Cause::CapabilityDenied
     } else if says("Client was not initialized") {
         Cause::NoCluster

@@ -5,6 +5,7 @@ mod allocator;
 mod host;
 mod log;
 pub mod response;
+mod services;
 
 use std::fmt::Display;
 
@@ -34,6 +35,7 @@ pub fn respond(
             let [request, settings] = document.root().pick(["request", "settings"]);
             answer(request.ok_or_else(|| malformed(&"the field request is missing"))?, settings)
         });
+    host::note_settings_check(false);
     answered.unwrap_or_else(|message| response::rejection(&message))
 }
 
@@ -48,6 +50,7 @@ pub fn respond_to_settings(
     payload: &[u8],
     check: fn(Json<'_>) -> Option<SettingsError>,
 ) -> Vec<u8> {
+    host::note_settings_check(true);
     let message = match parse(payload) {
         Ok(document) => check(document.root()).map(|error| error.to_string()),
         Err(cause) => Some(format!("the settings are {cause}")),

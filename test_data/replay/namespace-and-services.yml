@@ -1,0 +1,19 @@
+- type: Exchange
+  request: |
+    !KubernetesGetResource
+    api_version: v1
+    kind: Namespace
+    name: shop
+    disable_cache: false
+  response:
+    type: Success
+    payload: '{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"shop","labels":{"team":"checkout"}}}'
+- type: Exchange
+  request: |
+    !KubernetesListResourceNamespace
+    api_version: v1
+    kind: Service
+    namespace: shop
+  response:
+    type: Success
+    payload: '{"items":[{"metadata":{"name":"front","namespace":"shop"},"spec":{"selector":{"team":"old"}}}]}'
