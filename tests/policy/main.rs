@@ -25,3 +25,4 @@ mod self_service;
 mod services;
 mod settings;
 mod support;
+mod wide;

@@ -20,7 +20,8 @@ fn every_namespace_shares_one_masked_query() {
     in_shop.is_untouched().warns(&["Service front selects"]);
     assert_eq!(list_query(&in_shop)["field_masks"], json!(["spec.selector"]));
 
-    let in_bank = beside_a_service_in("bank").namespace("name", "bank").request("/namespace", "bank");
+    let in_bank =
+        beside_a_service_in("bank").namespace("name", "bank").request("/namespace", "bank");
     assert_eq!(list_query(in_bank.run().is_untouched()), list_query(&in_shop));
 }
 

@@ -44,6 +44,19 @@ impl<'a> Map<'a> {
         }
     }
 
+    /// Like [`Self::set`] for many keys, without moving the other entries once for each of them.
+    /// `changes` are ordered by key.
+    pub(crate) fn set_all(&mut self, changes: &[(&str, Option<&str>)]) {
+        self.0
+            .retain(|(key, _)| changes.binary_search_by(|(other, _)| other.cmp(&&**key)).is_err());
+        for (key, value) in changes {
+            if let Some(value) = value {
+                self.0.push((key.to_string().into(), value.to_string().into()));
+            }
+        }
+        self.0.sort();
+    }
+
     fn find(&self, key: &str) -> Result<usize, usize> {
         self.0.binary_search_by(|(candidate, _)| (**candidate).cmp(key))
     }

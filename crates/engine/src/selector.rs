@@ -1,12 +1,17 @@
 //! Label selectors, in both of Kubernetes's spellings.
 
+use std::sync::Arc;
+
 use crate::json::Json;
 use crate::keys::{self, Field};
 use crate::metadata::Map;
 
 /// Conditions on labels, all of which must hold. The default has none and selects everything.
+///
+/// A selector may have thousands of conditions, and is asked about each key of an object. So the
+/// conditions are ordered by key, and a clone shares them.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Selector(pub(crate) Vec<Requirement>);
+pub struct Selector(Arc<[Requirement]>);
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Requirement {
@@ -64,6 +69,11 @@ impl Requirement {
 }
 
 impl Selector {
+    pub(crate) fn new(mut requirements: Vec<Requirement>) -> Self {
+        requirements.sort_by(|left, right| left.key.cmp(&right.key));
+        Self(requirements.into())
+    }
+
     /// Reads a flat map, or `matchLabels` and `matchExpressions`. `None` for anything else.
     pub fn read(json: Json<'_>) -> Option<Self> {
         let mut requirements = Vec::new();
@@ -80,7 +90,7 @@ impl Selector {
                 requirements.push(Requirement::equals(&key, value.as_str()?.into_owned()));
             }
         }
-        json.is_object().then_some(Self(requirements))
+        json.is_object().then(|| Self::new(requirements))
     }
 
     pub fn matches(&self, labels: &Map<'_>) -> bool {
@@ -90,7 +100,9 @@ impl Selector {
     /// Whether it may select the Pods of a template with these labels, to which their controller
     /// adds some of its own.
     pub(crate) fn may_match_pods_of(&self, labels: &Map<'_>) -> bool {
-        self.0.iter().all(|it| it.holds(labels.get(&it.key)) || it.is_on_a_controllers_key())
+        self.0.iter().all(|requirement| {
+            requirement.holds(labels.get(&requirement.key)) || requirement.is_on_a_controllers_key()
+        })
     }
 
     pub fn requirements(&self) -> &[Requirement] {
@@ -105,8 +117,16 @@ impl Selector {
         self.0.iter().map(|requirement| requirement.key.as_str())
     }
 
+    /// The conditions on one key.
+    pub(crate) fn requirements_on(&self, key: &str) -> &[Requirement] {
+        let first = self.0.partition_point(|requirement| *requirement.key < *key);
+        let rest = &self.0[first..];
+        &rest[..rest.partition_point(|requirement| requirement.key == key)]
+    }
+
     /// Whether a condition on `key` that holds for the value `from` fails for `to`.
     pub(crate) fn is_broken_by(&self, key: &str, from: Option<&str>, to: Option<&str>) -> bool {
-        self.0.iter().any(|it| it.key == key && it.holds(from) && !it.holds(to))
+        let requirements = self.requirements_on(key);
+        requirements.iter().any(|requirement| requirement.holds(from) && !requirement.holds(to))
     }
 }

@@ -9,7 +9,6 @@ use self::request::{FieldManager, Verb};
 use crate::cluster::Cluster;
 use crate::edit::Edited;
 use crate::evaluate::{Attributes, KeyChange, Operation, User, evaluate, guards};
-use crate::json::same_text;
 use crate::keys::Field;
 use crate::object::{Malformed, Object};
 use crate::settings::{Action, Settings};
@@ -85,20 +84,10 @@ pub fn admit<'a>(
 fn changed_keys(changes: &[KeyChange<'_>]) -> String {
     let mut text = String::new();
     for field in Field::BOTH {
-        let mut keys: Vec<&str> = Vec::new();
-        // Each place's keys come in order, and are mostly those of the place before.
-        let mut next = 0;
-        for KeyChange { key, .. } in changes.iter().filter(|change| change.field == field) {
-            let found = match keys.get(next) {
-                Some(expected) if same_text(expected, key) => Ok(next),
-                _ if keys.last().is_none_or(|last| last < key) => Err(keys.len()),
-                _ => keys.binary_search(key),
-            };
-            next = 1 + found.unwrap_or_else(|at| {
-                keys.insert(at, key);
-                at
-            });
-        }
+        let in_field = changes.iter().filter(|change| change.field == field);
+        let mut keys: Vec<&str> = in_field.map(|change| change.key).collect();
+        keys.sort();
+        keys.dedup();
         if !keys.is_empty() {
             text.extend([
                 if text.is_empty() { "" } else { "; " },

@@ -122,7 +122,7 @@ impl Guard {
 }
 
 /// A label that Pods could not get.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SelectorConflict {
     /// An index into [`Settings::rules`].
     pub rule: usize,

@@ -4,6 +4,7 @@
 use super::attributes::{Attributes, Operation, User};
 use super::decision::Guard;
 use super::lookups::Lookups;
+use super::selected::SelectedPods;
 use crate::cluster::{Cluster, LookupFailure};
 use crate::keys::{self, Field};
 use crate::kinds::OnTemplateChange;
@@ -13,8 +14,8 @@ use crate::selector::Selector;
 use crate::text::glob;
 
 /// A key's way from one value to another in one place.
-pub(super) struct Move<'a> {
-    pub place: &'a Place<'a>,
+pub(super) struct Move<'m, 'a> {
+    pub pods: &'m SelectedPods<'a>,
     pub is_template: bool,
     pub field: Field,
     pub key: &'a str,
@@ -24,27 +25,21 @@ pub(super) struct Move<'a> {
     pub is_touched: bool,
 }
 
-impl Move<'_> {
+impl Move<'_, '_> {
     /// Whether the label is a Pod's, or that of the Pods of a template.
     fn reaches_pods(&self, object: &Object<'_>) -> bool {
-        self.field == Field::Labels && (object.is_pod() || self.place.is_selected)
+        self.field == Field::Labels && (object.is_pod() || self.pods.place.is_selected)
     }
 
-    /// Whether those Pods would drop out of `selector`.
+    /// Whether a Pod that `selector` matches would drop out of it.
     fn leaves(&self, selector: &Selector) -> bool {
-        let labels = &self.place.metadata.labels;
         selector.is_broken_by(self.key, self.from, self.to)
-            && if self.is_template {
-                selector.may_match_pods_of(labels)
-            } else {
-                selector.matches(labels)
-            }
     }
 
     fn breaks(&self, selection: &Selection) -> bool {
         self.field == Field::Labels
             && match selection {
-                Selection::Known(selector) => selector.is_broken_by(self.key, self.from, self.to),
+                Selection::Known(selector) => self.leaves(selector),
                 Selection::Opaque => self.from.is_some(),
             }
     }
@@ -117,7 +112,7 @@ fn departing_controller<'a>(attributes: &Attributes<'a>) -> Option<&'a Owner> {
 
 /// An orphan's next owner is not known yet. Its selector may hold any label, and a Deployment makes
 /// a second ReplicaSet unless the first has the very template that it expects.
-pub(super) fn orphan(attributes: &Attributes<'_>, change: &Move<'_>) -> Option<Guard> {
+pub(super) fn orphan(attributes: &Attributes<'_>, change: &Move<'_, '_>) -> Option<Guard> {
     if change.is_touched && !matches!(attributes.operation, Operation::Audit) {
         return None;
     }
@@ -133,7 +128,7 @@ pub(super) fn orphan(attributes: &Attributes<'_>, change: &Move<'_>) -> Option<G
 pub(super) fn no_catch_up(
     catch_up: bool,
     attributes: &Attributes<'_>,
-    change: &Move<'_>,
+    change: &Move<'_, '_>,
 ) -> Option<Guard> {
     let is_update =
         matches!(attributes.operation, Operation::Update { .. } | Operation::Rollback { .. });
@@ -161,14 +156,14 @@ pub(super) fn has_copied_annotations(projection: &Projection, attributes: &Attri
 }
 
 /// The API server refuses a workload whose template does not match its selector.
-pub(super) fn template_selector(object: &Object<'_>, change: &Move<'_>) -> Option<Guard> {
-    (change.place.is_selected && change.breaks(object.template_selection()))
+pub(super) fn template_selector(object: &Object<'_>, change: &Move<'_, '_>) -> Option<Guard> {
+    (change.pods.place.is_selected && change.breaks(object.template_selection()))
         .then_some(Guard::TemplateSelector)
 }
 
 /// A controller disowns what stops matching its selector, and makes another, without end.
 /// If the selector cannot be read, any existing label may be in it.
-pub(super) fn controller_selector(lookups: &Lookups<'_>, change: &Move<'_>) -> Option<Guard> {
+pub(super) fn controller_selector(lookups: &Lookups<'_>, change: &Move<'_, '_>) -> Option<Guard> {
     if change.is_template || change.field != Field::Labels {
         return None;
     }
@@ -184,7 +179,7 @@ pub(super) fn controller_selector(lookups: &Lookups<'_>, change: &Move<'_>) -> O
 /// What a rule gave to an unread workload must not be undone on its Pods.
 pub(super) fn unread_lineage(
     lineage_gap: Option<&LookupFailure>,
-    change: &Move<'_>,
+    change: &Move<'_, '_>,
 ) -> Option<Guard> {
     change.from.and(lineage_gap).map(|failure| Guard::OwnerUnread(Box::new(failure.clone())))
 }
@@ -194,27 +189,26 @@ pub(super) fn unread_lineage(
 pub(super) fn dependents(
     cluster: &dyn Cluster,
     attributes: &Attributes<'_>,
-    change: &Move<'_>,
+    change: &Move<'_, '_>,
 ) -> Option<Guard> {
     if !matches!(attributes.operation, Operation::Stored { .. })
         || !change.reaches_pods(attributes.object)
     {
         return None;
     }
-    let dependents =
-        cluster.dependents(attributes.namespace?, change.key, &change.place.metadata.labels);
-    dependents
-        .into_iter()
-        .find(|it| change.leaves(&it.selector))
-        .map(|it| Guard::Dependent(it.description))
+    let dependents = cluster.dependents(attributes.namespace?, change.key, change.pods.labels());
+    let losing = dependents.into_iter().find(|dependent| {
+        change.leaves(&dependent.selector) && change.pods.are_selected_by(&dependent.selector)
+    })?;
+    Some(Guard::Dependent(losing.description))
 }
 
 /// The same at admission, for Services alone. An added label takes no Pod out of one, so only a
 /// change or a removal costs the list.
-pub(super) fn selecting_service(
-    lookups: &Lookups<'_>,
+pub(super) fn selecting_service<'a>(
+    lookups: &'a Lookups<'_>,
     attributes: &Attributes<'_>,
-    change: &Move<'_>,
+    change: &Move<'_, 'a>,
 ) -> Option<Guard> {
     let is_stored = matches!(attributes.operation, Operation::Stored { .. });
     if is_stored || change.from.is_none() || !change.reaches_pods(attributes.object) {
@@ -222,8 +216,10 @@ pub(super) fn selecting_service(
     }
     match lookups.protected_services()? {
         Ok(services) => {
-            let losing =
-                services.iter().filter(|it| it.selector().is_some_and(|it| change.leaves(it)));
+            let selecting = change.pods.services_selecting_by(change.key, services);
+            let losing = selecting.filter(|service| {
+                service.selector().is_some_and(|selector| change.leaves(selector))
+            });
             losing.map(|service| &service.name).min().map(|name| Guard::Service(name.to_string()))
         }
         Err(failure) => Some(Guard::ServicesUnread(failure.clone())),

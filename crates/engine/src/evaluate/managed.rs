@@ -154,7 +154,7 @@ fn removed_after<'r>(
                 place.name != Place::OWN || (is_deployment && field == Field::Annotations);
             if let Some(value) = place.metadata.get(field, key).filter(|_| is_in_revisions) {
                 let former = Removed::new(&recorded.place, field, key, value);
-                if !removed.contains(&former) {
+                if !record.removed.contains(&former) {
                     removed.push(former);
                 }
             }

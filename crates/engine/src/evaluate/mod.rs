@@ -10,6 +10,7 @@ pub(crate) mod record;
 mod rejection;
 mod removed;
 mod rules;
+mod selected;
 mod selectors;
 mod sources;
 mod trace;

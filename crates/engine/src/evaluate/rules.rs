@@ -2,7 +2,7 @@
 //! which rule wins each key, and what the guards allow.
 
 use super::attributes::Attributes;
-use super::decide::{Decider, has_room_for_record};
+use super::decide::{Context, Decider, has_room_for_record};
 use super::decision::{Decision, Failure, Notice, RecordChange, Refusal};
 use super::lookups::{Lookups, TargetingView};
 use super::managed::Managed;
@@ -108,10 +108,9 @@ fn decide_places(
     let object = attributes.object;
     let managed = Managed::open(settings, attributes, lookups, decision);
     let mut ours: Vec<Recorded> = Vec::new();
+    let context = Context { settings, attributes, lookups, lineage_gap, managed: &managed };
     let mut decide = |id: PlaceId, wanted: &Wanted<'_>, decision: &mut Decision| {
-        let (place, old, managed) = (&object[id], attributes.old_place(id), &managed);
-        Decider { settings, attributes, lookups, lineage_gap, managed, wanted, id, place, old }
-            .decide(decision, &mut ours);
+        Decider::new(context, wanted, id).decide(decision, &mut ours);
     };
 
     let room = Wanted::room(candidates);

@@ -1,6 +1,7 @@
 //! `onHeld: reject` for what only shows later. Pods come from a trusted controller, which is never
 //! refused: so a selector that would hold a wrong value on them is refused when it arrives.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::attributes::{Attributes, Operation, User};
@@ -75,7 +76,9 @@ fn of_workload(
     decision: &Decision,
     apply: ApplyToOther<'_>,
 ) -> Vec<SelectorConflict> {
-    let (object, mut conflicts) = (attributes.object, Vec::new());
+    let object = attributes.object;
+    let has_new_selector = new_selection(attributes).is_some();
+    let mut conflicts = BTreeSet::new();
     for place in object.template_ids().filter(|place| object[*place].is_selected) {
         let (pod, lineage) =
             pod_of(object, planned_metadata(object, place, &decision.keys), lookups);
@@ -93,21 +96,19 @@ fn of_workload(
             };
             let is_set = is_set_in(attributes, place, &step.key);
             let service = match step.outcome {
-                Outcome::Held(Guard::ControllerSelector(_))
-                    if is_set || new_selection(attributes).is_some() =>
-                {
-                    None
-                }
+                Outcome::Held(Guard::ControllerSelector(_)) if is_set || has_new_selector => None,
                 Outcome::Held(Guard::Service(name)) if is_set => Some(name),
                 _ => continue,
             };
-            let conflict = SelectorConflict { rule, key: step.key, wanted: step.wanted, service };
-            if !conflicts.contains(&conflict) {
-                conflicts.push(conflict);
-            }
+            conflicts.insert(SelectorConflict {
+                rule,
+                key: step.key,
+                wanted: step.wanted,
+                service,
+            });
         }
     }
-    conflicts
+    conflicts.into_iter().collect()
 }
 
 /// A Pod with this metadata, and its owners: the workload, with whatever stands between and above.
@@ -136,7 +137,9 @@ fn of_service(
     apply: ApplyToOther<'_>,
 ) -> Vec<SelectorConflict> {
     let mut selected = Metadata::default();
-    for requirement in attributes.object.selector().iter().flat_map(|selector| &selector.0) {
+    for requirement in
+        attributes.object.selector().iter().flat_map(|selector| selector.requirements())
+    {
         selected.labels.set(&requirement.key, requirement.values.first().map(String::as_str));
     }
     let pod = Object {
@@ -148,7 +151,10 @@ fn of_service(
     let sources = Sources::new(settings, attributes, &lookups, apply);
     let mut view = TargetingView::new(&lookups);
 
-    let (mut conflicts, mut granted) = (Vec::<SelectorConflict>::new(), Vec::new());
+    let mut conflicts = Vec::new();
+    let mut granted = BTreeSet::new();
+    // A rule for all Pods leaves nothing for weaker rules to give.
+    let mut decided = BTreeSet::new();
     for (index, rule) in settings.rules.iter().enumerate() {
         if rule.suspend
             || rule.from != Source::Namespace
@@ -172,23 +178,21 @@ fn of_service(
                 Some(_) => None,
                 None => continue,
             };
-            // A rule for all Pods leaves nothing for weaker rules to give.
-            let is_decided = conflicts.iter().any(|it| {
-                let stronger = &settings.rules[it.rule];
-                it.key == key && it.wanted.is_some() && stronger.fit(&pod, &mut view) == Fit::Yes
-            });
-            if is_decided {
+            if decided.contains(key) {
                 continue;
             } else if wanted == Some(selected)
                 || (wanted.is_some() && rule.on_conflict == OnConflict::Keep)
             {
-                granted.push(key);
+                granted.insert(key);
             } else if rule.rejects_holds() {
+                if wanted.is_some() && rule.fit(&pod, &mut view) == Fit::Yes {
+                    decided.insert(key);
+                }
                 let (key, wanted) = (key.to_owned(), wanted.map(str::to_owned));
                 conflicts.push(SelectorConflict { rule: index, key, wanted, service: None });
             }
         }
     }
-    conflicts.retain(|conflict| !granted.contains(&&*conflict.key));
+    conflicts.retain(|conflict| !granted.contains(&*conflict.key));
     conflicts
 }

@@ -153,9 +153,13 @@ pub(super) fn planned_metadata<'a>(
     keys: &[KeyDecision],
 ) -> Metadata<'a> {
     let mut metadata = object[place].metadata.clone();
-    for change in keys.iter().filter_map(KeyDecision::change).filter(|change| change.place == place)
-    {
-        metadata.map_mut(change.field).set(change.key, change.value);
+    for field in Field::BOTH {
+        let steps = keys.iter().filter(|step| step.place == place && step.field == field);
+        let changes: Vec<_> = steps
+            .filter_map(KeyDecision::change)
+            .map(|change| (change.key, change.value))
+            .collect();
+        metadata.map_mut(field).set_all(&changes);
     }
     metadata
 }

@@ -8,7 +8,7 @@ use super::sources::SourceState;
 use crate::keys::{self, Field, KeyPattern};
 use crate::metadata::Metadata;
 use crate::object::{Object, Place};
-use crate::self_service::{self, Choice};
+use crate::self_service;
 use crate::settings::{Entry, OnMissing, Options, Origin, Rule, sanitized};
 
 pub(super) type Keys<'s> = BTreeMap<(Field, &'s str), Want<'s>>;
@@ -36,8 +36,8 @@ pub(super) struct Wanted<'s> {
     inactive: Vec<&'s Entry>,
     /// Holds the values that no source has, because they were sanitized.
     room: &'s [OnceCell<String>],
-    /// Those of the self-service rule that is being resolved.
-    choices: Option<Vec<Choice<'s>>>,
+    /// The keys that the source of a self-service rule has chosen, in order, while that rule is resolved.
+    choices: Option<Vec<&'s str>>,
 }
 
 /// A rule that is for the object, with what it copies from.
@@ -117,9 +117,11 @@ impl<'s> Wanted<'s> {
     ) -> bool {
         self.choices = None;
         if candidate.rule.self_service {
-            self.choices = self_service::choices(candidate.choice());
-            let Some(choices) = &mut self.choices else { return false };
-            choices.retain(|choice| choice.reaches(object, is_template));
+            let Some(choices) = self_service::choices(candidate.choice()) else { return false };
+            let reaching = choices.iter().filter(|choice| choice.reaches(object, is_template));
+            let mut keys: Vec<&str> = reaching.map(|choice| choice.key).collect();
+            keys.sort();
+            self.choices = Some(keys);
         }
         true
     }
@@ -127,9 +129,8 @@ impl<'s> Wanted<'s> {
     #[inline(never)]
     fn is_chosen(&self, entry: &Entry, key: &str) -> bool {
         let read = entry.source_key(key).map_or(key, |(_, read)| read);
-        self.choices
-            .as_ref()
-            .is_none_or(|choices| choices.iter().any(|it| it.key == key || it.key == read))
+        let Some(choices) = &self.choices else { return true };
+        choices.binary_search(&key).is_ok() || choices.binary_search(&read).is_ok()
     }
 
     fn add_values(

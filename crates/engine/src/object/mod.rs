@@ -84,7 +84,7 @@ pub(crate) enum Selection {
 impl Selection {
     pub fn may_depend_on(&self, key: &str) -> bool {
         match self {
-            Self::Known(selector) => selector.keys().any(|it| it == key),
+            Self::Known(selector) => !selector.requirements_on(key).is_empty(),
             Self::Opaque => true,
         }
     }

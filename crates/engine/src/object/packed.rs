@@ -210,7 +210,7 @@ impl PackedSelection {
                 (None, last) => last.into_iter().for_each(|it| it.values.push(text.into())),
             }
         }
-        Selection::Known(Selector(requirements))
+        Selection::Known(Selector::new(requirements))
     }
 }
 

@@ -213,7 +213,7 @@ fn selector(json: Json<'_>) -> Result<Selector, SettingsError> {
         }
         if labels.is_object() { Ok(()) } else { Err(input::expected("an object", labels)) }
     })?;
-    Ok(Selector(requirements))
+    Ok(Selector::new(requirements))
 }
 
 fn requirement(json: Json<'_>) -> Result<Requirement, SettingsError> {

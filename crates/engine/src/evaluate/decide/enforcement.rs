@@ -58,13 +58,12 @@ impl<'a> Decider<'a> {
 
     /// Whether the request changes other labels so that a Service comes to hold this one.
     fn joins_a_service(&self, slot: Slot<'a>, wanted: Option<&'a str>) -> bool {
-        let holds = |place| {
-            let change = Move { place, ..self.change(slot, wanted) };
+        let Some(former_pods) = &self.former_pods else { return false };
+        let holds = |pods| {
+            let change = Move { pods, ..self.change(slot, wanted) };
             guards::selecting_service(self.lookups, self.attributes, &change).is_some()
         };
-        self.old.is_some_and(|old| {
-            old.metadata.labels != self.place.metadata.labels && holds(self.place) && !holds(old)
-        })
+        holds(&self.pods) && !holds(former_pods)
     }
 
     /// A rollback is never refused, and anyone can pretend one. So it keeps its value only where

@@ -13,24 +13,38 @@ use super::guards::{self, Move};
 use super::lookups::Lookups;
 use super::managed::Managed;
 use super::record::Recorded;
+use super::selected::SelectedPods;
 use super::wanted::{Want, Wanted};
 use crate::cluster::LookupFailure;
 use crate::keys::Field;
 use crate::object::{Place, PlaceId};
 use crate::settings::{OnConflict, OnMissing, Settings};
 
-pub(super) struct Decider<'a> {
+/// What the decisions for all places of one object go by.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
     pub settings: &'a Settings,
     pub attributes: &'a Attributes<'a>,
     pub lookups: &'a Lookups<'a>,
     /// See `TargetingView`.
     pub lineage_gap: Option<&'a LookupFailure>,
     pub managed: &'a Managed,
-    pub wanted: &'a Wanted<'a>,
-    pub id: PlaceId,
-    pub place: &'a Place<'a>,
+}
+
+pub(super) struct Decider<'a> {
+    settings: &'a Settings,
+    attributes: &'a Attributes<'a>,
+    lookups: &'a Lookups<'a>,
+    lineage_gap: Option<&'a LookupFailure>,
+    managed: &'a Managed,
+    wanted: &'a Wanted<'a>,
+    id: PlaceId,
+    place: &'a Place<'a>,
     /// The same place in `oldObject`.
-    pub old: Option<&'a Place<'a>>,
+    old: Option<&'a Place<'a>>,
+    pods: SelectedPods<'a>,
+    /// The Pods of `old`, if the request changes their labels.
+    former_pods: Option<SelectedPods<'a>>,
 }
 
 /// Whether a place may be written in this request.
@@ -61,6 +75,26 @@ struct Slot<'a> {
 }
 
 impl<'a> Decider<'a> {
+    pub fn new(context: Context<'a>, wanted: &'a Wanted<'a>, id: PlaceId) -> Self {
+        let Context { settings, attributes, lookups, lineage_gap, managed } = context;
+        let place = &attributes.object[id];
+        let old = attributes.old_place(id);
+        let relabelled = old.filter(|old| old.metadata.labels != place.metadata.labels);
+        Self {
+            settings,
+            attributes,
+            lookups,
+            lineage_gap,
+            managed,
+            wanted,
+            id,
+            place,
+            old,
+            pods: SelectedPods::new(place, id.is_template()),
+            former_pods: relabelled.map(|old| SelectedPods::new(old, id.is_template())),
+        }
+    }
+
     /// Adds the place's keys to `decision`, and the keys that are ours afterwards to `ours`.
     pub fn decide(&self, decision: &mut Decision, ours: &mut Vec<Recorded>) {
         let access = self.access();
@@ -120,9 +154,15 @@ impl<'a> Decider<'a> {
             want,
             current,
             before,
-            is_touched: self.old.is_none() || current != before,
+            is_touched: self.is_touched(field, key),
             is_brought_back: current != before && self.is_brought_back(field, key, current),
         }
+    }
+
+    /// Whether the request itself brought the key's value, or its absence.
+    fn is_touched(&self, field: Field, key: &str) -> bool {
+        let current = self.place.metadata.get(field, key);
+        self.old.is_none_or(|old| old.metadata.get(field, key) != current)
     }
 
     /// The value that the settings want, and what they ask to have done about it.
@@ -213,16 +253,19 @@ impl<'a> Decider<'a> {
     /// A manifest that is sent again lacks the label that we gave it, and that a Service may have
     /// come to select by.
     fn restored_for_a_service(&self, slot: Slot<'a>, wanted: Option<&'a str>) -> Option<Outcome> {
-        let old = self.old.filter(|_| slot.current.is_none() && slot.before != wanted)?;
-        let change = Move { place: old, from: slot.before, ..self.change(slot, wanted) };
+        if slot.current.is_some() || slot.before == wanted {
+            return None;
+        }
+        let pods = self.former_pods.as_ref()?;
+        let change = Move { pods, from: slot.before, ..self.change(slot, wanted) };
         let guard = guards::selecting_service(self.lookups, self.attributes, &change)?;
         self.guard(slot, slot.before).is_none().then(|| slot.restored(Some(guard)))
     }
 
-    fn change(&self, slot: Slot<'a>, to: Option<&'a str>) -> Move<'a> {
+    fn change(&self, slot: Slot<'a>, to: Option<&'a str>) -> Move<'_, 'a> {
         let Slot { field, key, current: from, is_touched, .. } = slot;
         Move {
-            place: self.place,
+            pods: &self.pods,
             is_template: self.id.is_template(),
             field,
             key,

@@ -1,7 +1,6 @@
 //! Keeps a place's annotations within what the API server accepts.
 
 use super::Decider;
-use crate::evaluate::wanted::Want;
 use crate::evaluate::{Guard, KeyChange, KeyDecision, Outcome, guards};
 use crate::keys::Field;
 use crate::object::{Object, Place, PlaceId};
@@ -33,9 +32,8 @@ impl Decider<'_> {
                     && matches!(step.outcome, Outcome::Applied | Outcome::Overruled)
                 {
                     step.outcome = Outcome::Held(Guard::AnnotationsFull);
-                    let slot = self.slot(step.field, &step.key, Want::Nothing);
                     if step.rule.is_some_and(|rule| self.settings.rules[rule].rejects_holds())
-                        && slot.is_touched
+                        && self.is_touched(step.field, &step.key)
                         && self.attributes.may_be_refused()
                         && !self.attributes.is_rolled_back(self.id, step.field)
                     {
