@@ -76,9 +76,9 @@ labels_only() {
   response_has '.warnings[0] | contains("cost-center") and contains("immutable")'
 }
 
-@test "a CronJob and both of its templates are labelled" {
-  labels_only cronjob-create '., .spec.jobTemplate, .spec.jobTemplate.spec.template'
-  labels_only cronjob-update '., .spec.jobTemplate, .spec.jobTemplate.spec.template'
+@test "a CronJob and its Pod template are labelled, and a job template without labels is left" {
+  labels_only cronjob-create '., .spec.jobTemplate.spec.template'
+  labels_only cronjob-update '., .spec.jobTemplate.spec.template'
 }
 
 @test "an owned Pod is labelled after its owner is read" {

@@ -54,6 +54,19 @@ fn a_pattern_does_not_undo_a_users_edit_of_a_suspended_jobs_template() {
 }
 
 #[test]
+fn a_job_template_gets_labels_only_if_it_has_some() {
+    let job_labels = "/spec/jobTemplate/metadata/labels";
+    let bare = workload("CronJob");
+    Case::create(&bare)
+        .run()
+        .has(job_labels, "null")
+        .has("/spec/jobTemplate/spec/template/metadata/labels", "{app: web, team: new}")
+        .is_silent();
+    let labelled = bare.set(job_labels, "{app: web}");
+    Case::create(&labelled).run().has(job_labels, "{app: web, team: new}");
+}
+
+#[test]
 fn an_owned_objects_templates_do_not_change() {
     let [deployment, replica_set, _] = lineage();
     let reply = Case::create(&replica_set).with(&[&deployment]).run();

@@ -94,6 +94,12 @@ pub fn propagated(
         {
             let (template, selector) =
                 (object.pointer_mut(pointer).unwrap(), original.pointer(selector));
+            let sent = &original.pointer(pointer).unwrap()["metadata"]["labels"];
+            let has_labels =
+                sent.as_object().is_some_and(|labels| labels.values().any(Value::is_string));
+            if pointer == "/spec/jobTemplate" && !has_labels {
+                continue;
+            }
             match old.filter(|_| original["kind"] == "Job") {
                 Some(old) => set(
                     template,

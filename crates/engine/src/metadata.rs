@@ -29,6 +29,10 @@ impl<'a> Map<'a> {
         self.find(key).ok().map(|index| &*self.0[index].1)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(key, value)| (&**key, &**value))
     }

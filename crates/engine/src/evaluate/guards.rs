@@ -99,6 +99,15 @@ pub(super) fn has_owned_templates(attributes: &Attributes<'_>) -> bool {
     controller(attributes).is_some()
 }
 
+/// A Job that has no labels takes those of its Pod template. One label in a CronJob's `jobTemplate`
+/// would cost its Jobs all of those.
+pub(super) fn inherits_pod_labels(object: &Object<'_>, place: &Place<'_>, field: Field) -> bool {
+    field == Field::Labels
+        && place.name == "spec.jobTemplate"
+        && place.metadata.labels.is_empty()
+        && object.kind.is("batch", "CronJob")
+}
+
 /// The owner that the guards go by.
 pub(super) fn controller<'a>(attributes: &Attributes<'a>) -> Option<&'a Owner> {
     attributes.object.controller.as_ref().or_else(|| departing_controller(attributes))

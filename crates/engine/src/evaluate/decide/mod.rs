@@ -102,7 +102,9 @@ impl<'a> Decider<'a> {
         let mut starts_rollout = false;
         let widened = self.widened_keys(access);
         for (&(field, key), &want) in widened.as_ref().unwrap_or(&self.wanted.keys) {
-            if !self.place.holds(field) {
+            if !self.place.holds(field)
+                || guards::inherits_pod_labels(self.attributes.object, self.place, field)
+            {
                 continue;
             }
             let slot = self.slot(field, key, want);
