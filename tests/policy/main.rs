@@ -1,6 +1,7 @@
 //! The policy's handlers, natively and with a made-up cluster. `e2e.bats` and `crates/system-tests`
 //! run the built module.
 
+mod api_server_keys;
 mod bad_input;
 mod binding;
 mod conflicts;

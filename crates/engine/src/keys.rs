@@ -1,5 +1,6 @@
 //! What a key or a label value may look like, and which keys belong to somebody else.
 
+use crate::api_server_keys::api_server_check;
 use crate::text::glob;
 use crate::tool_keys::tool_prefix;
 
@@ -121,6 +122,7 @@ impl KeyPattern {
             Self::Wildcard(pattern) => {
                 glob(pattern, key)
                     && !is_controller_owned(field, key)
+                    && api_server_check(field, key).is_none()
                     && tool_prefix(key).is_none_or(|prefix| pattern.starts_with(prefix))
             }
         }

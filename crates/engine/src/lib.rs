@@ -15,6 +15,7 @@ pub mod targeting;
 pub mod text;
 
 mod admission;
+mod api_server_keys;
 mod cluster;
 mod custom_kind;
 mod deprecated;

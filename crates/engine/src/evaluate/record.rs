@@ -4,6 +4,7 @@
 use std::collections::BinaryHeap;
 
 use super::removed::Removed;
+use crate::api_server_keys::{Check, api_server_check};
 use crate::json::{Document, Json, write_key, write_separator, write_string};
 use crate::keys::{self, Field};
 use crate::limits;
@@ -58,6 +59,7 @@ impl Record {
         let may_be_ours = |place: &str, field, key: &str| {
             place.len() <= 1024
                 && !keys::is_controller_owned(field, key)
+                && api_server_check(field, key) != Some(Check::BindsToObject)
                 && !options.is_record(field, key)
         };
         let mut recorded = Vec::new();

@@ -1,9 +1,10 @@
 //! Refuses settings whose parts are each valid, but cannot work together.
 
 use super::{
-    CustomKind, KindName, OnConflict, OnHeld, OnMissing, Rule, Scope, Settings, SettingsError,
-    Source,
+    CustomKind, Entry, KindName, OnConflict, OnHeld, OnMissing, Origin, Rule, Scope, Settings,
+    SettingsError, Source,
 };
+use crate::api_server_keys::{Check, api_server_check};
 use crate::custom_kind::{Segment, Shape};
 use crate::keys::{Field, KeyPattern};
 use crate::kinds::{BUILT_IN, GroupKind, is_kubernetes_group};
@@ -83,13 +84,37 @@ fn entries(settings: &Settings, rule: &Rule) -> Checked {
                 _ if takes_only_constants && !entry.is_constant() => {
                     "is copied, but Namespaces and Nodes take only constants: give a value, or split the rule"
                 }
-                _ => continue,
+                _ => match refusal_by_api_server(entry) {
+                    Some(problem) => problem,
+                    None => continue,
+                },
             };
             return Err(SettingsError::about(entry.key.as_str(), problem)
                 .within(&format!("{}[{index}]", field.plural())));
         }
     }
     Ok(())
+}
+
+/// Returns the reason when the entry could write a value that makes the API server refuse an object.
+#[cold]
+fn refusal_by_api_server(entry: &Entry) -> Option<&'static str> {
+    match (api_server_check(entry.field, entry.key.as_str())?, &entry.origin) {
+        (Check::BindsToObject, _) => Some(
+            "is validated or frozen by the API server, so objects that get it could be neither made nor edited: remove it from the settings",
+        ),
+        (Check::Syntax | Check::Int32, Origin::Copied { .. }) => Some(
+            "is validated by the API server, so one typing error on the source would stop every object: give it a constant value",
+        ),
+        (Check::Int32, Origin::Constant(value)) if !is_int32(value) => Some(
+            "takes only a whole number of 32 bits, without a plus sign or leading zeros: correct its value",
+        ),
+        (Check::Syntax | Check::Int32, Origin::Constant(_)) => None,
+    }
+}
+
+fn is_int32(text: &str) -> bool {
+    text.parse::<i32>().is_ok_and(|number| number.to_string() == text)
 }
 
 #[cold]

@@ -13,6 +13,7 @@ pub use rule::{Entry, OnConflict, OnHeld, OnMissing, Origin, Rule, Source};
 #[cfg(feature = "schema")]
 pub use schema::{json_schema, schema_of};
 
+use crate::api_server_keys::api_server_check;
 use crate::choices;
 pub use crate::custom_kind::CustomKind;
 pub use crate::input::SettingsError;
@@ -226,6 +227,7 @@ fn record_annotation(json: Json<'_>) -> Result<String, SettingsError> {
         key == keys::ENABLED || key == keys::FAILURE_POLICY
     } else {
         keys::is_controller_owned(Field::Annotations, &key)
+            || api_server_check(Field::Annotations, &key).is_some()
     };
     if is_taken {
         return Err(SettingsError::about(&key, "already has a meaning: choose another key"));
