@@ -9,6 +9,7 @@ mod conversions;
 mod custom_kinds;
 mod deprecated;
 mod enforcement;
+mod foreign;
 mod generate;
 mod guards;
 mod kinds;

@@ -35,8 +35,8 @@ pub use edit::Edited;
 pub use evaluate::guards::is_trusted;
 pub use evaluate::{
     Attributes, Decision, Failure, Guard, KeyChange, KeyDecision, Notice, Operation, Outcome,
-    RecordChange, Refusal, RuleTrace, SelectorConflict, Trace, Unserved, User, evaluate,
-    is_blocked, recorded_keys, trace,
+    RecordChange, Refusal, RuleTrace, SelectorConflict, TemplateOwner, Trace, Unserved, User,
+    evaluate, is_blocked, recorded_keys, trace,
 };
 pub use keys::{Field, KeyPattern, LABEL_VALUE_SYNTAX, is_key, is_label_value};
 pub use kinds::GroupKind;

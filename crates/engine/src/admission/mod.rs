@@ -57,7 +57,10 @@ pub fn admit<'a>(
             if manager == FieldManager::Ours {
                 Operation::Backfill { old: &old }
             } else if guards::is_rollback(manager == FieldManager::Unnamed, &object, &old) {
-                Operation::Rollback { old: &old, follows_sync: request::has_synced_template(json) }
+                Operation::Rollback {
+                    old: &old,
+                    follows_sync: old.writers.has_field_manager(FIELD_MANAGER),
+                }
             } else {
                 Operation::Update { old: &old }
             }

@@ -18,6 +18,7 @@ pub struct Request<'a> {
     pub(super) namespace: Option<Cow<'a, str>>,
     /// `None` in an audit.
     pub(super) user: Option<Cow<'a, str>>,
+    pub(super) field_manager: Option<Cow<'a, str>>,
     pub(super) object: Outline<'a>,
     pub(super) operation: Verb<'a>,
 }
@@ -98,13 +99,14 @@ impl<'a> Request<'a> {
         }
 
         let field = |json: Option<Json<'a>>, key| text(json?.get(key));
+        let field_manager = field(options, "fieldManager");
         let operation =
             match operation.as_deref().unwrap_or(if old.is_some() { "UPDATE" } else { "CREATE" }) {
                 _ if is_binding => Verb::Bind,
                 it if it.eq_ignore_ascii_case("CREATE") => Verb::Create,
                 it if it.eq_ignore_ascii_case("UPDATE") => Verb::Update {
                     old: old.unwrap_or(object),
-                    manager: match field(options, "fieldManager").as_deref() {
+                    manager: match field_manager.as_deref() {
                         Some(FIELD_MANAGER) => FieldManager::Ours,
                         None if options.is_some() => FieldManager::Unnamed,
                         _ => FieldManager::Other,
@@ -118,7 +120,15 @@ impl<'a> Request<'a> {
                 }
             };
         let user = field(user, "username");
-        Ok(Some(Self { kind, name: text(name), namespace, user, object: outline, operation }))
+        Ok(Some(Self {
+            kind,
+            name: text(name),
+            namespace,
+            user,
+            field_manager,
+            object: outline,
+            operation,
+        }))
     }
 
     /// Boxed, to keep a request within the one page of stack that a fresh instance has ready.
@@ -131,6 +141,10 @@ impl<'a> Request<'a> {
         let mut object = Box::new(object.map_err(|malformed| malformed.within("request.object"))?);
         if let (true, Some(name)) = (object.name.is_empty(), &self.name) {
             object.name = name.clone();
+        }
+        if object.has_templates() {
+            object.writers.user = self.user.as_deref().map(str::to_owned);
+            object.writers.field_managers.extend(self.field_manager.as_deref().map(str::to_owned));
         }
         Ok(object)
     }
@@ -152,15 +166,6 @@ impl<'a> Request<'a> {
 fn is_applied_by_a_user(object: Json<'_>, user: Option<Json<'_>>) -> bool {
     text(user.and_then(|user| user.get("username"))).is_some()
         && managed_fields(object).any(|it| text(it.get("operation")).as_deref() == Some("Apply"))
-}
-
-/// Whether `sync --templates` wrote some of the object's spec.
-#[cold]
-pub(super) fn has_synced_template(object: Json<'_>) -> bool {
-    managed_fields(object).any(|entry| {
-        text(entry.get("manager")).as_deref() == Some(FIELD_MANAGER)
-            && entry.get("fieldsV1").is_some_and(|fields| fields.get("f:spec").is_some())
-    })
 }
 
 fn managed_fields(object: Json<'_>) -> impl Iterator<Item = Json<'_>> {

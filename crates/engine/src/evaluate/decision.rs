@@ -84,6 +84,21 @@ pub enum Guard {
     /// `protectServices`. Names the Service.
     Service(String),
     ServicesUnread(Box<LookupFailure>),
+    /// The workload has no controller, but its template is somebody else's.
+    ForeignTemplate(TemplateOwner),
+    /// Terraform's typed resources compare a workload's own labels and annotations too.
+    ComparedMetadata,
+}
+
+/// Whose a template is, in a workload that has no controller.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TemplateOwner {
+    /// An owner reference without `controller: true`.
+    Owner,
+    Terraform,
+    /// A user or a field manager in `templateOwners`.
+    Named,
+    Restore,
 }
 
 impl Guard {
@@ -101,7 +116,7 @@ impl Guard {
     pub fn reason(&self) -> &'static str {
         match self {
             Self::ImmutableTemplate => "ImmutableTemplate",
-            Self::OwnedTemplate => "OwnedTemplate",
+            Self::OwnedTemplate | Self::ForeignTemplate(_) => "OwnedTemplate",
             Self::TemplateSelector | Self::ControllerSelector(_) => "WorkloadSelector",
             Self::CopiedAnnotations => "CopiedAnnotations",
             Self::OwnerUnread(_) | Self::SourceUnread | Self::ServicesUnread(_) => "LookupFailed",
@@ -109,6 +124,7 @@ impl Guard {
             Self::Dependent(_) | Self::Service(_) => "SelectedBy",
             Self::AnnotationsFull => "AnnotationsFull",
             Self::Orphan => "Orphan",
+            Self::ComparedMetadata => "ComparedMetadata",
         }
     }
 

@@ -2,10 +2,10 @@
 
 use super::attributes::{Attributes, Operation};
 use super::decision::{Decision, Notice, RecordChange};
-use super::guards;
 use super::lookups::Lookups;
 use super::record::{Record, Recorded, Unreadable};
 use super::removed::Removed;
+use super::{foreign, guards};
 use crate::keys::Field;
 use crate::limits;
 use crate::object::{Object, Place};
@@ -36,7 +36,9 @@ impl Managed {
         }
         let is_copy = guards::has_copied_annotations(&settings.projection, attributes);
         // Under `action: validate` nothing would ever write the record, so it could never be right.
-        let is_written = !is_copy && settings.options.action == Action::Mutate;
+        let is_written = settings.options.action == Action::Mutate
+            && !is_copy
+            && !foreign::compares_own_metadata(&settings.options, attributes.object);
         let stored = attributes.old().unwrap_or(attributes.object);
         let mut record = match Record::of(stored, &settings.options) {
             Ok(record) => record,

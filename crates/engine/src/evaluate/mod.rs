@@ -3,6 +3,7 @@
 mod attributes;
 mod decide;
 mod decision;
+mod foreign;
 pub(crate) mod guards;
 mod lookups;
 mod managed;
@@ -19,7 +20,7 @@ mod wanted;
 pub use attributes::{Attributes, Operation, User};
 pub use decision::{
     Decision, Failure, Guard, KeyChange, KeyDecision, Notice, Outcome, RecordChange, Refusal,
-    SelectorConflict,
+    SelectorConflict, TemplateOwner,
 };
 pub use record::recorded_keys;
 pub use rejection::is_blocked;

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::attributes::{Attributes, Operation};
-use super::decision::{Decision, Failure, KeyDecision, Notice};
+use super::decision::{Decision, Failure, Guard, KeyDecision, Notice, Outcome};
 use super::lookups::Lookups;
 use crate::cluster::Cause;
 use crate::keys::Field;
@@ -155,11 +155,16 @@ pub(super) fn planned_metadata<'a>(
     let mut metadata = object[place].metadata.clone();
     for field in Field::BOTH {
         let steps = keys.iter().filter(|step| step.place == place && step.field == field);
-        let changes: Vec<_> = steps
-            .filter_map(KeyDecision::change)
-            .map(|change| (change.key, change.value))
-            .collect();
+        let changes: Vec<_> = steps.filter_map(planned_change).collect();
         metadata.map_mut(field).set_all(&changes);
     }
     metadata
+}
+
+/// A key that a workload lacks only for Terraform's sake still reaches the Pods that copy from it.
+fn planned_change(step: &KeyDecision) -> Option<(&str, Option<&str>)> {
+    if step.outcome == Outcome::Held(Guard::ComparedMetadata) {
+        return Some((&step.key, step.wanted.as_deref()));
+    }
+    step.change().map(|change| (change.key, change.value))
 }

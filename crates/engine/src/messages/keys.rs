@@ -3,7 +3,9 @@
 
 use std::fmt::{self, Display};
 
-use crate::evaluate::{Failure, Guard, KeyDecision, Notice, Outcome, SelectorConflict};
+use crate::evaluate::{
+    Failure, Guard, KeyDecision, Notice, Outcome, SelectorConflict, TemplateOwner,
+};
 use crate::keys::LABEL_VALUE_SYNTAX;
 use crate::limits;
 use crate::object::Object;
@@ -29,7 +31,11 @@ impl Display for Reason<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(match self.0 {
             Guard::ImmutableTemplate => "this template is immutable. New Pods get the current value when they are created",
-            Guard::OwnedTemplate => "this template belongs to the object's owner. New Pods get the current value when they are created",
+            Guard::OwnedTemplate | Guard::ForeignTemplate(TemplateOwner::Owner) => "this template belongs to the object's owner. New Pods get the current value when they are created",
+            Guard::ForeignTemplate(TemplateOwner::Terraform) => "this template belongs to Terraform or OpenTofu. New Pods get the current value when they are created",
+            Guard::ForeignTemplate(TemplateOwner::Named) => "this template belongs to a tool in templateOwners. New Pods get the current value when they are created",
+            Guard::ForeignTemplate(TemplateOwner::Restore) => "a change would replace the Pods that were restored from a backup. The template follows at its next rollout",
+            Guard::ComparedMetadata => "Terraform would show it as a difference for ever. The Pods get it; to have it here too, set it in the resource",
             Guard::TemplateSelector => "the workload's selector depends on it. Recreate the workload with a selector on other keys",
             Guard::CopiedAnnotations => "a Rollout or Deployment overwrites its ReplicaSets' annotations. Annotate the owner",
             Guard::SourceUnread => "a stronger rule may have a value, but its source failed. Repair that source",
@@ -169,6 +175,9 @@ impl KeyDecision {
             Outcome::RefusedHold(guard) => {
                 let cause: &dyn Display = match guard {
                     Guard::OwnedTemplate => &"this template belongs to the object's owner",
+                    Guard::ForeignTemplate(_) => {
+                        &"this template is another tool's, and its Pods would keep the value"
+                    }
                     _ => &Reason(guard, width),
                 };
                 format!(

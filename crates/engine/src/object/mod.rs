@@ -6,6 +6,7 @@ mod packed;
 mod place;
 mod projection;
 mod templates;
+mod writers;
 
 use std::borrow::Cow;
 use std::ops::Index;
@@ -16,6 +17,7 @@ pub use packed::{Interner, Kept, PackedObject, Pool};
 pub(crate) use place::Site;
 pub use place::{Place, PlaceId};
 pub use projection::Projection;
+pub(crate) use writers::Writers;
 
 use crate::custom_kind::Shape;
 use crate::json::Json;
@@ -41,6 +43,8 @@ pub struct Object<'a> {
     pub(crate) places: Vec<Place<'a>>,
     /// Templates of a custom kind that were left out of `places`.
     pub(crate) unreadable: Vec<Malformed>,
+    /// Read only for an object that has templates.
+    pub(crate) writers: Writers,
 }
 
 /// The owner reference that has `controller: true`.
@@ -146,6 +150,7 @@ impl<'a> Object<'a> {
             on_template_change: OnTemplateChange::ReplacesPods,
             places: Vec::with_capacity(1 + built_in.map_or(0, |row| row.templates.len())),
             unreadable: Vec::new(),
+            writers: Writers::default(),
         };
         object.places.push(own);
         if let (Some(row), Some(spec)) = (built_in, spec) {
@@ -156,6 +161,9 @@ impl<'a> Object<'a> {
                 object.on_template_change = OnTemplateChange::IsRefused;
             }
             templates::read_custom(&mut object, json, custom, projection);
+        }
+        if object.has_templates() {
+            object.writers = Writers::read(outline);
         }
         Ok(object)
     }
@@ -250,6 +258,7 @@ impl<'a> Object<'a> {
             on_template_change: self.on_template_change,
             places: self.places.into_iter().map(Place::into_owned).collect(),
             unreadable: self.unreadable,
+            writers: self.writers,
         }
     }
 }

@@ -12,6 +12,7 @@ pub(crate) struct Outline<'a> {
     pub uid: Option<Json<'a>>,
     pub deletion: Option<Json<'a>>,
     pub owners: Option<Json<'a>>,
+    pub managed_fields: Option<Json<'a>>,
     /// `labels` and `annotations`.
     pub maps: [Option<Json<'a>>; 2],
 }
@@ -26,12 +27,24 @@ impl<'a> Outline<'a> {
             "uid",
             "deletionTimestamp",
             "ownerReferences",
+            "managedFields",
             "labels",
             "annotations",
         ];
-        let [name, generate_name, uid, deletion, owners, maps @ ..] =
-            metadata.map_or([None; 7], |it| it.pick_members(keys));
+        let [name, generate_name, uid, deletion, owners, managed_fields, maps @ ..] =
+            metadata.map_or([None; 8], |metadata| metadata.pick_members(keys));
         let deletion = deletion.and_then(Json::non_null);
-        Self { json, metadata, spec, name, generate_name, uid, deletion, owners, maps }
+        Self {
+            json,
+            metadata,
+            spec,
+            name,
+            generate_name,
+            uid,
+            deletion,
+            owners,
+            managed_fields,
+            maps,
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::fmt::Write;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use super::{Malformed, Object, Owner, Place, Selection};
+use super::{Malformed, Object, Owner, Place, Selection, Writers};
 use crate::custom_kind::Shape;
 use crate::kinds::{GroupKind, OnTemplateChange};
 use crate::metadata::{Map, Metadata};
@@ -34,6 +34,8 @@ struct Common {
     on_template_change: OnTemplateChange,
     templates: Box<[Template]>,
     unreadable: Box<[Malformed]>,
+    /// Workloads mostly have the same few.
+    writers: Arc<Writers>,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -72,6 +74,7 @@ struct Maps {
 pub struct Interner {
     texts: Pool<str>,
     commons: Pool<Common>,
+    writers: Pool<Writers>,
 }
 
 /// Hands out one copy of each value of a type.
@@ -132,6 +135,7 @@ impl Interner {
             nested_selection: object.nested_selection.as_ref().map(PackedSelection::of),
             on_template_change: object.on_template_change,
             unreadable: object.unreadable.as_slice().into(),
+            writers: self.writers.share(object.writers.clone()),
         };
         PackedObject {
             uid: object.uid.as_deref().map(Box::from),
@@ -248,6 +252,7 @@ impl PackedObject {
             on_template_change: common.on_template_change,
             places: [own].into_iter().chain(templates).collect(),
             unreadable: common.unreadable.to_vec(),
+            writers: Writers::clone(&common.writers),
         }
     }
 

@@ -6,12 +6,14 @@ mod custom_kind;
 mod rule;
 #[cfg(feature = "schema")]
 mod schema;
+mod template_owners;
 
 pub use conversion::Conversion;
 pub(crate) use conversion::sanitized;
 pub use rule::{Entry, OnConflict, OnHeld, OnMissing, Origin, Rule, Source};
 #[cfg(feature = "schema")]
 pub use schema::{json_schema, schema_of};
+pub use template_owners::TemplateOwners;
 
 use crate::api_server_keys::api_server_check;
 use crate::choices;
@@ -40,6 +42,8 @@ pub struct Settings {
 pub struct Options {
     /// When Pod templates are written on an UPDATE.
     pub templates: Templates,
+    /// Tools that compare a template with the one that they wrote, and set no owner reference. Their templates are left alone.
+    pub template_owners: TemplateOwners,
     /// Remove a propagated key once no rule wants it.
     pub prune: bool,
     /// Where prune records its keys. Each installed policy needs its own.
@@ -70,7 +74,7 @@ pub struct Options {
 choices!(Templates { Always = "always", OnRollout = "onRollout", Never = "never" });
 choices!(Action { Mutate = "mutate", Validate = "validate" });
 
-const FIELDS: [&str; 15] = [
+const FIELDS: [&str; 16] = [
     "propagatedLabels",
     "propagatedAnnotations",
     "rules",
@@ -86,6 +90,7 @@ const FIELDS: [&str; 15] = [
     "trustedUsers",
     "protectServices",
     "catchUp",
+    "templateOwners",
 ];
 
 impl Settings {
@@ -115,6 +120,7 @@ impl Settings {
             trusted,
             services,
             catch_up,
+            template_owners,
         ] = fields(json, &FIELDS)?;
 
         let mut rules = Vec::with_capacity(listed.room() + 1);
@@ -146,6 +152,7 @@ impl Settings {
 
         let options = Options {
             templates: templates.choice()?,
+            template_owners: template_owners.read(TemplateOwners::read)?.unwrap_or_default(),
             prune: prune.flag(false)?,
             record_annotation: record
                 .read(record_annotation)?

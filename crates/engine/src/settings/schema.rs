@@ -124,18 +124,19 @@ pub fn schema_of<T: JsonSchema>() -> Schema {
 mod tests {
     use std::collections::BTreeSet;
 
-    use super::super::{FIELDS, custom_kind, rule};
+    use super::super::{FIELDS, custom_kind, rule, template_owners};
     use crate::targeting::SCOPE_FIELDS;
 
     #[test]
     fn the_schema_has_exactly_the_fields_that_are_read() {
         let schema = super::json_schema().to_value();
-        let objects: [(&str, &[&str]); 5] = [
+        let objects: [(&str, &[&str]); 6] = [
             ("", &FIELDS),
             ("/definitions/Rule", &rule::FIELDS),
             ("/definitions/DetailedEntry", &rule::ENTRY_FIELDS),
             ("/definitions/Scope", &SCOPE_FIELDS),
             ("/definitions/CustomKind", &custom_kind::FIELDS),
+            ("/definitions/TemplateOwners", &template_owners::FIELDS),
         ];
         for (pointer, read) in objects {
             let described = schema.pointer(pointer).unwrap()["properties"].as_object().unwrap();

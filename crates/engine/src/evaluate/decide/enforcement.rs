@@ -50,10 +50,35 @@ impl<'a> Decider<'a> {
         {
             return false;
         }
+        if matches!(guard, Guard::ForeignTemplate(_)) && !self.could_stay_on_pods(slot, wanted) {
+            return false;
+        }
         // A key that is only absent is added to each Pod, unless a selector forbids that.
         let is_unwanted = slot.current.is_some()
             || matches!(guard, Guard::TemplateSelector | Guard::ControllerSelector(_));
         is_unwanted && (slot.is_touched || self.joins_a_service(slot, wanted))
+    }
+
+    /// Whether a guard could keep a template's value on its Pods, whose own admission corrects it otherwise.
+    fn could_stay_on_pods(&self, slot: Slot<'a>, wanted: Option<&'a str>) -> bool {
+        match slot.field {
+            Field::Labels => self.is_selected_by_key(slot, wanted),
+            Field::Annotations => wanted.is_some_and(|value| {
+                guards::annotations_overflow(
+                    self.attributes.object,
+                    self.place,
+                    value.len() as isize,
+                )
+            }),
+        }
+    }
+
+    /// Whether the workload or a Service selects the template's Pods by this label.
+    fn is_selected_by_key(&self, slot: Slot<'a>, wanted: Option<&'a str>) -> bool {
+        let selection = self.attributes.object.template_selection();
+        let change = self.change(slot, wanted);
+        (slot.field == Field::Labels && selection.may_depend_on(slot.key))
+            || guards::selecting_service(self.lookups, self.attributes, &change).is_some()
     }
 
     /// Whether the request changes other labels so that a Service comes to hold this one.
@@ -69,13 +94,9 @@ impl<'a> Decider<'a> {
     /// A rollback is never refused, and anyone can pretend one. So it keeps its value only where
     /// each Pod will be corrected, now and after any later change on the namespace.
     fn corrected_in_rollback(&self, slot: Slot<'a>, wanted: Option<&'a str>) -> Option<Outcome> {
-        let (object, change) = (self.attributes.object, self.change(slot, wanted));
-        let could_stay = || {
-            !self.id.is_template()
-                || (slot.field == Field::Labels
-                    && object.template_selection().may_depend_on(slot.key))
-                || guards::selecting_service(self.lookups, self.attributes, &change).is_some()
-        };
+        let object = self.attributes.object;
+        let change = self.change(slot, wanted);
+        let could_stay = || !self.id.is_template() || self.is_selected_by_key(slot, wanted);
         let brings_back_a_value = slot.is_touched && slot.current.is_some() && could_stay();
         if !brings_back_a_value && !self.joins_a_service(slot, wanted) {
             return None;

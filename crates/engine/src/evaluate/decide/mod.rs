@@ -8,7 +8,8 @@ mod templates;
 pub(super) use size::has_room_for_record;
 
 use super::attributes::{Attributes, Operation, User};
-use super::decision::{Decision, Guard, KeyDecision, Notice, Outcome};
+use super::decision::{Decision, Guard, KeyDecision, Notice, Outcome, TemplateOwner};
+use super::foreign;
 use super::guards::{self, Move};
 use super::lookups::Lookups;
 use super::managed::Managed;
@@ -42,6 +43,8 @@ pub(super) struct Decider<'a> {
     place: &'a Place<'a>,
     /// The same place in `oldObject`.
     old: Option<&'a Place<'a>>,
+    /// Whether this is the own metadata of a workload whose deployer objects to added keys.
+    is_compared: bool,
     pods: SelectedPods<'a>,
     /// The Pods of `old`, if the request changes their labels.
     former_pods: Option<SelectedPods<'a>>,
@@ -52,6 +55,7 @@ pub(super) struct Decider<'a> {
 enum Access {
     Open,
     Owned,
+    Foreign(TemplateOwner),
     Immutable,
     AwaitingRollout,
     /// Under `onRollout`, a rollback's template is left as it was sent.
@@ -90,6 +94,8 @@ impl<'a> Decider<'a> {
             id,
             place,
             old,
+            is_compared: !id.is_template()
+                && foreign::compares_own_metadata(&settings.options, attributes.object),
             pods: SelectedPods::new(place, id.is_template()),
             former_pods: relabelled.map(|old| SelectedPods::new(old, id.is_template())),
         }
@@ -233,7 +239,10 @@ impl<'a> Decider<'a> {
             }
             Access::RolledBack | Access::Resent => return asked,
             Access::Owned if changes => return Outcome::Held(Guard::OwnedTemplate),
-            Access::Open | Access::Owned => return asked,
+            Access::Foreign(owner) if changes => {
+                return Outcome::Held(Guard::ForeignTemplate(owner));
+            }
+            Access::Open | Access::Owned | Access::Foreign(_) => return asked,
             Access::AwaitingRollout if asked == Outcome::Refused => return asked,
             Access::AwaitingRollout => None,
             Access::Immutable => Some(Guard::ImmutableTemplate),
@@ -279,6 +288,9 @@ impl<'a> Decider<'a> {
 
     fn guard(&self, slot: Slot<'a>, to: Option<&'a str>) -> Option<Guard> {
         let change = self.change(slot, to);
+        if self.is_compared && slot.current.is_none() {
+            return Some(Guard::ComparedMetadata);
+        }
         if guards::is_outside_backfill(self.attributes, slot.is_touched) {
             return Some(Guard::Backfill);
         }

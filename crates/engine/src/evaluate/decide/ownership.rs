@@ -44,6 +44,7 @@ impl<'a> Decider<'a> {
         access: Access,
         ours: &mut Vec<Recorded>,
     ) {
+        let is_somebody_elses = matches!(access, Access::Owned | Access::Foreign(_));
         for (&(field, key), &want) in keys {
             let slot = self.slot(field, key, want);
             let step = steps.binary_search_by(|step| (step.field, &*step.key).cmp(&(field, key)));
@@ -51,7 +52,7 @@ impl<'a> Decider<'a> {
             let Some(result) = change.map_or(slot.current, |change| change.value) else { continue };
             let is_claimed = self.managed.claimed.has(&self.place.name, field, key);
             let is_ours = match want {
-                Want::Value { rule, value, .. } if value == result && access != Access::Owned => {
+                Want::Value { rule, value, .. } if value == result && !is_somebody_elses => {
                     let is_enforced = self.settings.rules[rule].on_conflict != OnConflict::Keep;
                     is_enforced
                         || (change.is_some() && slot.before != Some(result))

@@ -2,31 +2,36 @@
 
 use super::{Access, Decider};
 use crate::evaluate::wanted::{Keys, Want};
-use crate::evaluate::{Operation, guards};
+use crate::evaluate::{Operation, foreign, guards};
 use crate::keys::{Field, KeyPattern};
-use crate::object::PlaceId;
 use crate::settings::{OnConflict, OnMissing, Templates};
 
 impl<'a> Decider<'a> {
     pub(super) fn access(&self) -> Access {
-        let awaits_rollout = || match self.attributes.operation {
-            Operation::Stored { write_templates, .. } => !write_templates,
-            Operation::Update { .. } => {
-                self.settings.options.templates == Templates::OnRollout
-                    && !self.request_changes_template()
+        let options = &self.settings.options;
+        if !self.id.is_template() {
+            return Access::Open;
+        }
+        if guards::has_owned_templates(self.attributes) {
+            return Access::Owned;
+        }
+        if guards::has_immutable_templates(self.attributes) {
+            return Access::Immutable;
+        }
+        if let Some(owner) = foreign::template_owner(options, self.attributes) {
+            return Access::Foreign(owner);
+        }
+        let follows_rollouts = options.templates == Templates::OnRollout
+            || foreign::is_restored(self.attributes.object);
+        match self.attributes.operation {
+            Operation::Rollback { .. } if follows_rollouts && self.only_resends_template() => {
+                Access::Resent
             }
-            _ => false,
-        };
-        match self.id {
-            PlaceId::OWN => Access::Open,
-            _ if guards::has_owned_templates(self.attributes) => Access::Owned,
-            _ if guards::has_immutable_templates(self.attributes) => Access::Immutable,
-            _ if self.attributes.is_rolled_back(self.id, Field::Labels)
-                && self.settings.options.templates == Templates::OnRollout =>
-            {
-                if self.only_resends_template() { Access::Resent } else { Access::RolledBack }
+            Operation::Rollback { .. } if follows_rollouts => Access::RolledBack,
+            Operation::Update { .. } if follows_rollouts && !self.request_changes_template() => {
+                Access::AwaitingRollout
             }
-            _ if awaits_rollout() => Access::AwaitingRollout,
+            Operation::Stored { write_templates: false } => Access::AwaitingRollout,
             _ => Access::Open,
         }
     }
