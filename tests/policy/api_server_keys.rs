@@ -49,7 +49,10 @@ fn the_same_name_is_free_as_a_label_and_as_a_source() {
 fn a_pattern_skips_them_even_if_it_names_their_domain() {
     Case::create(&pod("{}"))
         .settings("propagatedAnnotations: [kubernetes.io/*]")
-        .namespace("annotations", "{kubernetes.io/config.mirror: hash, kubernetes.io/description: shop}")
+        .namespace(
+            "annotations",
+            "{kubernetes.io/config.mirror: hash, kubernetes.io/description: shop}",
+        )
         .run()
         .has("/metadata/annotations", "{kubernetes.io/description: shop}");
 }

@@ -16,16 +16,6 @@ fn deletions_and_subresources_are_admitted_before_any_look_up_or_setting() {
 }
 
 #[test]
-fn a_deletion_timestamp_that_a_user_applies_to_a_new_object_does_not_count() {
-    let applied = pod("{}")
-        .set("/metadata/deletionTimestamp", "soon")
-        .set("/metadata/managedFields", "[{operation: Apply}]");
-    Case::create(&applied).run().has(OWN, "{team: new}");
-    Case::create(&applied).request("/userInfo", "{}").run().is_untouched();
-    Case::touch(&applied).run().is_untouched();
-}
-
-#[test]
 fn a_jobs_template_stays_as_it_was_created() {
     let job = workload("Job").set(TEMPLATE, "{app: web, team: old}");
     Case::touch(&job)

@@ -27,4 +27,5 @@ mod self_service;
 mod services;
 mod settings;
 mod support;
+mod terminating;
 mod wide;

@@ -2,6 +2,7 @@
 
 mod binding;
 mod request;
+mod terminating;
 
 pub use request::{FIELD_MANAGER, Request};
 
@@ -48,15 +49,15 @@ pub fn admit<'a>(
 ) -> Result<Verdict<'a>, Malformed> {
     let object = request.read_object(&settings.projection)?;
     let old;
-    let operation = match request.operation {
+    let operation = match &request.operation {
         Verb::Bind => return Ok(binding::admit(settings, request, &object, cluster)),
         Verb::Create if request.user.is_some() => Operation::Create,
         Verb::Create => Operation::Audit,
-        Verb::Update { old: json, manager } => {
-            old = request.read_old_object(json, &settings.projection)?;
-            if manager == FieldManager::Ours {
+        Verb::Update { old: outline, manager } => {
+            old = request.read_old_object(outline, &settings.projection)?;
+            if *manager == FieldManager::Ours {
                 Operation::Backfill { old: &old }
-            } else if guards::is_rollback(manager == FieldManager::Unnamed, &object, &old) {
+            } else if guards::is_rollback(*manager == FieldManager::Unnamed, &object, &old) {
                 Operation::Rollback {
                     old: &old,
                     follows_sync: old.writers.has_field_manager(FIELD_MANAGER),
@@ -74,6 +75,13 @@ pub fn admit<'a>(
         Attributes { object: &object, namespace: request.namespace.as_deref(), operation, user };
     let decision = evaluate(settings, attributes, cluster);
     if let Some(message) = decision.rejection(settings, &object) {
+        if let (Verb::Update { old: outline, .. }, Some(old)) =
+            (&request.operation, attributes.old())
+            && object.is_deleting
+            && terminating::removes_a_finalizer(request.object.json, outline.json)
+        {
+            return Ok(terminating::admit_without_its_keys(settings, &object, old, &message));
+        }
         return Ok(Verdict::Reject(Rejection { message }));
     }
     let changes = if settings.options.action == Action::Mutate {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::terminating;
 use crate::evaluate::guards;
 use crate::json::Json;
 use crate::kinds::GroupKind;
@@ -23,10 +24,14 @@ pub struct Request<'a> {
     pub(super) operation: Verb<'a>,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a request has one, and a box would cost an allocation"
+)]
 pub(super) enum Verb<'a> {
     Create,
-    Update { old: Json<'a>, manager: FieldManager },
+    Update { old: Outline<'a>, manager: FieldManager },
     Bind,
 }
 
@@ -75,10 +80,22 @@ impl<'a> Request<'a> {
             .filter(|it| it.is_object())
             .ok_or_else(|| Malformed::new("request.object", "is missing or not an object"))?;
         let mut outline = Outline::of(object);
-        outline.deletion.take_if(|_| {
-            operation.as_deref() == Some("CREATE") && is_applied_by_a_user(object, user)
-        });
-        if guards::is_being_deleted(outline.deletion.is_some()) {
+        let field = |json: Option<Json<'a>>, key| text(json?.get(key));
+        let user = field(user, "username");
+        let is_create = operation
+            .as_deref()
+            .map_or(old.is_none(), |operation| operation.eq_ignore_ascii_case("CREATE"));
+        let old_outline = old.filter(|_| !is_create).map(Outline::of);
+        if guards::is_created_by_a_user(is_create, user.is_some()) {
+            outline.deletion = None;
+        }
+        // A PUT may leave the timestamp out, and the API server puts it back.
+        outline.deletion = outline.deletion.or(old_outline.as_ref().and_then(|old| old.deletion));
+        if guards::is_being_deleted(outline.deletion.is_some())
+            && !old_outline
+                .as_ref()
+                .is_some_and(|old| terminating::concerns_terminating(&outline, old))
+        {
             return Ok(None);
         }
 
@@ -98,14 +115,13 @@ impl<'a> Request<'a> {
             return Err(Malformed::new("request.namespace", "is missing"));
         }
 
-        let field = |json: Option<Json<'a>>, key| text(json?.get(key));
         let field_manager = field(options, "fieldManager");
         let operation =
             match operation.as_deref().unwrap_or(if old.is_some() { "UPDATE" } else { "CREATE" }) {
                 _ if is_binding => Verb::Bind,
                 it if it.eq_ignore_ascii_case("CREATE") => Verb::Create,
                 it if it.eq_ignore_ascii_case("UPDATE") => Verb::Update {
-                    old: old.unwrap_or(object),
+                    old: old_outline.unwrap_or(outline),
                     manager: match field_manager.as_deref() {
                         Some(FIELD_MANAGER) => FieldManager::Ours,
                         None if options.is_some() => FieldManager::Unnamed,
@@ -119,7 +135,6 @@ impl<'a> Request<'a> {
                     ));
                 }
             };
-        let user = field(user, "username");
         Ok(Some(Self {
             kind,
             name: text(name),
@@ -152,23 +167,10 @@ impl<'a> Request<'a> {
     #[inline(never)]
     pub(super) fn read_old_object(
         &self,
-        json: Json<'a>,
+        outline: &Outline<'a>,
         projection: &Projection,
     ) -> Result<Box<Object<'a>>, Malformed> {
-        let object = Object::from_json(json, self.kind.clone(), projection);
+        let object = Object::from_outline(outline, self.kind.clone(), projection);
         object.map(Box::new).map_err(|malformed| malformed.within("request.oldObject"))
     }
-}
-
-/// A creation by server-side apply shows admission whatever `deletionTimestamp` the user wrote, and
-/// drops it afterwards. An audit has no user, and replays objects that really are being deleted.
-#[cold]
-fn is_applied_by_a_user(object: Json<'_>, user: Option<Json<'_>>) -> bool {
-    text(user.and_then(|user| user.get("username"))).is_some()
-        && managed_fields(object).any(|it| text(it.get("operation")).as_deref() == Some("Apply"))
-}
-
-fn managed_fields(object: Json<'_>) -> impl Iterator<Item = Json<'_>> {
-    let entries = object.get("metadata").and_then(|metadata| metadata.get("managedFields"));
-    entries.into_iter().flat_map(Json::items)
 }

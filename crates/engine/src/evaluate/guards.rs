@@ -50,6 +50,18 @@ pub(crate) fn is_being_deleted(deletion_timestamp_is_set: bool) -> bool {
     deletion_timestamp_is_set
 }
 
+/// An apply or a PUT that creates an object shows admission whatever `deletionTimestamp` the user
+/// wrote, and drops it afterwards. An audit has no user, and replays objects that really are being deleted.
+pub(crate) fn is_created_by_a_user(is_create: bool, has_user: bool) -> bool {
+    is_create && has_user
+}
+
+/// A finalizer can keep a deleted Service for ever, and the request that removes one is never
+/// refused, whatever selector it brings. So such a Service holds no label.
+pub(super) fn is_leaving_service(service: &Object<'_>) -> bool {
+    service.is_deleting
+}
+
 /// DELETE and CONNECT carry no object to label.
 pub(crate) fn is_not_a_write(operation: &str) -> bool {
     operation.eq_ignore_ascii_case("DELETE") || operation.eq_ignore_ascii_case("CONNECT")
@@ -226,9 +238,10 @@ pub(super) fn selecting_service<'a>(
     match lookups.protected_services()? {
         Ok(services) => {
             let selecting = change.pods.services_selecting_by(change.key, services);
-            let losing = selecting.filter(|service| {
-                service.selector().is_some_and(|selector| change.leaves(selector))
-            });
+            let losing =
+                selecting.filter(|service| !is_leaving_service(service)).filter(|service| {
+                    service.selector().is_some_and(|selector| change.leaves(selector))
+                });
             losing.map(|service| &service.name).min().map(|name| Guard::Service(name.to_string()))
         }
         Err(failure) => Some(Guard::ServicesUnread(failure.clone())),

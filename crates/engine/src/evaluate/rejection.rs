@@ -32,11 +32,7 @@ pub(crate) fn refusals(
     if settings.options.action == Action::Validate && !is_spared {
         refusals.extend(decision.own_changes().map(Refusal::Drift));
     }
-    let concerns_us = || {
-        brings_a_hold
-            || changes_a_named_key(settings, attributes)
-            || selectors::selects_on_an_enforced_key(settings, attributes)
-    };
+    let concerns_us = || brings_a_hold || changes_what_we_judge(settings, attributes);
     if !refusals.is_empty() && guards::must_not_reject(attributes.old().is_some(), concerns_us) {
         refusals.clear();
     }
@@ -52,6 +48,13 @@ fn blocks(failure: &Failure, attributes: &Attributes<'_>, decision: &Decision) -
     let is_tolerated = matches!(failure, Failure::NotALabelValue { .. })
         && guards::tolerates_a_bad_value(attributes);
     decision.failure_policy == FailurePolicy::Fail && !is_tolerated
+}
+
+/// Whether an UPDATE changes a key that a rule names, or brings a selector on an enforced one.
+pub(super) fn changes_what_we_judge(settings: &Settings, attributes: &Attributes<'_>) -> bool {
+    attributes.old().is_some()
+        && (changes_a_named_key(settings, attributes)
+            || selectors::selects_on_an_enforced_key(settings, attributes))
 }
 
 fn changes_a_named_key(settings: &Settings, attributes: &Attributes<'_>) -> bool {

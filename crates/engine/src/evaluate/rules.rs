@@ -7,6 +7,7 @@ use super::decision::{Decision, Failure, Notice, RecordChange, Refusal};
 use super::lookups::{Lookups, TargetingView};
 use super::managed::Managed;
 use super::record::Recorded;
+use super::rejection::changes_what_we_judge;
 use super::sources::{SourceState, Sources, planned_metadata};
 use super::wanted::{Candidate, Wanted};
 use super::{guards, selectors};
@@ -29,7 +30,9 @@ pub(super) fn apply(
     let mut decision = Decision::empty(settings);
     let mut overrides =
         Overrides::new(&OVERRIDES, options.opt_in, &options.allow_overrides, object.metadata());
-    if guards::is_being_deleted(object.is_deleting) || overrides.object_opts_out() {
+    let is_left_to_go = guards::is_being_deleted(object.is_deleting)
+        && !changes_what_we_judge(settings, &attributes);
+    if is_left_to_go || overrides.object_opts_out() {
         return decision;
     }
 

@@ -2,7 +2,7 @@
 
 use crate::json::Json;
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) struct Outline<'a> {
     pub json: Json<'a>,
     pub metadata: Option<Json<'a>>,

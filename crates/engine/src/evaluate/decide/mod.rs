@@ -114,6 +114,10 @@ impl<'a> Decider<'a> {
                 continue;
             }
             let slot = self.slot(field, key, want);
+            // Nothing catches up on an object that is about to go.
+            if self.attributes.object.is_deleting && !slot.is_touched {
+                continue;
+            }
             let (wanted, asked) = self.asked(slot);
             let outcome = self.allowed(slot, wanted, asked, access);
             let outcome =
