@@ -10,6 +10,7 @@ mod custom_kinds;
 mod deprecated;
 mod enforcement;
 mod foreign;
+mod forgery;
 mod generate;
 mod guards;
 mod kinds;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::generate::{self, KEYS};
 use crate::model::{self, keeps_matching, templates};
-use crate::support::{CONTROLLER, Case};
+use crate::support::{CONTROLLER, Case, RECORD};
 
 fn config() -> ProptestConfig {
     let mut config = ProptestConfig {
@@ -72,7 +72,14 @@ proptest! {
             prop_assert_eq!(&reply.object["spec"], &sent["spec"]);
         }
         if sent["kind"] == "ReplicaSet" && sent["metadata"]["ownerReferences"][1]["kind"] == "Deployment" {
-            prop_assert_eq!(&reply.object["metadata"]["annotations"], &sent["metadata"]["annotations"]);
+            // Only a user's own additions to the copied record are taken out.
+            let is_copy = case.request["userInfo"]["username"] == CONTROLLER;
+            let annotations = |object: &Value| {
+                let mut annotations = object["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
+                annotations.retain(|key, _| is_copy || key != RECORD);
+                annotations
+            };
+            prop_assert_eq!(annotations(&reply.object), annotations(sent));
         }
         if old.is_some_and(|old| old["metadata"] == sent["metadata"] && sent["spec"]["replicas"] == 3) {
             prop_assert!(reply.is_accepted(), "an unrelated UPDATE was rejected");

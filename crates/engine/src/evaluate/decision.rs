@@ -209,6 +209,10 @@ pub enum Notice {
     DamagedRecord,
     NewerRecord,
     NoRoomForRecord,
+    /// The request's record listed this key, and perhaps more, although no rule names it.
+    ForgedRecord {
+        key: String,
+    },
     /// A source has chosen a key that no self-service rule offers. Without one, its annotation is malformed.
     BadChoice {
         from: Source,

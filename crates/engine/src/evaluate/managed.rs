@@ -5,7 +5,7 @@ use super::decision::{Decision, Notice, RecordChange};
 use super::lookups::Lookups;
 use super::record::{Record, Recorded, Unreadable};
 use super::removed::Removed;
-use super::{foreign, guards};
+use super::{foreign, forgery, guards};
 use crate::keys::Field;
 use crate::limits;
 use crate::object::{Object, Place};
@@ -56,6 +56,13 @@ impl Managed {
                 return Self::default();
             }
         };
+        // A new object brings its own record. An earlier webhook may have added a label that it lists.
+        if matches!(attributes.operation, Operation::Create)
+            && let Some(key) = forgery::drop_forged_keys(settings, attributes, lookups, &mut record)
+            && is_written
+        {
+            decision.notices.push(Notice::ForgedRecord { key });
+        }
         let mut removed = std::mem::take(&mut record.removed);
         removed.retain(|_| attributes.old().is_some());
         let mut trusted = record.into_keys();

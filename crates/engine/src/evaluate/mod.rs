@@ -4,6 +4,7 @@ mod attributes;
 mod decide;
 mod decision;
 mod foreign;
+mod forgery;
 pub(crate) mod guards;
 mod lookups;
 mod managed;
@@ -40,6 +41,7 @@ pub fn evaluate(
     let cache = NamespaceCache::new(cluster, settings);
     let lookups = Lookups::new(attributes, guards::controller(&attributes), &cache);
     let mut decision = rules::apply(settings, attributes, &lookups);
+    forgery::check_record(settings, &attributes, &lookups, &mut decision);
     decision.refusals = refusals(settings, &attributes, &decision);
     decision
 }

@@ -47,7 +47,10 @@ impl Record {
     }
 
     pub fn of(object: &Object<'_>, options: &Options) -> Result<Self, Unreadable> {
-        let Some(text) = Self::text_of(object, options) else { return Ok(Self::default()) };
+        Self::text_of(object, options).map_or(Ok(Self::default()), |text| Self::read(text, options))
+    }
+
+    pub fn read(text: &str, options: &Options) -> Result<Self, Unreadable> {
         let document = Document::parse(text.as_bytes()).map_err(|_| Unreadable::Damaged)?;
         let [version, places, removed] = document.root().pick(["v", "places", "removed"]);
         match version.and_then(Json::as_i64) {
@@ -90,6 +93,17 @@ impl Record {
 
     pub fn into_keys(self) -> Vec<Recorded> {
         self.keys
+    }
+
+    /// The keys that it lists and those that it remembers, whatever their place.
+    pub fn every_key(&self) -> impl Iterator<Item = (Field, &str)> {
+        let listed = self.keys.iter().map(|recorded| (recorded.field, recorded.key.as_str()));
+        listed.chain(self.removed.iter().map(|removed| (removed.field, removed.key.as_str())))
+    }
+
+    pub fn retain(&mut self, mut keeps: impl FnMut(Field, &str) -> bool) {
+        self.keys.retain(|recorded| keeps(recorded.field, &recorded.key));
+        self.removed.retain(|removed| keeps(removed.field, &removed.key));
     }
 
     pub fn at(&self, place: &str) -> &[Recorded] {

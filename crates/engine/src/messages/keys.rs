@@ -90,6 +90,7 @@ impl Display for Notice {
                 Quoted(value)
             ),
             Self::DamagedRecord => out.write_str("the record annotation is damaged and is written anew. Remove by hand any old key that it listed"),
+            Self::ForgedRecord { key } => write!(out, "the record annotation lists {}, which no rule names, so that entry is dropped. If the key is stale, remove it by hand", Quoted(key)),
             Self::NewerRecord => out.write_str("the record annotation has a newer format, so nothing is pruned. Upgrade the policy"),
             Self::BadChoice { from, key: Some(key) } => write!(out, "the {} chooses {} in {ANNOTATION}, which no rule offers. Remove it there", from.noun(), Quoted(key)),
  Self::BadChoice { from, key: None } => write!(out, "the {}'s {ANNOTATION} is malformed, so its keys stay as they are. Write it like: env, team(Deployment Pod)", from.noun()),
