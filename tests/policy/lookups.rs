@@ -1,3 +1,5 @@
+use serde_json::Value;
+
 use crate::support::*;
 
 #[test]
@@ -79,4 +81,60 @@ fn disable_cache_reaches_the_host() {
         Case::create(&pod("{}")).option("disableCache", "true").run().calls[0]["disable_cache"],
         true
     );
+}
+
+/// Each recipe whose rules all copy from the namespace, and the shortest settings there are.
+fn namespace_recipes() -> Vec<Value> {
+    let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/recipes")).unwrap();
+    let texts = folder.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
+    let mut recipes: Vec<Value> = texts.map(|text| yaml(&text)).collect();
+    recipes.retain(|recipe| {
+        let mut rules = recipe["rules"].as_array().into_iter().flatten();
+        rules.all(|rule| rule["from"].is_null() || rule["from"] == "namespace")
+    });
+    recipes.push(yaml("propagatedLabels: [cost-center]"));
+    recipes
+}
+
+#[test]
+fn a_pod_of_an_up_to_date_workload_costs_one_look_up_under_every_recipe() {
+    let labels = "{cost-center: retail, team: checkout, billing.example.com/account: main,
+        field.cattle.io/projectId: p-1, retention: 90d, unrelated: label}";
+    let recipes = namespace_recipes();
+    assert!(recipes.len() >= 6, "the recipes were not found");
+    for recipe in recipes {
+        for prune in ["false", "true"] {
+            let under = |mut case: Case| {
+                case.settings = recipe.clone();
+                let case = case.option("prune", prune).option("protectServices", "true");
+                case.namespace_labels(labels).namespace("annotations", "{example.com/owner: ann}")
+            };
+            let [deployment, replica_set, mut pod] = lineage();
+            let deployment = under(Case::create(&deployment)).run().object;
+            pod["metadata"]["labels"] = deployment.pointer(TEMPLATE).unwrap().clone();
+            assert_ne!(pod["metadata"]["labels"], yaml("{app: web}"), "{recipe} labels nothing");
+
+            let owners = [&deployment, &replica_set];
+            let created = under(Case::create(&pod)).by(CONTROLLER).with(&owners).run();
+            assert_eq!(created.calls.len(), 1, "{recipe}, prune: {prune}: {:?}", created.calls);
+            let updated = under(Case::touch(&created.object)).with(&owners).run();
+            updated.is_untouched().read(&["Namespace"]);
+        }
+    }
+}
+
+#[test]
+fn a_pod_that_may_have_a_stale_key_reads_its_owners_records_and_sheds_it() {
+    let [deployment, replica_set, pod] = lineage();
+    let record = r#"{"v":1,"places":{"spec.template":{"labels":["team","tier"]}}}"#;
+    let deployment = deployment.annotated(RECORD, record);
+    let left_the_namespace = ("[team, tier]", "{team: new}", "{app: web, team: new, tier: gold}");
+    let left_the_settings =
+        ("[team]", "{team: new, tier: gold}", "{app: web, team: new, tier: gold}");
+    let was_renamed = ("[team]", "{team: new}", "{app: web, tier: gold}");
+    for (keys, on_namespace, on_pod) in [left_the_namespace, left_the_settings, was_renamed] {
+        let case = Case::create(&pod.set(OWN, on_pod)).with(&[&deployment, &replica_set]);
+        let case = case.option("propagatedLabels", keys).namespace_labels(on_namespace);
+        case.option("prune", "true").run().has(OWN, "{app: web, team: new}");
+    }
 }

@@ -107,6 +107,11 @@ impl<'a> Lookups<'a> {
         Some(found.as_ref().map(|namespace| namespace.metadata()).map_err(Box::as_ref))
     }
 
+    /// The namespace, if something has read it already.
+    pub fn namespace_if_read(&self) -> Option<&Metadata<'_>> {
+        Some(self.cache.namespace.get()?.as_ref().ok()?.metadata())
+    }
+
     /// `None` if there is none, or if it is the Node of a static Pod, which is no workload.
     pub fn controller(&self) -> Option<&Found> {
         let owner = self.owner_reference.filter(|owner| !owner.group_kind().is("", "Node"))?;

@@ -2,14 +2,15 @@
 
 use super::attributes::{Attributes, Operation};
 use super::decision::{Decision, Notice, RecordChange};
-use super::lookups::Lookups;
+use super::lookups::{Lineage, Lookups};
 use super::record::{Record, Recorded, Unreadable};
 use super::removed::Removed;
+use super::wanted::{Want, Wanted};
 use super::{foreign, forgery, guards};
 use crate::keys::Field;
 use crate::limits;
 use crate::object::{Object, Place};
-use crate::settings::{Action, Settings};
+use crate::settings::{Action, OnConflict, Settings};
 
 const OWN: &str = Place::OWN;
 
@@ -19,6 +20,8 @@ pub(super) struct Managed {
     pub trusted: Record,
     /// From the object as it arrived. It keeps a key ours, but never gets one removed.
     pub claimed: Record,
+    /// What a Pod's own record lists, without its owners'. `None` for any other kind.
+    of_pod: Option<Record>,
     /// False after any failed look-up.
     pub may_remove: bool,
     is_written: bool,
@@ -29,6 +32,7 @@ impl Managed {
         settings: &Settings,
         attributes: &Attributes<'_>,
         lookups: &Lookups<'_>,
+        wanted: &Wanted<'_>,
         decision: &mut Decision,
     ) -> Self {
         if !settings.options.prune {
@@ -65,11 +69,16 @@ impl Managed {
         }
         let mut removed = std::mem::take(&mut record.removed);
         removed.retain(|_| attributes.old().is_some());
+        let claimed = Record::of(attributes.object, &settings.options).unwrap_or_default();
+        let is_spared_its_owners = is_up_to_date_pod(settings, attributes, lookups, wanted)
+            && [&record, &claimed].iter().all(|record| lists_only_wanted_keys(record, wanted));
+        let of_pod = attributes.object.is_pod().then(|| record.clone());
         let mut trusted = record.into_keys();
         if is_copy {
             trusted = from_deployment(trusted, attributes.object);
         }
-        let lineage = lookups.lineage();
+        let no_owners = Lineage::default();
+        let lineage = if is_spared_its_owners { &no_owners } else { lookups.lineage() };
         for owner in &lineage.owners {
             let record = Record::of(owner, &settings.options).unwrap_or_default();
             trusted.extend(from_old_templates(&record, attributes.object));
@@ -85,7 +94,8 @@ impl Managed {
         }
         Self {
             trusted: Record::new(trusted).remembering(removed),
-            claimed: Record::of(attributes.object, &settings.options).unwrap_or_default(),
+            claimed,
+            of_pod,
             may_remove: lineage.gap.is_none() && lookups.failures().is_empty(),
             is_written,
         }
@@ -93,6 +103,12 @@ impl Managed {
 
     pub fn is_written(&self) -> bool {
         self.is_written
+    }
+
+    /// Whether a key that a rule still wants stays in the record for having been there. A Pod goes by
+    /// its own record alone, so that the result is the same whether its owners were read or not.
+    pub fn still_lists(&self, place: &str, field: Field, key: &str) -> bool {
+        self.of_pod.as_ref().unwrap_or(&self.trusted).has(place, field, key)
     }
 
     /// Puts the new record into `decision`, if it differs from the object's.
@@ -123,6 +139,44 @@ impl Managed {
             decision.record = RecordChange::to(text);
         }
     }
+}
+
+/// Whether this is a request for a Pod that shows no sign of a stale template. Reading its owners'
+/// records would triple the look-ups of nearly every Pod, and those set the speed of admission.
+fn is_up_to_date_pod(
+    settings: &Settings,
+    attributes: &Attributes<'_>,
+    lookups: &Lookups<'_>,
+    wanted: &Wanted<'_>,
+) -> bool {
+    let is_request = !matches!(attributes.operation, Operation::Audit | Operation::Stored { .. });
+    if !is_request || !attributes.object.is_pod() {
+        return false;
+    }
+    let Some(namespace) = lookups.namespace_if_read() else { return false };
+    let own = attributes.object.metadata();
+    let has_every_wanted_key = wanted.keys.iter().all(|(&(field, key), want)| match *want {
+        Want::Value { rule, value, .. } => {
+            let keeps_any = settings.rules[rule].on_conflict == OnConflict::Keep;
+            own.get(field, key).is_some_and(|current| keeps_any || current == value)
+        }
+        Want::Missing { .. } | Want::Nothing => true,
+    });
+    // A key that left the namespace is still in the settings, and one that left the settings is
+    // still on the namespace.
+    let may_be_stale = |field, key, value| {
+        !wanted.has_value(field, key)
+            && (settings.entries_for(field, key).next().is_some()
+                || namespace.get(field, key) == Some(value))
+    };
+    let has_stale_key = Field::BOTH
+        .into_iter()
+        .any(|field| own.map(field).iter().any(|(key, value)| may_be_stale(field, key, value)));
+    has_every_wanted_key && !has_stale_key
+}
+
+fn lists_only_wanted_keys(record: &Record, wanted: &Wanted<'_>) -> bool {
+    record.every_key().all(|(field, key)| wanted.has_value(field, key))
 }
 
 /// The keys that `object` has from a former template of the owner whose record this is.

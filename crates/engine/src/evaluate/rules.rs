@@ -109,15 +109,15 @@ fn decide_places(
     decision: &mut Decision,
 ) {
     let object = attributes.object;
-    let managed = Managed::open(settings, attributes, lookups, decision);
+    let room = Wanted::room(candidates);
+    let wanted = Wanted::resolve(&settings.options, candidates, (object, false), &room, decision);
+    let managed = Managed::open(settings, attributes, lookups, &wanted, decision);
     let mut ours: Vec<Recorded> = Vec::new();
     let context = Context { settings, attributes, lookups, lineage_gap, managed: &managed };
     let mut decide = |id: PlaceId, wanted: &Wanted<'_>, decision: &mut Decision| {
         Decider::new(context, wanted, id).decide(decision, &mut ours);
     };
 
-    let room = Wanted::room(candidates);
-    let wanted = Wanted::resolve(&settings.options, candidates, (object, false), &room, decision);
     note_bad_choices(settings, candidates, decision);
     decision.keys.reserve((wanted.keys.len() * object.places.len()).min(1024));
     decide(PlaceId::OWN, &wanted, decision);

@@ -244,6 +244,10 @@ impl<'s> Wanted<'s> {
         }
     }
 
+    pub fn has_value(&self, field: Field, key: &str) -> bool {
+        matches!(self.keys.get(&(field, key)), Some(Want::Value { .. }))
+    }
+
     pub fn has_failed(&self, field: Field, key: &str) -> bool {
         self.failed.iter().any(|entry| entry.covers(field, key))
     }

@@ -51,13 +51,15 @@ impl<'a> Decider<'a> {
             let change = step.ok().and_then(|index| steps[index].change());
             let Some(result) = change.map_or(slot.current, |change| change.value) else { continue };
             let is_claimed = self.managed.claimed.has(&self.place.name, field, key);
+            let is_listed =
+                slot.is_brought_back || self.managed.still_lists(&self.place.name, field, key);
             let is_ours = match want {
                 Want::Value { rule, value, .. } if value == result && !is_somebody_elses => {
                     let is_enforced = self.settings.rules[rule].on_conflict != OnConflict::Keep;
                     is_enforced
                         || (change.is_some() && slot.before != Some(result))
                         || is_claimed
-                        || self.was_ours(slot)
+                        || is_listed
                 }
                 // The plugin has seen a source that our cache has not.
                 _ if is_claimed
@@ -66,7 +68,7 @@ impl<'a> Decider<'a> {
                     true
                 }
                 _ if slot.is_taken_over(Some(result)) => false,
-                Want::Value { .. } => is_claimed || self.was_ours(slot),
+                Want::Value { .. } => is_claimed || is_listed,
                 _ => self.was_ours(slot) || (is_claimed && self.is_spared(slot)),
             };
             if is_ours {
