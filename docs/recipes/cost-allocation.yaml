@@ -1,8 +1,9 @@
 # yaml-language-server: $schema=../../settings.schema.json
 # Cost labels that tenants cannot forge, on workloads, Pods, claims, Services and Ingresses.
 #
-# It refuses a value other than the namespace's, and a selector that the namespace's value cannot
-# meet. It removes a value that the namespace does not grant.
+# It overwrites a value other than the namespace's, and removes one that the namespace does not
+# grant, so a chart that states its own value still installs, upgrades and rolls back. It refuses only
+# what it cannot correct, such as a selector that the namespace's value cannot meet.
 #
 # It trusts Kubernetes' own controllers, every service account of kube-system, those in
 # trustedUsers, and whoever may label the namespace. It cannot correct a value that a selector
@@ -15,7 +16,7 @@ rules:
     match:
       kinds: [workloads, PersistentVolumeClaim, Service, Ingress]
     labels: [cost-center, billing.example.com/*]
-    onConflict: reject
+    onConflict: overwrite
     onMissing: remove
     onHeld: reject
 templates: onRollout

@@ -13,6 +13,20 @@ with:
   - {apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {cost-center: retail}}}
 object: {apiVersion: v1, kind: Pod, metadata: {name: miner, labels: {cost-center: research}}}
 expect:
+  labels: {cost-center: retail}
+---
+name: nor pin another with a selector
+settings: ../../recipes/cost-allocation.yaml
+with:
+  - {apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {cost-center: retail}}}
+object:
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: miner}
+  spec:
+    selector: {matchLabels: {cost-center: research}}
+    template: {metadata: {labels: {cost-center: research}}}
+expect:
   rejected: must be "retail"
 ---
 name: nor bring one where the namespace has none

@@ -51,6 +51,10 @@ fn preview_and_the_module_agree_on_every_example() {
     objects.push(yaml(&read("test_data/deployment.yaml")));
     objects
         .push(yaml("{apiVersion: v1, kind: Pod, metadata: {name: bound}, spec: {nodeName: one}}"));
+    objects.push(yaml(
+        "{apiVersion: apps/v1, kind: Deployment, metadata: {name: pinning}, spec:
+          {selector: {matchLabels: {cost-center: mine}}, template: {metadata: {labels: {cost-center: mine}}}}}",
+    ));
     let mut rejections = 0;
     for settings in recipes::all().into_iter().chain(["test_data/settings.json".into()]) {
         let is_served = |object: &&Value| {
@@ -73,7 +77,7 @@ fn preview_and_the_module_agree_on_every_example() {
             }
         }
     }
-    assert_eq!(rejections, 1, "cost-allocation refuses the forged label");
+    assert_eq!(rejections, 1, "cost-allocation refuses the pinned label");
 }
 
 #[test]

@@ -96,11 +96,19 @@ fn each_recipe_does_what_it_says() {
             "{recipe} in {namespace}"
         );
     }
-    assert!(
-        pod_labels("cost-allocation", "shop", "{cost-center: forged}")
-            .unwrap_err()
-            .contains("must be \"retail\"")
-    );
+}
+
+#[test]
+fn the_cost_recipe_refuses_only_what_it_cannot_correct() {
+    let corrected = pod_labels("cost-allocation", "shop", "{cost-center: forged}").unwrap();
+    assert_eq!(corrected["cost-center"], "retail");
+
+    let labels = json!({"cost-center": "forged"});
+    let spec =
+        json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}});
+    let pinning = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": spec});
+    let refusal = admitted("docs/recipes/cost-allocation.yaml", &pinning).unwrap_err();
+    assert!(refusal.contains("must be \"retail\""), "{refusal}");
 }
 
 #[test]
