@@ -133,8 +133,13 @@ fn departing_controller<'a>(attributes: &Attributes<'a>) -> Option<&'a Owner> {
 
 /// An orphan's next owner is not known yet. Its selector may hold any label, and a Deployment makes
 /// a second ReplicaSet unless the first has the very template that it expects.
-pub(super) fn orphan(attributes: &Attributes<'_>, change: &Move<'_, '_>) -> Option<Guard> {
-    if change.is_touched && !matches!(attributes.operation, Operation::Audit) {
+/// A value that the request brings is corrected, unless the orphan `is_coming_back` from a backup.
+pub(super) fn orphan(
+    attributes: &Attributes<'_>,
+    change: &Move<'_, '_>,
+    is_coming_back: bool,
+) -> Option<Guard> {
+    if change.is_touched && !is_coming_back && !matches!(attributes.operation, Operation::Audit) {
         return None;
     }
     let stored = attributes.old().unwrap_or(attributes.object);

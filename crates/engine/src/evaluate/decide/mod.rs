@@ -307,9 +307,13 @@ impl<'a> Decider<'a> {
         let unread_lineage = || {
             guards::unread_lineage(self.lineage_gap, &change).filter(|_| !self.rejects_holds(slot))
         };
+        // A restore creates Pods without their owners. Anyone can pretend that, so an enforced key is corrected.
+        let is_coming_back = self.old.is_none()
+            && foreign::is_restored(self.attributes.object)
+            && !self.rejects_holds(slot);
         guards::no_catch_up(self.settings.options.catch_up, self.attributes, &change)
             .or_else(|| guards::template_selector(self.attributes.object, &change))
-            .or_else(|| guards::orphan(self.attributes, &change))
+            .or_else(|| guards::orphan(self.attributes, &change, is_coming_back))
             .or_else(|| guards::controller_selector(self.lookups, &change))
             .or_else(unread_lineage)
             .or_else(|| guards::dependents(self.lookups.cache.cluster, self.attributes, &change))
