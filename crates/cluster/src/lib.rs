@@ -5,6 +5,7 @@
 
 pub mod access;
 pub mod api;
+pub mod capabilities;
 pub mod coverage;
 pub mod store;
 pub mod write;

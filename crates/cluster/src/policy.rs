@@ -8,9 +8,11 @@ use propagator_documents::File;
 use propagator_engine::json::{Document, Json};
 use propagator_engine::settings::{Action, KindName};
 use propagator_engine::{GroupKind, Map, Selector, Settings, SettingsError};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::api::{Api, Resource};
+use crate::capabilities::ServedPolicy;
 
 #[derive(Clone)]
 pub struct Policy {
@@ -62,6 +64,13 @@ impl Policy {
         let is_values = !is_policy(value) && value.get("settings").is_some();
         let mut policy =
             if is_values { Self::from_values(value)? } else { Self::read_written(value)? };
+        // An entry of a policy server's own `policies.yml` has `settings` too, as the values have.
+        if is_values {
+            let served = ServedPolicy::deserialize(value).map_err(|_| {
+                SettingsError::new("is not a list of names").within("hostCapabilities")
+            })?;
+            policy.warnings.extend(served.warning(&policy.settings));
+        }
         policy.lint();
         Ok(policy)
     }

@@ -1,7 +1,7 @@
 use anyhow::{Context, ensure};
-use propagator_cluster::Policy;
 use propagator_cluster::access::{Grant, RequiredAccess, required_access};
 use propagator_cluster::api::{Api, Resource};
+use propagator_cluster::{Policy, capabilities};
 use propagator_engine::settings::Source;
 use serde::Serialize;
 use serde_json::Value;
@@ -152,6 +152,14 @@ async fn in_cluster(
     checked
         .problems
         .extend(installation::clashes(api, policy).await.context("cannot list the policies")?);
+    let namespace = &arguments.policy_server.policy_server_namespace;
+    match capabilities::warning_in_cluster(api, namespace, &policy.manifest, &policy.settings).await
+    {
+        Ok(warning) => checked.warnings.extend(warning),
+        Err(error) => {
+            checked.warnings.push(format!("the host capabilities are not checked: {error:#}"))
+        }
+    }
     if policy.settings.rejects_holds() {
         checked.problems.extend(
             installation::unread_owners(api, policy, &access)

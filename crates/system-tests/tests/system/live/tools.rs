@@ -84,6 +84,26 @@ fn check_finds_what_the_cluster_lacks_and_a_policy_in_the_way() {
 }
 
 #[test]
+fn check_reads_the_capabilities_that_the_policy_server_allows() {
+    let sandbox = Sandbox::new("capable");
+    let policy = "{kind: ClusterAdmissionPolicy, metadata: {name: labels},
+        spec: {rules: [], settings: {propagatedLabels: [team], protectServices: true}}}";
+    let check = || propagate(&sandbox, "check --cluster --policy-server-namespace capable", policy);
+    let allow = |capability: &str| {
+        let policies = json!({"clusterwide-labels": {"hostCapabilities": [capability]}});
+        let mut config =
+            yaml("{apiVersion: v1, kind: ConfigMap, metadata: {name: policy-server-default}}");
+        config["data"]["policies.yml"] = policies.to_string().into();
+        sandbox.send("apply", &config);
+    };
+    assert!(!check().exits(1).stderr.contains("apabilities"));
+    allow("kubernetes/list_resources_by_namespace");
+    check().says("warning: hostCapabilities lack kubernetes/list_resources_all");
+    allow("*");
+    assert!(!check().exits(1).stderr.contains("apabilities"));
+}
+
+#[test]
 fn remove_takes_everything_back_and_templates_only_when_asked() {
     let sandbox = Sandbox::new("backed-out");
     sandbox.patch_namespace(&json!({"annotations": {"on-call": "ann"}}));
