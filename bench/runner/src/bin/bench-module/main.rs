@@ -2,6 +2,7 @@
 
 mod guest;
 mod requests;
+mod wide;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,6 +15,8 @@ use serde_json::Value;
 /// Each request is sampled for this long, and at least [`FEWEST_SAMPLES`] times.
 const SAMPLING_TIME: Duration = Duration::from_secs(3);
 const FEWEST_SAMPLES: usize = 200;
+/// Few, so that the benchmark ends even for a module that takes seconds for each.
+const WIDE_SAMPLES: usize = 9;
 
 #[derive(Default)]
 struct Samples {
@@ -134,6 +137,8 @@ fn main() -> anyhow::Result<()> {
     let results = table(&guests, &requests)?;
     report_targets(&guests, &results, reused_memory(&guests[0], &requests[5]).map_err(plain)?);
 
+    report_wide_requests(&guests[0]).map_err(plain)?;
+
     println!("\nThe Pod security module:\n");
     let guests = [load(3)?, load(4)?, load(2)?];
     let least =
@@ -173,6 +178,24 @@ fn table(guests: &[Guest; 3], requests: &[Request]) -> anyhow::Result<Vec<Measur
     }
     println!();
     Ok(results)
+}
+
+fn report_wide_requests(guest: &Guest) -> wasmtime::Result<()> {
+    let milliseconds = |exchange: &Arc<Exchange>| -> wasmtime::Result<f64> {
+        let mut samples = Samples::default();
+        for _ in 0..WIDE_SAMPLES {
+            samples.add(guest, exchange)?;
+        }
+        Ok(samples.median() / 1e3)
+    };
+    println!("\n| Request | 600 labels, ms | 6,000 labels, ms | Ratio |\n|---|--:|--:|--:|");
+    let sizes = wide::requests(600).into_iter().zip(wide::requests(6_000));
+    for (name, (narrow, wide)) in wide::NAMES.into_iter().zip(sizes) {
+        let narrow = milliseconds(&narrow)?;
+        let wide = milliseconds(&wide)?;
+        println!("| {name} | {narrow:.1} | {wide:.1} | {:.1} |", wide / narrow);
+    }
+    Ok(())
 }
 
 fn print_targets(targets: &[(&str, String, bool)]) {

@@ -1,0 +1,60 @@
+//! The requests with which a tenant could make time grow faster than their size: thousands of
+//! labels, all in one selector or in the record.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+use testhost::review;
+
+use crate::guest::Exchange;
+
+pub const NAMES: [&str; 4] = [
+    "Pod that a Service selects by every label",
+    "Service that selects by every label",
+    "Deployment that selects by every label",
+    "Deployment whose record lists every label",
+];
+
+/// One request for each of [`NAMES`], with so many labels.
+pub fn requests(width: usize) -> [Arc<Exchange>; 4] {
+    let labels: Map<String, Value> =
+        (0..width).map(|number| (format!("billing/k{number:06}"), "mine".into())).collect();
+    let metadata = json!({"name": "wide", "namespace": "shop", "labels": labels});
+    let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata});
+    let service = json!({
+        "apiVersion": "v1", "kind": "Service",
+        "metadata": {"name": "wide", "namespace": "shop"}, "spec": {"selector": labels},
+    });
+    let deployment = |selected: Value| {
+        let spec = json!({"selector": {"matchLabels": selected}, "template": {"metadata": {"labels": labels}}});
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec})
+    };
+
+    let keys: Vec<&String> = labels.keys().collect();
+    let record = json!({"v": 1, "places": {"spec.template": {"labels": keys}}});
+    let mut recorded = deployment(json!({}));
+    recorded["metadata"]["annotations"] = json!({"label-propagator/managed": record.to_string()});
+    let mut update = review::create_request(&recorded, "shop");
+    update["operation"] = "UPDATE".into();
+    update["oldObject"] = recorded;
+
+    let create = |object: &Value| review::create_request(object, "shop");
+    [
+        exchange(&create(&pod), &[&service]),
+        exchange(&create(&service), &[]),
+        exchange(&create(&deployment(labels.clone().into())), &[]),
+        exchange(&update, &[]),
+    ]
+}
+
+fn exchange(request: &Value, services: &[&Value]) -> Arc<Exchange> {
+    let rule =
+        json!({"name": "cost", "labels": ["billing/*"], "onMissing": "remove", "onHeld": "reject"});
+    let settings = json!({"rules": [rule], "prune": true, "protectServices": true});
+    let namespace = json!({"metadata": {"name": "shop"}});
+    let replies = [namespace, json!({"items": services})];
+    Arc::new(Exchange {
+        payload: review::payload(request, &settings),
+        replies: replies.iter().map(|reply| reply.to_string().into_bytes()).collect(),
+    })
+}
