@@ -2,6 +2,7 @@
 
 pub mod browser;
 pub mod console;
+pub mod cost;
 pub mod dice;
 pub mod identity_provider;
 pub mod installation;
@@ -9,6 +10,7 @@ pub mod mock_api;
 pub mod program;
 pub mod proxy;
 pub mod sandbox;
+pub mod tenant;
 pub mod witness;
 
 use std::path::{Path, PathBuf};

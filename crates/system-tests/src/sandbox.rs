@@ -8,6 +8,7 @@ use testhost::cluster::{Client, ControlPlane, Controllers, LiveResources, POLICY
 use testhost::webhook::{Policy, Webhook};
 
 use crate::program::{Ran, command, run};
+use crate::tenant::service;
 use crate::{module, until, yaml};
 
 pub const TEAM: &str = "propagatedLabels: [team]";
@@ -172,6 +173,13 @@ impl<'p> Sandbox<'p> {
         list["items"].as_array().unwrap().clone()
     }
 
+    /// Those of [`Self::list`] that have the label `app`.
+    pub fn of_app(&self, resource: &str, app: &str) -> Vec<Value> {
+        let mut objects = self.list(resource);
+        objects.retain(|object| object["metadata"]["labels"]["app"] == app);
+        objects
+    }
+
     #[track_caller]
     pub fn only(&self, resource: &str) -> Value {
         let mut items = self.list(resource);
@@ -274,9 +282,7 @@ impl<'p> Sandbox<'p> {
 
     /// Creates a Service with this selector.
     pub fn service(&self, name: &str, selector: &Value) -> Ran {
-        let spec = json!({"selector": selector, "clusterIP": "None"});
-        let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec});
-        self.run("kubectl create -f -", &service.to_string())
+        self.run("kubectl create -f -", &service(name, selector).to_string())
     }
 
     /// Waits until every workload has all its Pods, from its newest template unless it is paused.

@@ -1,12 +1,12 @@
 //! A workload's life after its namespace has changed, with the real controllers.
 
 use serde_json::{Value, json};
+use system_tests::cost::{COST, cost};
 use system_tests::installation::{Release, Replica};
 use system_tests::program::Ran;
 use system_tests::sandbox::{Sandbox, TEAM, team, template_team, uids};
 use system_tests::{documents, read, until, yaml};
 
-const COST: &str = "cost-center";
 const ROLLING: [&str; 3] = ["Deployment", "StatefulSet", "DaemonSet"];
 
 fn recipe(name: &str) -> String {
@@ -20,10 +20,6 @@ fn under_the_cost_recipe(name: &str) -> Sandbox<'static> {
     sandbox.patch_namespace(&json!({"labels": {COST: "old"}}));
     sandbox.admit_more(&recipe("cost-allocation"));
     sandbox
-}
-
-fn cost(object: &Value) -> Option<&str> {
-    object["metadata"]["labels"][COST].as_str()
 }
 
 /// Runs a command on each of [`ROLLING`], and returns the Pods once it has had its effect.

@@ -3,6 +3,7 @@
 mod console;
 mod controller;
 mod dishonest_tenant;
+mod forged_record;
 mod guards;
 mod habits;
 mod helm;
@@ -15,6 +16,7 @@ mod pod_security_judged;
 mod random_life;
 mod reports;
 mod settings;
+mod terminating;
 mod tools;
 mod tutorial;
 mod workflows;

@@ -1,0 +1,39 @@
+//! A namespace that pays under the label `cost-center`.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::Sandbox;
+use crate::{read, yaml};
+
+pub const COST: &str = "cost-center";
+/// The annotation in which `prune` lists the keys that it may remove.
+pub const RECORD: &str = "label-propagator/managed";
+
+/// The cost recipe, with Services protected as the chart has them.
+pub fn recipe() -> Value {
+    let mut settings = yaml(&read("docs/recipes/cost-allocation.yaml"));
+    settings["protectServices"] = true.into();
+    settings
+}
+
+/// A namespace with `cost-center=retail`, which no policy serves yet.
+pub fn retail(name: &str) -> Sandbox<'static> {
+    let sandbox = Sandbox::new(name);
+    sandbox.patch_namespace(&json!({"labels": {COST: "retail"}}));
+    sandbox
+}
+
+/// Like [`retail`], with a policy for its workloads, claims and Services.
+pub fn retail_under(name: &str, settings: &Value) -> Sandbox<'static> {
+    let mut sandbox = retail(name);
+    sandbox.admit_more(&settings.to_string());
+    sandbox
+}
+
+pub fn cost(object: &Value) -> Option<&str> {
+    object["metadata"]["labels"][COST].as_str()
+}
+
+pub fn template_cost(workload: &Value) -> Option<&str> {
+    cost(&workload["spec"]["template"])
+}
