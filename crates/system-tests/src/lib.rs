@@ -1,5 +1,6 @@
 //! What the system tests share. They need the programs and the module that the Makefile builds.
 
+pub mod backup;
 pub mod browser;
 pub mod console;
 pub mod cost;
@@ -7,6 +8,7 @@ pub mod dice;
 pub mod identity_provider;
 pub mod installation;
 pub mod mock_api;
+pub mod operator;
 pub mod program;
 pub mod proxy;
 pub mod sandbox;

@@ -16,6 +16,7 @@ mod pod_security_judged;
 mod random_life;
 mod reports;
 mod settings;
+mod template_owners;
 mod terminating;
 mod tools;
 mod tutorial;

@@ -112,7 +112,9 @@ fn templates_roll_only_when_asked_and_only_up_to_the_limit() {
         .exits(0)
         .says("2 workloads will roll; 1 more stay pending");
     assert_eq!(rolled(), 2);
-    assert_eq!(template_team(&sandbox.only("cronjobs")["spec"]["jobTemplate"]), Some("old"));
+    let job_template = &sandbox.only("cronjobs")["spec"]["jobTemplate"];
+    assert_eq!(template_team(job_template), Some("old"));
+    assert_eq!(job_template["metadata"]["labels"], json!(null));
 }
 
 #[test]
