@@ -13,6 +13,7 @@ pub mod program;
 pub mod proxy;
 pub mod sandbox;
 pub mod tenant;
+pub mod tofu;
 pub mod witness;
 
 use std::path::{Path, PathBuf};

@@ -18,6 +18,7 @@ mod reports;
 mod settings;
 mod template_owners;
 mod terminating;
+mod terraform;
 mod tools;
 mod tutorial;
 mod workflows;

@@ -1,0 +1,199 @@
+//! Real OpenTofu with the Kubernetes provider, which compares what it reads back with what it sent.
+
+use serde_json::{Value, json};
+use system_tests::cost::{COST, RECORD, cost, retail_under, template_cost};
+use system_tests::installation::Replica;
+use system_tests::sandbox::Sandbox;
+use system_tests::tofu::Tofu;
+use system_tests::until;
+
+const MANIFEST: &str = r#"
+resource "kubernetes_manifest" "web" {
+  manifest = {
+    apiVersion = "apps/v1"
+    kind       = "Deployment"
+    metadata   = { name = "web", namespace = var.namespace, labels = { app = "web" } }
+    spec = {
+      selector = { matchLabels = { app = "web" } }
+      template = {
+        metadata = { labels = { app = "web" } }
+        spec     = { containers = [{ name = "app", image = var.image }] }
+      }
+    }
+  }
+}
+"#;
+
+/// `OWN_LABELS` stands for the labels of the Deployment itself.
+const TYPED_DEPLOYMENT: &str = r#"
+resource "kubernetes_deployment_v1" "web" {
+  metadata {
+    name      = "web"
+    namespace = var.namespace
+    labels    = OWN_LABELS
+  }
+  spec {
+    selector {
+      match_labels = { app = "web" }
+    }
+    template {
+      metadata {
+        labels = { app = "web" }
+      }
+      spec {
+        container {
+          name  = "app"
+          image = var.image
+        }
+      }
+    }
+  }
+}
+"#;
+
+const TYPED_POD_SERVICE_AND_CLAIM: &str = r#"
+resource "kubernetes_pod_v1" "tool" {
+  metadata {
+    name      = "tool"
+    namespace = var.namespace
+  }
+  spec {
+    container {
+      name  = "app"
+      image = var.image
+    }
+  }
+}
+
+resource "kubernetes_service_v1" "front" {
+  metadata {
+    name      = "front"
+    namespace = var.namespace
+  }
+  spec {
+    cluster_ip = "None"
+    selector   = { app = "web" }
+  }
+}
+
+resource "kubernetes_persistent_volume_claim_v1" "data" {
+  metadata {
+    name      = "data"
+    namespace = var.namespace
+  }
+  spec {
+    access_modes = ["ReadWriteOnce"]
+    resources {
+      requests = { storage = "1Gi" }
+    }
+  }
+  wait_until_bound = false
+}
+"#;
+
+const IGNORING_OUR_KEYS: &str = r#"
+  ignore_labels      = ["^cost-center$"]
+  ignore_annotations = ["^label-propagator/"]
+"#;
+
+/// Settings that write the most: each template at each update, and a record.
+fn settings() -> Value {
+    let kinds = ["workloads", "PersistentVolumeClaim", "Service"];
+    let rule = json!({"name": "cost", "match": {"kinds": kinds}, "labels": [COST]});
+    json!({"rules": [rule], "templates": "always", "prune": true})
+}
+
+fn sync(sandbox: &Sandbox<'_>) {
+    let settings = settings().to_string();
+    sandbox.run("kubectl-propagate sync --templates --settings -", &settings).exits(0);
+}
+
+/// Takes a Deployment through a new image, a `sync` and the controller. At each stage the plan is
+/// empty, the Pod is labelled, and `check` is given the Deployment and the namespace's value.
+fn lives_without_a_diff(name: &str, resources: &str, check: impl Fn(&Value, &str)) {
+    let sandbox = retail_under(name, &settings());
+    let mut tofu = Tofu::init(&sandbox, resources);
+    tofu.apply();
+    let uid = sandbox.only("deployments")["metadata"]["uid"].clone();
+    let is_settled = |tofu: &Tofu, value: &str| {
+        sandbox.rolled_out();
+        assert_eq!(cost(&sandbox.pods(1)[0]), Some(value));
+        let deployment = sandbox.only("deployments");
+        assert_eq!(deployment["metadata"]["uid"], uid);
+        assert_eq!(template_cost(&deployment), None);
+        check(&deployment, value);
+        tofu.plan().exits(0);
+    };
+    is_settled(&tofu, "retail");
+
+    tofu.image = "app:2";
+    tofu.apply();
+    is_settled(&tofu, "retail");
+
+    sandbox.relabel_key(COST, Some("outlet"));
+    sync(&sandbox);
+    is_settled(&tofu, "outlet");
+
+    let folder = tempfile::tempdir().unwrap();
+    let controller = Replica::beside(&sandbox, &settings(), folder.path());
+    sandbox.relabel_key(COST, Some("online"));
+    until("the controller's write", || cost(&sandbox.only("pods")) == Some("online"));
+    controller.rest();
+    sandbox.kubectl("scale deployment/web --replicas=1");
+    is_settled(&tofu, "online");
+
+    tofu.image = "app:3";
+    tofu.apply();
+    is_settled(&tofu, "online");
+    assert_eq!(sandbox.list("replicasets").len(), 3);
+    controller.terminate();
+}
+
+#[test]
+fn a_manifest_resource_keeps_its_template_and_is_labelled_itself() {
+    lives_without_a_diff("tofu-manifest", MANIFEST, |deployment, value| {
+        assert_eq!(cost(deployment), Some(value));
+    });
+}
+
+#[test]
+fn a_typed_deployment_gets_no_label_and_no_record() {
+    let resources = TYPED_DEPLOYMENT.replace("OWN_LABELS", r#"{ app = "web" }"#);
+    lives_without_a_diff("tofu-typed", &resources, |deployment, _| {
+        assert_eq!(deployment["metadata"]["labels"], json!({"app": "web"}));
+        assert_eq!(deployment["metadata"]["annotations"][RECORD], Value::Null);
+    });
+}
+
+#[test]
+fn a_wrong_value_that_a_typed_resource_states_is_corrected() {
+    let sandbox = retail_under("tofu-stated", &settings());
+    let resources = TYPED_DEPLOYMENT.replace("OWN_LABELS", r#"{ cost-center = "stated" }"#);
+    Tofu::init(&sandbox, &resources).apply();
+    assert_eq!(cost(&sandbox.only("deployments")), Some("retail"));
+    assert_eq!(cost(&sandbox.pods(1)[0]), Some("retail"));
+}
+
+#[test]
+fn typed_pods_services_and_claims_are_labelled_and_the_provider_can_ignore_that() {
+    let sandbox = retail_under("tofu-billed", &settings());
+    let tofu = Tofu::init(&sandbox, TYPED_POD_SERVICE_AND_CLAIM);
+    let are_labelled = |value| {
+        for resource in ["pods", "services", "persistentvolumeclaims"] {
+            assert_eq!(cost(&sandbox.only(resource)), Some(value), "{resource}");
+        }
+    };
+    tofu.apply();
+    are_labelled("retail");
+    tofu.plan().exits(2).says(COST);
+
+    // The provider does not ignore a key that its state already has, so this takes one more apply.
+    tofu.configure_provider(IGNORING_OUR_KEYS);
+    tofu.apply();
+    are_labelled("retail");
+    tofu.plan().exits(0);
+    sandbox.relabel_key(COST, Some("outlet"));
+    sync(&sandbox);
+    are_labelled("outlet");
+    tofu.plan().exits(0);
+}
