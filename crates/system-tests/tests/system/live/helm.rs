@@ -1,7 +1,10 @@
-//! Helm 4 with the plugin as its post-renderer, and after a `sync`.
+//! Helm 4 with the plugin as its post-renderer, and Helm 3 and 4 under the cost recipe.
 
+use serde_json::json;
+use system_tests::cost::{COST, cost, recipe, retail_under, template_cost};
 use system_tests::program::{command, run};
-use system_tests::sandbox::{Sandbox, TEAM, team};
+use system_tests::sandbox::{Sandbox, TEAM, team, uids};
+use system_tests::tenant::service;
 use system_tests::{project, yaml};
 
 #[test]
@@ -47,4 +50,57 @@ fn it_uses_helms_context_and_a_sync_stands_in_the_way_of_no_upgrade_or_rollback(
         sandbox.label(Some("later"));
         helm(&format!("{then} -n helmed"));
     }
+}
+
+/// Takes a chart that states a cost centre of its own through a release's life.
+fn corrects_a_chart_with_another_value(helm: &str, version: &str) {
+    let sandbox = retail_under(&format!("helm-{version}"), &recipe());
+    run(&mut command(&format!("{helm} version --short")), "").says(&format!("{version}."));
+    let mut deployment = sandbox.workload("Deployment", "{app: web}");
+    deployment["metadata"]["labels"][COST] = "stated".into();
+    deployment["spec"]["template"]["metadata"]["labels"][COST] = "stated".into();
+    deployment["spec"]["template"]["spec"]["containers"][0]["image"] = "app:{{.Values.tag}}".into();
+    let mut front = service("front", &json!({"app": "web"}));
+    front["metadata"]["labels"] = json!({COST: "stated"});
+
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("templates")).unwrap();
+    for (name, content) in [
+        ("Chart.yaml", json!({"apiVersion": "v2", "name": "web", "version": "1.0.0"})),
+        ("templates/deployment.yaml", deployment),
+        ("templates/service.yaml", front),
+    ] {
+        std::fs::write(folder.path().join(name), propagator_documents::to_yaml(&content)).unwrap();
+    }
+    let chart = folder.path().display();
+    let pods_after = |arguments: &str, value: &str| {
+        sandbox.run(&format!("{helm} {arguments}"), "").exits(0);
+        sandbox.rolled_out();
+        let pods = sandbox.pods(1);
+        let deployment = sandbox.only("deployments");
+        for object in [&deployment, &pods[0], &sandbox.only("services")] {
+            assert_eq!(cost(object), Some(value), "after {arguments}");
+        }
+        assert_eq!(template_cost(&deployment), Some(value), "after {arguments}");
+        pods
+    };
+
+    let installed = pods_after(&format!("install web {chart} --set tag=1"), "retail");
+    let unchanged = pods_after(&format!("upgrade web {chart} --set tag=1"), "retail");
+    assert_eq!(uids(&unchanged), uids(&installed));
+    pods_after(&format!("upgrade web {chart} --set tag=2"), "retail");
+    sandbox.relabel_key(COST, Some("outlet"));
+    sandbox.run("kubectl-propagate sync --settings -", &recipe().to_string()).exits(0);
+    let rolled_back = pods_after("rollback web 1", "outlet");
+    assert_eq!(rolled_back[0]["spec"]["containers"][0]["image"], "app:1");
+}
+
+#[test]
+fn version_3_upgrades_and_rolls_back_a_chart_that_states_another_value() {
+    corrects_a_chart_with_another_value(".tools/deployers/bin/helm", "v3");
+}
+
+#[test]
+fn version_4_upgrades_and_rolls_back_a_chart_that_states_another_value() {
+    corrects_a_chart_with_another_value("helm", "v4");
 }
