@@ -1,5 +1,6 @@
 //! Tests on a real control plane: `make cluster-test`, or `make cluster-test ONLY=guards`.
 
+mod checked_keys;
 mod console;
 mod controller;
 mod dishonest_tenant;
