@@ -16,6 +16,7 @@ mod pod_security;
 mod pod_security_judged;
 mod random_life;
 mod reports;
+mod server_side;
 mod settings;
 mod template_owners;
 mod terminating;
