@@ -6,15 +6,17 @@ use std::time::{Duration, Instant};
 
 use propagator_cluster::write::ADMISSION_CACHE;
 use serde_json::{Value, json};
+use system_tests::backup::Backup;
 use system_tests::dice::{Dice, seeds};
 use system_tests::installation::Replica;
+use system_tests::operator::{self, OPERATED, Operator};
 use system_tests::program::Ran;
-use system_tests::sandbox::Sandbox;
+use system_tests::sandbox::{Sandbox, uids};
 use system_tests::witness::{Story, Witness};
 use system_tests::{read, until, yaml};
 use testhost::cluster::{Watch, wait_for};
 
-const STEPS: usize = 16;
+const STEPS: usize = 18;
 const SERVER_SIDE: &str = "apply --server-side --force-conflicts";
 const VALUES: [&str; 3] = ["a", "b", "c"];
 
@@ -52,6 +54,12 @@ enum Step {
     Pause,
     Orphan,
     DeletePod,
+    /// The workload is lost with all that it owns, and comes back from a backup.
+    Restore,
+    /// The operator gives its own StatefulSet a new image, or somebody else edits that.
+    Operate {
+        is_upgrade: bool,
+    },
     Set(&'static str, Value),
 }
 
@@ -134,7 +142,19 @@ impl World {
     }
 
     fn template(&self, workload: &Workload) -> Value {
-        self.sandbox.only(&format!("{}s", workload.name()))["spec"]["template"].take()
+        self.stored(workload)["spec"]["template"].take()
+    }
+
+    fn stored(&self, workload: &Workload) -> Value {
+        let name = workload.name();
+        self.sandbox.of_app(&format!("{name}s"), &name).remove(0)
+    }
+
+    /// Whether a server-side apply would be several writes, to take over from a client-side one.
+    fn was_applied_client_side(&self, workload: &Workload) -> bool {
+        let stored = self.stored(workload);
+        let entries = stored["metadata"]["managedFields"].as_array().unwrap();
+        entries.iter().any(|entry| entry["manager"] == "kubectl-client-side-apply")
     }
 
     fn selected(&self, selector: &Value) -> Vec<Value> {
@@ -183,6 +203,7 @@ impl World {
             (self.witness.pods_made(sandbox), revisions(), self.template(workload));
         let own_pods = || self.selected(&json!({"app": workload.name()}));
         let set_image = || sandbox.kubectl(&format!("set image {it} app=app:{}", workload.image));
+        let mut restored = Vec::new();
         let ran: Vec<Ran> = match step {
             Step::Send(verb, _) => vec![sandbox.send(verb, &self.manifest(workload))],
             Step::Scale(count) => vec![sandbox.kubectl(&format!("scale {it} --replicas={count}"))],
@@ -200,6 +221,10 @@ impl World {
                 sandbox.settle();
                 vec![sandbox.send("apply", &self.manifest(workload))]
             }
+            Step::Restore => {
+                restored = Backup::and_delete(sandbox, &workload.name()).restore(sandbox);
+                Vec::new()
+            }
             _ => vec![sandbox.delete_pod(&own_pods()[0])],
         };
         sandbox.rolled_out();
@@ -209,6 +234,9 @@ impl World {
                 && pods.iter().all(|pod| pod["metadata"]["ownerReferences"].is_array())
         });
         sandbox.rolled_out();
+        if !restored.is_empty() {
+            assert_eq!(uids(&own_pods()), uids(&restored), "the restored Pods");
+        }
         Effect {
             pods: self.witness.pods_made(sandbox) - pods,
             revisions: revisions().saturating_sub(revised),
@@ -219,7 +247,7 @@ impl World {
 }
 
 fn next_step(dice: &mut Dice) -> Step {
-    match dice.below(13) {
+    match dice.below(16) {
         0 | 1 => Step::Label(Some(dice.pick(&VALUES))),
         2 => Step::Label(None),
         3 | 4 => Step::Send(dice.pick(&["apply", "replace", SERVER_SIDE]), dice.one_in(2)),
@@ -229,6 +257,8 @@ fn next_step(dice: &mut Dice) -> Step {
         9 => Step::Pause,
         10 => Step::Orphan,
         11 => Step::DeletePod,
+        12 => Step::Restore,
+        13 | 14 => Step::Operate { is_upgrade: dice.one_in(2) },
         _ => match dice.below(4) {
             0 => Step::Set("prune", true.into()),
             1 => Step::Set("catchUp", dice.one_in(2).into()),
@@ -243,6 +273,7 @@ fn check(
     workload: &Workload,
     settings: &Value,
     sent: &Value,
+    most_rollouts: usize,
     [with, without]: [&Effect; 2],
 ) {
     let [before, after] = &with.templates;
@@ -260,8 +291,10 @@ fn check(
     };
     assert!(changes_pods || is_announced, "an unannounced rollout: {before} became {after}");
     let reuses = matches!(step, Step::Undo) && settings["templates"] == "onRollout";
-    assert!(with.revisions <= usize::from(!reuses), "{} new revisions", with.revisions);
-    assert!(with.pods <= workload.replicas.max(without.pods), "{} new Pods", with.pods);
+    let most_revisions = if reuses { 0 } else { most_rollouts };
+    assert!(with.revisions <= most_revisions, "{} new revisions", with.revisions);
+    let most_pods = most_rollouts * workload.replicas.max(without.pods);
+    assert!(with.pods <= most_pods, "{} new Pods", with.pods);
 }
 
 fn has_lost_a_label(before: &Value, after: &Value, sent: &Value) -> bool {
@@ -279,7 +312,11 @@ fn play(recipe: &Recipe, seed: u64) {
         ["with", "without"].map(|side| World::new(&format!("{name}-{seed}-{side}"), key));
     let mut settings = recipe.settings();
     settings["protectServices"] = true.into();
-    let rejects = settings["rules"][0]["onConflict"] == "reject";
+    let has_owner = dice.one_in(2);
+    if !has_owner {
+        settings["templateOwners"] = json!({"fieldManagers": [operator::FIELD_MANAGER]});
+    }
+    let refuses_holds = settings["rules"][0]["onHeld"] == "reject";
     let label = |world: &World, value: Option<&str>| {
         let holder = if name == "zone" { "nodes" } else { "namespaces" };
         let patch = json!({"metadata": {"labels": {source: value}}});
@@ -310,11 +347,18 @@ fn play(recipe: &Recipe, seed: u64) {
     newer.iter().for_each(|workload| create(&with, workload));
     workloads.iter().for_each(|workload| create(&without, workload));
     [&with, &without].iter().for_each(|world| world.sandbox.rolled_out());
+    let mut operator = if has_owner {
+        Operator::with_owner(&with.sandbox)
+    } else {
+        Operator::without_owner(&with.sandbox)
+    };
+    operator.install();
     let folder = tempfile::tempdir().unwrap();
     let controller = Replica::beside(&with.sandbox, &settings, folder.path());
 
     let (mut newest_image, mut has_history) = ([1; 3], [false; 3]);
-    for _ in 0..STEPS {
+    for number in 0..STEPS {
+        assert!(!operator.replaces(), "the operator found a template that is not its own");
         let (step, index) = (next_step(&mut dice), dice.pick(&[0, 0, 1, 2]));
         let workload = &mut workloads[index];
         match &step {
@@ -334,7 +378,20 @@ fn play(recipe: &Recipe, seed: u64) {
                 story.tell(format!("{step:?}"));
                 continue;
             }
-            Step::Send(..) | Step::Orphan if rejects && workload.habit != Habit::Never => continue,
+            Step::Operate { is_upgrade } => {
+                story.tell(format!("{step:?}"));
+                if *is_upgrade {
+                    operator.upgrade(&format!("app:step-{number}"));
+                } else {
+                    with.sandbox
+                        .kubectl(&format!("annotate statefulset {OPERATED} step-{number}=yes"));
+                }
+                continue;
+            }
+            // A new workload may not bring a value of its own that a selector would hold.
+            Step::Orphan | Step::Restore if refuses_holds && workload.habit != Habit::Never => {
+                continue;
+            }
             Step::Scale(_) if workload.kind == "DaemonSet" => continue,
             Step::Pause if workload.kind != "Deployment" => continue,
             Step::Undo if !has_history[index] => continue,
@@ -345,13 +402,11 @@ fn play(recipe: &Recipe, seed: u64) {
             }
             _ => {}
         }
-        // The first of these is several writes. If the cache expires between two, `always` rightly
-        // starts two rollouts, and the one warning that kubectl shows cannot be counted.
-        if matches!(step, Step::Send(SERVER_SIDE, _))
-            && settings["templates"].as_str().is_none_or(|it| it == "always")
-        {
-            sleep(ADMISSION_CACHE.saturating_sub(labelled.elapsed()));
-        }
+        // The one case of two rollouts, which Safety states: the cache expires between two writes.
+        let may_roll_twice = matches!(step, Step::Send(SERVER_SIDE, _))
+            && settings["templates"].as_str().is_none_or(|mode| mode == "always")
+            && labelled.elapsed() < ADMISSION_CACHE
+            && with.was_applied_client_side(workload);
         story.tell(format!("{step:?} of the {}", workload.kind));
         let [one, other] = std::thread::scope(|scope| {
             let other = scope.spawn(|| without.take(&step, workload));
@@ -362,6 +417,7 @@ fn play(recipe: &Recipe, seed: u64) {
             workload,
             &settings,
             &with.manifest(workload)["spec"]["template"],
+            if may_roll_twice { 2 } else { 1 },
             [&one, &other],
         );
         for selector in workloads.iter().map(|it| it.service_selector(key)) {
@@ -381,6 +437,7 @@ fn play(recipe: &Recipe, seed: u64) {
         label(&with, Some("b"));
         with.comes_to_rest(recipe, &settings, Some("b"));
     }
+    assert!(!operator.replaces(), "the operator found a template that is not its own");
     controller.terminate();
 }
 
