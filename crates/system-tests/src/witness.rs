@@ -18,7 +18,11 @@ impl Witness {
     pub fn of(sandbox: &Sandbox<'_>) -> Self {
         let seen = Arc::new(Mutex::new(Vec::new()));
         let kept = seen.clone();
-        let keep = move |mut pod: Value| kept.lock().unwrap().push(pod["metadata"].take());
+        let keep = move |mut pod: Value| {
+            // These are most of a Pod's metadata, and no test looks at them.
+            pod["metadata"]["managedFields"] = Value::Null;
+            kept.lock().unwrap().push(pod["metadata"].take());
+        };
         Self { seen, _watch: sandbox.plane.admin.watch_pods(Some(&sandbox.name), keep) }
     }
 
