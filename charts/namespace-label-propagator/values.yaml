@@ -85,5 +85,6 @@ podSecurity:
   module: ""
   mode: protect
   settings:
+    # kubernetesVersion is the cluster's, unless you set it here. Run `helm upgrade` after you upgrade Kubernetes.
     rules:
       - {name: pass-admission, standard: namespace}

@@ -75,7 +75,9 @@ async fn security(
     let lacks = |list: &str, word: &str| {
         spec.is_object() && !spec[list].to_string().contains(&format!("\"{word}\""))
     };
-    for (resource, verbs) in [("pods", &["CREATE"]), ("pods/ephemeralcontainers", &["UPDATE"])] {
+    let needed: [(&str, &[&str]); 2] =
+        [("pods", &["CREATE", "UPDATE"]), ("pods/ephemeralcontainers", &["UPDATE"])];
+    for (resource, verbs) in needed {
         findings.extend(
             lacks("rules", resource).then(|| format!("the policy's rules lack {resource}")),
         );
