@@ -108,7 +108,7 @@ versions-test:
 lives: $(MODULES) programs .tools/cluster/installed
 	SEEDS=$(or $(SEEDS),1..20) cargo test --locked --workspace --test system -- --test-threads 8 live::random_life live::dishonest
 
-break-guards: annotated-policy.wasm programs .tools/cluster/installed .tools/deployers/installed
+break-guards: $(MODULES) programs .tools/cluster/installed .tools/deployers/installed
 	scripts/break-guards
 
 release-test: dist programs .tools/release/installed

@@ -42,9 +42,13 @@ pub fn module() -> Arc<Module> {
     MODULE.clone()
 }
 
+/// SECURITY_MODULE names another build of the Pod security module to test.
 pub fn security_module() -> Arc<Module> {
-    static MODULE: LazyLock<Arc<Module>> =
-        LazyLock::new(|| Arc::new(Module::load(&project("annotated-pod-security.wasm")).unwrap()));
+    static MODULE: LazyLock<Arc<Module>> = LazyLock::new(|| {
+        let path = std::env::var_os("SECURITY_MODULE")
+            .map_or_else(|| project("annotated-pod-security.wasm"), PathBuf::from);
+        Arc::new(Module::load(&path).unwrap())
+    });
     MODULE.clone()
 }
 
