@@ -115,7 +115,7 @@ impl<'a> Decider<'a> {
             }
             let slot = self.slot(field, key, want);
             // Nothing catches up on an object that is about to go.
-            if self.attributes.object.is_deleting && !slot.is_touched {
+            if guards::is_being_deleted(self.attributes.object.is_deleting) && !slot.is_touched {
                 continue;
             }
             let (wanted, asked) = self.asked(slot);
