@@ -1,8 +1,8 @@
 //! The label policy: waPC entry points around the engine.
 
-use propagator_engine::{Request, Settings, admit};
 pub use propagator_guest::Host;
 use propagator_guest::{HostCluster, Wapc, malformed, response};
+use propagator_labels::{Request, Settings, admit};
 
 #[expect(unsafe_code, reason = "the host finds this function by its name")]
 #[unsafe(no_mangle)]

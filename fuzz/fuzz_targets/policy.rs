@@ -21,7 +21,7 @@ pub fn check(
     validate_settings: fn(&[u8]) -> Vec<u8>,
 ) {
     let response = validate(payload, &Cluster);
-    propagator_engine::json::Document::parse(&response).expect("the response is JSON");
+    propagator_admission::json::Document::parse(&response).expect("the response is JSON");
     let Ok(mut payload) = serde_json::from_slice::<Value>(payload) else { return };
     let response: Value = serde_json::from_slice(&response).unwrap();
     assert!(response["accepted"].is_boolean());

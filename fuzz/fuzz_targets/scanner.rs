@@ -1,6 +1,6 @@
 #![no_main]
 
-#[path = "../../crates/engine/tests/support/oracle.rs"]
+#[path = "../../crates/admission/tests/support/oracle.rs"]
 mod oracle;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| oracle::assert_agrees(bytes));

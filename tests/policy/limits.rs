@@ -1,5 +1,5 @@
 use namespace_label_propagator::validate;
-use propagator_engine::limits;
+use propagator_admission::limits;
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -3,13 +3,16 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use propagator_admission::{Action, Field};
 use propagator_cluster::store::Item;
 use propagator_cluster::{Assessment, Difference, Finding, Role, Scope, Session};
-use propagator_engine::settings::{Action, OnConflict, OnMissing, Templates};
-use propagator_engine::{Field, Settings};
+use propagator_labels::Settings;
+use propagator_labels::settings::{OnConflict, OnMissing, Templates};
 use serde::Serialize;
 
-use crate::selecting::{self, Uses};
+use crate::selecting::{
+    Uses, {self},
+};
 use crate::terminal::plain;
 
 const MOST_EXAMPLES: usize = 20;
@@ -176,7 +179,7 @@ fn identity(finding: &Finding) -> (Difference, &str, &str, &str, Option<&str>) {
 }
 
 fn may_reject(settings: &Settings) -> bool {
-    let rejects = |rule: &propagator_engine::settings::Rule| {
+    let rejects = |rule: &propagator_labels::settings::Rule| {
         rule.on_conflict == OnConflict::Reject || rule.on_missing == OnMissing::Reject
     };
     settings.options.action == Action::Validate

@@ -5,14 +5,14 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use ::console::style;
+use propagator_admission::targeting::{Fit, Mismatch};
+use propagator_admission::{Field, Object, Place};
 use propagator_cluster::store::Item;
 use propagator_cluster::{Assessment, Difference, Finding, Role, Session};
-use propagator_engine::self_service::{ANNOTATION, choices};
-use propagator_engine::settings::{Entry, Origin, Rule, Source};
-use propagator_engine::targeting::{Fit, Mismatch};
-use propagator_engine::{
-    Field, KeyDecision, KeyPattern, Object, Outcome, Place, RuleTrace, Settings, Trace, Unserved,
-    trace,
+use propagator_labels::self_service::{ANNOTATION, choices};
+use propagator_labels::settings::{Entry, Origin, Rule, Source};
+use propagator_labels::{
+    KeyDecision, KeyPattern, Outcome, RuleTrace, Settings, Trace, Unserved, trace,
 };
 use serde::Serialize;
 

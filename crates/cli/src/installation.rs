@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use http::StatusCode;
+use propagator_admission::json::Json;
+use propagator_admission::{Action, kinds};
 use propagator_cluster::Policy;
 use propagator_cluster::access::{Grant, RequiredAccess, required_access};
 use propagator_cluster::api::{Api, ApiError, Collection, Resource, discovery};
-use propagator_engine::json::Json;
-use propagator_engine::settings::{Action, Source, Templates};
-use propagator_engine::{Settings, kinds};
+use propagator_labels::Settings;
+use propagator_labels::settings::{Source, Templates};
 use serde_json::{Value, json};
 
 use crate::arguments::PolicyServer;

@@ -4,10 +4,11 @@
 use std::sync::Arc;
 
 use anyhow::{bail, ensure};
+use propagator_admission::Cause;
 use propagator_cluster::api::{Api, Resource};
 use propagator_cluster::store::{Item, ObjectKey};
 use propagator_cluster::{Assessment, Policy, Session, as_json};
-use propagator_engine::{Cause, Failure};
+use propagator_labels::Failure;
 use serde_json::Value;
 
 use crate::arguments::Common;

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail, ensure};
+use propagator_admission::text::Quoted;
+use propagator_admission::{Field, KeyChange, LABEL_VALUE_SYNTAX, PlaceId, is_key, is_label_value};
 use propagator_cluster::store::Item;
 use propagator_cluster::{Kinds, Role, Session, write};
-use propagator_engine::self_service::{ANNOTATION, choices};
-use propagator_engine::settings::{Rule, Source};
-use propagator_engine::text::Quoted;
-use propagator_engine::{
-    Field, KeyChange, LABEL_VALUE_SYNTAX, PlaceId, Settings, is_key, is_label_value,
-};
+use propagator_labels::Settings;
+use propagator_labels::self_service::{ANNOTATION, choices};
+use propagator_labels::settings::{Rule, Source};
 use serde::Deserialize;
 
 use crate::effect::Effect;

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use anyhow::Context;
+use propagator_admission::SettingsError;
 use propagator_cluster::api::{Api, Resource};
 use propagator_cluster::{as_json, settings_document};
 use propagator_documents::File;
-use propagator_engine::SettingsError;
 use propagator_security::Settings;
 use serde_json::{Value, json};
 

@@ -3,10 +3,10 @@
 
 use std::collections::BTreeSet;
 
+use propagator_admission::Selector;
+use propagator_admission::json::Json;
 use propagator_cluster::api::{ApiError, Collection, Resource};
 use propagator_cluster::{Scope, Session, Unlisted};
-use propagator_engine::Selector;
-use propagator_engine::json::Json;
 use serde::Serialize;
 
 /// No selector lies deeper in a spec.

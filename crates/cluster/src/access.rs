@@ -1,8 +1,8 @@
 //! The kinds and verbs that given settings need. A test holds the chart against this.
 
-use propagator_engine::Settings;
-use propagator_engine::kinds::is_operators_group;
-use propagator_engine::settings::{KindName, Source};
+use propagator_admission::kinds::is_operators_group;
+use propagator_labels::Settings;
+use propagator_labels::settings::{KindName, Source};
 
 use crate::api::Resource;
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use propagator_engine::{
-    Attributes, Decision, KeyDecision, Operation, Outcome, Place, RecordChange, Settings,
-    is_blocked,
+use propagator_admission::Place;
+use propagator_labels::{
+    Attributes, Decision, KeyDecision, Operation, Outcome, RecordChange, Settings, is_blocked,
 };
 use serde::Serialize;
 
@@ -136,7 +136,7 @@ impl Assessment {
             .collect()
     }
 
-    /// See [`propagator_engine::Guard::reason`]. Each stands once.
+    /// See [`propagator_labels::Guard::reason`]. Each stands once.
     pub fn hold_reasons(&self) -> Vec<&'static str> {
         let held =
             self.differences.iter().filter(|(_, difference)| *difference == Difference::Held);

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use http::StatusCode;
 use k8s_openapi::api::core::v1::ConfigMap;
-use propagator_engine::Settings;
-use propagator_engine::text::glob;
+use propagator_admission::text::glob;
+use propagator_labels::Settings;
 use serde::Deserialize;
 use serde_json::Value;
 

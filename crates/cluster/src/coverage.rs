@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use propagator_engine::settings::Source;
-use propagator_engine::text::nearest;
-use propagator_engine::{Field, GroupKind, KeyPattern, Settings};
+use propagator_admission::text::nearest;
+use propagator_admission::{Field, GroupKind};
+use propagator_labels::settings::Source;
+use propagator_labels::{KeyPattern, Settings};
 use serde::{Serialize, Serializer};
 
 use crate::assessment::Assessment;

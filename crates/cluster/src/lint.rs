@@ -1,9 +1,10 @@
 //! Finds the parts of valid settings that can never act.
 
-use propagator_engine::kinds::is_kubernetes_group;
-use propagator_engine::settings::{Entry, KindName, OnMissing, Origin, Rule, Scope};
-use propagator_engine::text::glob;
-use propagator_engine::{KeyPattern, Operator};
+use propagator_admission::Operator;
+use propagator_admission::kinds::is_kubernetes_group;
+use propagator_admission::text::glob;
+use propagator_labels::KeyPattern;
+use propagator_labels::settings::{Entry, KindName, OnMissing, Origin, Rule, Scope};
 
 use crate::api::Resource;
 use crate::policy::Policy;

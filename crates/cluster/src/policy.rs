@@ -4,10 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail, ensure};
+use propagator_admission::json::{Document, Json};
+use propagator_admission::{Action, GroupKind, Map, Selector, SettingsError};
 use propagator_documents::File;
-use propagator_engine::json::{Document, Json};
-use propagator_engine::settings::{Action, KindName};
-use propagator_engine::{GroupKind, Map, Selector, Settings, SettingsError};
+use propagator_labels::Settings;
+use propagator_labels::settings::KindName;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -4,10 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::StatusCode;
-use propagator_engine::json::{Document, Json};
-use propagator_engine::{
-    Edited, FIELD_MANAGER, KeyChange, KeyDecision, Object, RecordChange, Settings,
-};
+use propagator_admission::json::{Document, Json};
+use propagator_admission::{Edited, FIELD_MANAGER, KeyChange, Object};
+use propagator_labels::{KeyDecision, RecordChange, Settings};
 use serde_json::{Value, json};
 
 use crate::api::ApiError;

@@ -1,17 +1,15 @@
 //! Every public name that has been replaced. Each still works, on top of its successor.
 #![expect(deprecated)]
 
-use crate::json::Json;
-use crate::object::PlaceId;
-use crate::settings::FailurePolicy;
-use crate::{
-    Attributes, Cause, Cluster, Decision, Dependent, Edited, Failure, Field, GroupKind, KeyChange,
-    KeyDecision, Malformed, Map, Notice, Object, Operation, Outcome, Place, RecordChange,
-    Reference, Rejection, Settings, Shared, User, evaluate,
+use propagator_admission::deprecated::Change;
+use propagator_admission::targeting::FailurePolicy;
+use propagator_admission::{
+    Cause, Cluster, Dependent, Field, Map, Object, PlaceId, Reference, Rejection, Shared,
 };
-
-#[deprecated = "use GroupKind"]
-pub type Kind<'a> = GroupKind<'a>;
+use propagator_labels::{
+    Attributes, Decision, Failure, KeyDecision, Notice, Operation, Outcome, RecordChange, Settings,
+    User, evaluate, refusals,
+};
 
 #[deprecated = "use Attributes"]
 #[derive(Debug, Clone, Copy)]
@@ -53,15 +51,6 @@ pub struct Step {
     pub outcome: Outcome,
 }
 
-#[deprecated = "use KeyChange"]
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Change<'a> {
-    pub place: usize,
-    pub field: Field,
-    pub key: &'a str,
-    pub value: Option<&'a str>,
-}
-
 #[deprecated = "use evaluate"]
 pub fn plan(settings: &Settings, subject: Subject<'_>, cluster: &dyn Cluster) -> Plan {
     let dependents =
@@ -72,7 +61,7 @@ pub fn plan(settings: &Settings, subject: Subject<'_>, cluster: &dyn Cluster) ->
 #[deprecated = "use Decision::rejection"]
 pub fn rejection(settings: &Settings, subject: &Subject<'_>, plan: &Plan) -> Option<Rejection> {
     let mut decision = plan.decision(settings);
-    decision.refusals = evaluate::refusals(settings, &subject.attributes(), &decision);
+    decision.refusals = refusals(settings, &subject.attributes(), &decision);
     decision.rejection(settings, subject.object).map(|message| Rejection { message })
 }
 
@@ -194,42 +183,5 @@ impl Step {
 
     pub fn explain(&self, settings: &Settings, object: &Object<'_>) -> Option<String> {
         self.decision().explain(settings, object)
-    }
-}
-
-impl<'a> Edited<'a> {
-    #[deprecated = "use Edited::of"]
-    pub fn new(object: &Object<'a>, changes: &[Change<'_>]) -> Option<Self> {
-        let change = |&Change { place, field, key, value }| KeyChange {
-            place: PlaceId(place),
-            field,
-            key,
-            value,
-        };
-        Self::of(object, &Vec::from_iter(changes.iter().map(change)))
-    }
-}
-
-impl<'a> Object<'a> {
-    #[deprecated = "use Object::from_json, with the settings' projection"]
-    pub fn read(
-        json: Json<'a>,
-        kind: GroupKind<'a>,
-        settings: &Settings,
-    ) -> Result<Self, Malformed> {
-        Self::from_json(json, kind, &settings.projection)
-    }
-
-    /// Whether every plan would be the same for the two, so that a watcher can skip the event.
-    #[deprecated = "compare two PackedObjects"]
-    pub fn plans_like(&self, other: &Object<'_>) -> bool {
-        let same_place =
-            |(a, b): (&Place<'_>, &Place<'_>)| a.name == b.name && a.metadata == b.metadata;
-        (&self.uid, &self.controller, &self.node_name)
-            == (&other.uid, &other.controller, &other.node_name)
-            && (self.is_deleting, &self.selection) == (other.is_deleting, &other.selection)
-            && self.nested_selection == other.nested_selection
-            && self.places.len() == other.places.len()
-            && self.places.iter().zip(&other.places).all(same_place)
     }
 }

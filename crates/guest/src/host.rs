@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::anyhow;
 use kubewarden_policy_sdk::host_capabilities::kubernetes::GetResourceRequest;
-use propagator_engine::json::{Document, Json};
-use propagator_engine::{Cause, Cluster, Object, Projection, Reference, Shared};
+use propagator_admission::json::{Document, Json};
+use propagator_admission::{Cause, Cluster, Object, Projection, Reference, Shared};
 
 use crate::services;
 

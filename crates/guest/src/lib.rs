@@ -12,8 +12,8 @@ use std::fmt::Display;
 pub use host::{Host, HostCluster, Wapc};
 use kubewarden_policy_sdk::protocol_version_guest;
 use kubewarden_policy_sdk::settings::SettingsValidationResponse;
-use propagator_engine::json::{Document, Json};
-use propagator_engine::{SettingsError, limits};
+use propagator_admission::json::{Document, Json};
+use propagator_admission::{SettingsError, limits};
 use wapc_guest::{CallResult, register_function};
 
 /// What a module's `wapc_init` has to do.

@@ -2,8 +2,8 @@
 
 use std::fmt::Arguments;
 
-use propagator_engine::Reference;
-use propagator_engine::json::{write_key, write_string};
+use propagator_admission::Reference;
+use propagator_admission::json::{write_key, write_string};
 use slog::{Drain, KV, Key, Logger, Never, OwnedKVList, Record, Serializer, o, warn};
 
 /// Hands each line to a function. The SDK's drain panics if the host refuses a line, and would add a

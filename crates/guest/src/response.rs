@@ -1,7 +1,7 @@
 //! Writes the response. The SDK's type holds the object as a tree, which is what we avoid.
 
-use propagator_engine::json::{write_key, write_separator, write_string};
-use propagator_engine::{Edited, Verdict};
+use propagator_admission::json::{write_key, write_separator, write_string};
+use propagator_admission::{Edited, Verdict};
 
 pub struct Mutation<'a> {
     pub edited: &'a Edited<'a>,

@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use kubewarden_policy_sdk::host_capabilities::kubernetes::{
     ListAllResourcesRequest, ListResourcesByNamespaceRequest,
 };
-use propagator_engine::Cause;
-use propagator_engine::json::Json;
+use propagator_admission::Cause;
+use propagator_admission::json::Json;
 
 use crate::host::{Host, cause};
 

@@ -1,8 +1,8 @@
 //! Answers one admission request.
 
-use propagator_engine::json::Json;
-use propagator_engine::settings::Action;
-use propagator_engine::{Cluster, Malformed, Rejection, Verdict, is_trusted};
+use propagator_admission::is_trusted;
+use propagator_admission::json::Json;
+use propagator_admission::{Action, Cluster, Malformed, Rejection, Verdict};
 
 use crate::evaluate::evaluate;
 use crate::pod::{Pod, text};

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use propagator_engine::choices;
-use propagator_engine::json::Json;
+use propagator_admission::choices;
+use propagator_admission::json::Json;
 
 use crate::context::{Context, Field, Value};
 use crate::pod::{Os, Pod, text};

@@ -1,7 +1,7 @@
 //! The fields of a `securityContext` that can be written: reading them, and writing them back.
 
-use propagator_engine::Edited;
-use propagator_engine::json::{Json, write_key, write_separator, write_string};
+use propagator_admission::Edited;
+use propagator_admission::json::{Json, write_key, write_separator, write_string};
 
 /// Those that containers have come first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

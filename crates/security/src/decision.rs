@@ -1,11 +1,12 @@
 //! What becomes of a Pod, and why: plain data, and its words.
 
-use std::fmt::{self, Display};
+use std::fmt::{
+    Display, {self},
+};
 
-use propagator_engine::settings::Action;
-use propagator_engine::targeting::{FailurePolicy, UnknownOverride};
-use propagator_engine::text::{Clipped, Quoted};
-use propagator_engine::{LookupFailure, Warnings, joined_reasons};
+use propagator_admission::targeting::{FailurePolicy, UnknownOverride};
+use propagator_admission::text::{Clipped, Quoted};
+use propagator_admission::{Action, LookupFailure, Warnings, joined_reasons};
 
 use crate::context::{Field, Value};
 use crate::guards::Guard;

@@ -1,16 +1,14 @@
 //! The order of work: which rules are for the Pod, their fields, and then the standard.
 
-use propagator_engine::targeting::{OverrideKeys, Overrides};
-use propagator_engine::{Cluster, GroupKind, Malformed, Object};
+use propagator_admission::targeting::{OverrideKeys, Overrides};
+use propagator_admission::{Cluster, GroupKind, Malformed, Object};
 
 use crate::decision::{Decision, Remark};
-use crate::guards;
 use crate::matching::Match;
 use crate::namespace::Namespace;
 use crate::pod::Pod;
-use crate::rules;
 use crate::settings::Settings;
-use crate::standard;
+use crate::{guards, rules, standard};
 
 const OVERRIDES: OverrideKeys = OverrideKeys {
     enabled: "pod-security-defaults/enabled",

@@ -1,6 +1,6 @@
 //! The changes that would get a Pod refused, or keep it from starting. They hold under every setting.
 
-use propagator_engine::json::Json;
+use propagator_admission::json::Json;
 
 use crate::context::{Context, Field, Value};
 use crate::pod::{Os, Pod, text};

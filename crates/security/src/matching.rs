@@ -1,7 +1,7 @@
 //! Which rules are for a Pod, and which of its containers each one reaches.
 
-use propagator_engine::Object;
-use propagator_engine::targeting::Fit;
+use propagator_admission::Object;
+use propagator_admission::targeting::Fit;
 
 use crate::context::Field;
 use crate::namespace::Namespace;

@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 
-use propagator_engine::targeting::Surroundings;
-use propagator_engine::{Cluster, LookupFailure, Metadata, Reference, Shared};
+use propagator_admission::targeting::Surroundings;
+use propagator_admission::{Cluster, LookupFailure, Metadata, Reference, Shared};
 
 pub(crate) struct Namespace<'a> {
     name: &'a str,

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use propagator_engine::json::Json;
-use propagator_engine::{Edited, Malformed};
+use propagator_admission::json::Json;
+use propagator_admission::{Edited, Malformed};
 
 use crate::context::{Context, Field, Value};
 

@@ -3,7 +3,7 @@
 //! A manifest says `drop: [NET_RAW]`, and the Pod was made with `[NET_RAW, ALL]`. The next apply
 //! sends `[NET_RAW]` again. The API server would refuse that, because a Pod's spec cannot change.
 
-use propagator_engine::{Cluster, Verdict, Warnings};
+use propagator_admission::{Cluster, Verdict, Warnings};
 
 use crate::context::{Context, FIELDS};
 use crate::decision::Remark;

@@ -1,8 +1,8 @@
 //! How the settings are written, for the JSON Schema.
 #![expect(dead_code, reason = "these types exist to be described")]
 
-use propagator_engine::settings::{Action, schema_of};
-use propagator_engine::targeting::{FailurePolicy, Override, Scope};
+use propagator_admission::targeting::{FailurePolicy, Override, Scope};
+use propagator_admission::{Action, schema_of};
 use schemars::{JsonSchema, Schema};
 
 use crate::checks::Level;

@@ -1,11 +1,12 @@
 //! The settings language. `schema.rs` describes it.
 
-use propagator_engine::input::{self, Input, SettingsError, fields};
-use propagator_engine::json::Json;
-use propagator_engine::settings::Action;
-use propagator_engine::targeting::{FailurePolicy, Override, SCOPE_FIELDS, Scope, Targeting};
-use propagator_engine::text::glob;
-use propagator_engine::{GroupKind, Projection, choices};
+use propagator_admission::input::{
+    Input, SettingsError, fields, {self},
+};
+use propagator_admission::json::Json;
+use propagator_admission::targeting::{FailurePolicy, Override, SCOPE_FIELDS, Scope, Targeting};
+use propagator_admission::text::glob;
+use propagator_admission::{Action, GroupKind, Projection, choices};
 
 use crate::checks::Level;
 use crate::context::{Field, MEMBERS, Value};
@@ -291,7 +292,8 @@ fn id(json: Json<'_>) -> Result<Id> {
     let [annotation, default] = fields(json, &["fromAnnotation", "default"])?;
     Ok(Id {
         annotation: Some(
-            annotation.required(|json| input::key(json, propagator_engine::Field::Annotations))?,
+            annotation
+                .required(|json| input::key(json, propagator_admission::Field::Annotations))?,
         ),
         default: default.read(number)?,
     })

@@ -1,8 +1,10 @@
 //! `standard`: adds what PSA demands, if and only if the Pod then passes.
 
-use propagator_engine::Map;
+use propagator_admission::Map;
 
-use crate::checks::{self, Level, Profile, failed_by};
+use crate::checks::{
+    Level, Profile, failed_by, {self},
+};
 use crate::context::{Field, Value};
 use crate::decision::{Decision, Remark};
 use crate::guards;

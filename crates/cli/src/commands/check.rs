@@ -2,7 +2,7 @@ use anyhow::{Context, ensure};
 use propagator_cluster::access::{Grant, RequiredAccess, required_access};
 use propagator_cluster::api::{Api, Resource};
 use propagator_cluster::{Policy, capabilities};
-use propagator_engine::settings::Source;
+use propagator_labels::settings::Source;
 use serde::Serialize;
 use serde_json::Value;
 

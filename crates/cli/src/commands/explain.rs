@@ -1,7 +1,8 @@
 use anyhow::ensure;
+use propagator_admission::Field;
 use propagator_cluster::{Role, Session};
-use propagator_engine::settings::{Rule, Scope};
-use propagator_engine::{Field, Settings};
+use propagator_labels::Settings;
+use propagator_labels::settings::{Rule, Scope};
 use serde_json::{Value, json};
 
 use super::Exit;

@@ -1,8 +1,8 @@
 use std::io::IsTerminal;
 
 use anyhow::{Context, bail, ensure};
+use propagator_admission::Action;
 use propagator_cluster::{Loaded, Scope};
-use propagator_engine::settings::Action;
 
 use super::preview::read_live;
 use super::{Exit, sync};

@@ -4,18 +4,20 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 use http::StatusCode;
 use hyper::body::Bytes;
+use propagator_admission::Action;
 use propagator_cluster::api::discovery;
 use propagator_cluster::store::{Item, ObjectKey};
 use propagator_cluster::{Kinds, Role, Session, State, write};
 use propagator_documents::to_yaml;
-use propagator_engine::settings::Action;
 use serde_json::json;
 
 use super::Exit;
 use crate::arguments::{Common, Preview, PreviewFormat};
 use crate::fleet::Fleet;
 use crate::manifests::Manifests;
-use crate::report::{self, Details, ObjectReport};
+use crate::report::{
+    Details, ObjectReport, {self},
+};
 use crate::{offline, terminal};
 
 #[derive(Default)]

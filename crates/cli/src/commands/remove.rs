@@ -4,14 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
+use propagator_admission::{Field, KeyChange, Place, PlaceId};
 use propagator_cluster::api::Resource;
 use propagator_cluster::store::Item;
 use propagator_cluster::{Loaded, Policy, Session, as_json, write};
-use propagator_engine::{Field, KeyChange, Place, PlaceId, Settings, recorded_keys};
+use propagator_labels::{Settings, recorded_keys};
 use serde_json::{Value, json};
 
 use super::Exit;
-use super::sync::{self, Run};
+use super::sync::{
+    Run, {self},
+};
 use crate::arguments::Remove;
 use crate::fleet::Fleet;
 use crate::installation;

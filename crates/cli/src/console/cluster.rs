@@ -5,19 +5,23 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use http::StatusCode;
+use propagator_admission::text::fingerprint;
 use propagator_cluster::api::{Api, ApiError, Resource};
 use propagator_cluster::{
     Informer, Kinds, Loaded, Policy, Scope, Session, Unlisted, WatchFailure, unpoisoned,
 };
-use propagator_engine::text::fingerprint;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::Console;
-use super::view::{self, Link};
+use super::view::{
+    Link, {self},
+};
 use crate::arguments::Common;
-use crate::report::{self, ClusterReport};
+use crate::report::{
+    ClusterReport, {self},
+};
 
 const TICK: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_secs(2);

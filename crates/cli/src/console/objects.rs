@@ -7,13 +7,15 @@ use axum::Json;
 use axum::extract::{Query, State};
 use http::StatusCode;
 use hyper::body::Bytes;
+use propagator_admission::text::fingerprint;
+use propagator_admission::{FIELD_MANAGER, Field, GroupKind};
 use propagator_cluster::api::{Collection, Resource, discovery};
 use propagator_cluster::store::Item;
-use propagator_cluster::write::{self, ADMISSION_CACHE, Written};
+use propagator_cluster::write::{
+    ADMISSION_CACHE, Written, {self},
+};
 use propagator_cluster::{Role, Session};
-use propagator_engine::self_service::{ANNOTATION, choices};
-use propagator_engine::text::fingerprint;
-use propagator_engine::{FIELD_MANAGER, Field, GroupKind};
+use propagator_labels::self_service::{ANNOTATION, choices};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -226,7 +228,7 @@ pub async fn options(State(console): Shared, Query(filter): Query<Filter>) -> An
                 && (it.resource.is_namespaced || it.resource.group_kind.takes_only_constants())
         });
         let name = |kind: &GroupKind<'_>| {
-            if propagator_engine::kinds::is_operators_group(&kind.group) {
+            if propagator_admission::kinds::is_operators_group(&kind.group) {
                 format!("{}/{}", kind.group, kind.name)
             } else {
                 kind.name.to_string()

@@ -11,7 +11,7 @@ use propagator_cluster::api::Resource;
 use propagator_cluster::write::merge_patch;
 use propagator_cluster::{Loaded, Policy, Session, as_json, settings_document};
 use propagator_documents::{File, to_yaml};
-use propagator_engine::Settings;
+use propagator_labels::Settings;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -99,7 +99,7 @@ fn states(group: &Group) -> BTreeSet<State> {
 
 pub fn group(context: &str, group: &Group) -> Value {
     let Group { resource, workload, names, details } = group;
-    let typed = |kind: &propagator_engine::GroupKind<'_>| {
+    let typed = |kind: &propagator_admission::GroupKind<'_>| {
         format!("{}.{}", kind.name, kind.group).trim_end_matches('.').to_owned()
     };
     json!({

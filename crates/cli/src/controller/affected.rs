@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use propagator_cluster::store::{Change, Item, ObjectKey, PodSelector, Store};
-use propagator_engine::Settings;
-use propagator_engine::settings::Source;
+use propagator_labels::Settings;
+use propagator_labels::settings::Source;
 
 #[derive(Default)]
 pub struct Affected {

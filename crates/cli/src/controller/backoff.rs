@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
+use propagator_admission::text::fingerprint;
+use propagator_admission::{Field, KeyChange};
 use propagator_cluster::write::ADMISSION_CACHE;
-use propagator_engine::text::fingerprint;
-use propagator_engine::{Field, KeyChange};
 use tokio::time::Instant;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
@@ -111,7 +111,7 @@ impl WriteBackoff {
 
 #[cfg(test)]
 mod tests {
-    use propagator_engine::PlaceId;
+    use propagator_admission::PlaceId;
 
     use super::*;
 

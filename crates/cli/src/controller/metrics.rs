@@ -10,7 +10,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 use propagator_cluster::coverage::Samples;
 use propagator_cluster::unpoisoned;
-use propagator_engine::Settings;
+use propagator_labels::Settings;
 
 /// A pattern can match any number of keys. Those that the settings name come first.
 const MOST_KEYS: usize = 100;

@@ -124,7 +124,7 @@ impl Timers {
 
 #[cfg(test)]
 mod tests {
-    use propagator_engine::GroupKind;
+    use propagator_admission::GroupKind;
 
     use super::*;
 

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use propagator_admission::KeyChange;
 use propagator_cluster::store::{Item, ObjectKey};
 use propagator_cluster::write::Written;
 use propagator_cluster::{Assessment, Difference, FETCH_LIFETIME, Kinds, Role, Session};
-use propagator_engine::{KeyChange, Settings};
+use propagator_labels::Settings;
 use tokio::time::Instant;
 use tracing::info;
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use propagator_cluster::Assessment;
 use propagator_cluster::coverage::Sample;
 use propagator_cluster::store::ObjectKey;
-use propagator_engine::{Pool, Settings};
+use propagator_labels::Settings;
+use propagator_packing::Pool;
 use tokio::time::Instant;
 
 use super::metrics::Metrics;

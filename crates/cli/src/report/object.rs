@@ -5,7 +5,7 @@ use std::sync::Arc;
 use propagator_cluster::api::Resource;
 use propagator_cluster::store::ObjectKey;
 use propagator_cluster::{Assessment, Finding, State};
-use propagator_engine::Settings;
+use propagator_labels::Settings;
 use serde::{Serialize, Serializer};
 
 #[derive(Clone)]

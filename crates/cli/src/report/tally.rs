@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
+use propagator_admission::{Field, GroupKind};
 use propagator_cluster::coverage::{Sample, Samples};
 use propagator_cluster::store::{Item, Store};
 use propagator_cluster::{Assessment, Loaded, Role, Session, State, Unlisted};
-use propagator_engine::settings::Rule;
-use propagator_engine::{Field, GroupKind, Pool, Settings, self_service};
+use propagator_labels::settings::Rule;
+use propagator_labels::{Settings, self_service};
+use propagator_packing::Pool;
 
 use super::{ClusterReport, Counts, Details, Group, NamespaceReport, RuleReport, RuleState};
 

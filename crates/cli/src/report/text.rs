@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use comfy_table::Table;
 use comfy_table::presets::NOTHING;
+use propagator_admission::Field;
+use propagator_admission::text::Clipped;
 use propagator_cluster::coverage::{Coverage, KeyReport};
 use propagator_cluster::{Difference, State};
-use propagator_engine::Field;
-use propagator_engine::text::Clipped;
 
 use super::{ClusterReport, Counts, Details, Report};
 use crate::terminal::plain;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use http::StatusCode;
-use propagator_engine::Cause;
+use propagator_admission::Cause;
 use serde_json::Value;
 
 #[derive(Debug, Clone, thiserror::Error)]

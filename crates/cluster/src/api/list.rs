@@ -3,8 +3,7 @@
 
 use http::{Method, StatusCode};
 use http_body_util::BodyExt;
-use propagator_engine::json::{Document, Json};
-
+use propagator_admission::json::{Document, Json};
 use serde_json::Value;
 
 use super::{ATTEMPTS, Api, ApiError, Resource};

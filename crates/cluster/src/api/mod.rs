@@ -19,7 +19,7 @@ use http::{Method, Response, StatusCode};
 use hyper::body::Bytes;
 use kube::client::Body;
 pub use list::{Collection, WatchEvent};
-use propagator_engine::FIELD_MANAGER;
+use propagator_admission::FIELD_MANAGER;
 pub use resource::Resource;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};

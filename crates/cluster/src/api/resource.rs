@@ -3,9 +3,9 @@
 use std::sync::{Arc, LazyLock};
 
 use kube::core::{ApiResource, GroupVersionKind};
+use propagator_admission::GroupKind;
+use propagator_admission::kinds::{CLUSTER_WIDE, is_kubernetes_group};
 use propagator_documents::File;
-use propagator_engine::GroupKind;
-use propagator_engine::kinds::{CLUSTER_WIDE, is_kubernetes_group};
 
 /// The one list of kinds, which the chart reads too.
 static KNOWN: LazyLock<Vec<Resource>> = LazyLock::new(|| {
@@ -165,7 +165,7 @@ mod tests {
             Resource::workloads().map(|it| (it.group_kind.group.to_string(), it.kind, it.plural)),
         );
         let mut built_in = Vec::from_iter(
-            propagator_engine::kinds::BUILT_IN
+            propagator_admission::kinds::BUILT_IN
                 .iter()
                 .map(|it| (it.group.to_owned(), it.name.to_owned(), it.resource.to_owned())),
         );
@@ -176,10 +176,11 @@ mod tests {
 
     #[test]
     fn the_table_agrees_with_kubernetes_own_types() {
-        use k8s_openapi::api::{
-            apps::v1 as apps, autoscaling, batch::v1 as batch, core::v1 as core,
-            networking::v1 as networking, policy,
-        };
+        use k8s_openapi::api::apps::v1 as apps;
+        use k8s_openapi::api::batch::v1 as batch;
+        use k8s_openapi::api::core::v1 as core;
+        use k8s_openapi::api::networking::v1 as networking;
+        use k8s_openapi::api::{autoscaling, policy};
         macro_rules! resources {
             ($($kind:ty),*) => { [$(ApiResource::erase::<$kind>(&())),*] };
         }
@@ -206,7 +207,7 @@ mod tests {
         ];
         let ours = Resource::known()
             .iter()
-            .filter(|it| !propagator_engine::kinds::is_operators_group(&it.group_kind.group));
+            .filter(|it| !propagator_admission::kinds::is_operators_group(&it.group_kind.group));
         assert_eq!(
             Vec::from_iter(ours.map(|it| (&it.api_version, &it.kind, &it.plural))),
             Vec::from_iter(theirs.iter().map(|it| (&it.api_version, &it.kind, &it.plural)))

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::Duration;
 
-use propagator_engine::json::{Document, Json};
-use propagator_engine::{Cause, Reference, Settings, Shared};
+use propagator_admission::json::{Document, Json};
+use propagator_admission::{Cause, Reference, Shared};
+use propagator_labels::Settings;
 use tokio::time::Instant;
 
 use crate::api::{ApiError, Resource};

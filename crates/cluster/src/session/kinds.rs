@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use propagator_engine::settings::Source;
+use propagator_labels::settings::Source;
 use serde::Serialize;
 
 use super::Session;

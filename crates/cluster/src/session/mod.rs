@@ -12,10 +12,8 @@ use http::StatusCode;
 use hyper::body::Bytes;
 pub use kinds::{Kinds, Listing, Scope, Unlisted};
 pub use load::Loaded;
-use propagator_engine::{
-    Attributes, Cause, Cluster, Decision, Failure, LookupFailure, Operation, Reference, User,
-    evaluate,
-};
+use propagator_admission::{Cause, Cluster, LookupFailure, Reference};
+use propagator_labels::{Attributes, Decision, Failure, Operation, User, evaluate};
 
 use self::cache::Fetched;
 use self::view::{Reads, View};
@@ -76,7 +74,7 @@ impl Session {
     /// Splits `items` into runs for which one assessment holds, as for the Pods of a ReplicaSet.
     pub fn replicas<'i>(&self, items: &'i [Arc<Item>]) -> Vec<&'i [Arc<Item>]> {
         let nodes_matter =
-            self.policy.settings.copies_from(propagator_engine::settings::Source::Node);
+            self.policy.settings.copies_from(propagator_labels::settings::Source::Node);
         let are_alike = |a: &Arc<Item>, b: &Arc<Item>| {
             a.key.is_pod()
                 && a.key.namespace == b.key.namespace
@@ -217,7 +215,7 @@ impl Session {
 impl Role {
     pub fn attributes<'a>(
         self,
-        object: &'a propagator_engine::Object<'a>,
+        object: &'a propagator_admission::Object<'a>,
         namespace: Option<&'a str>,
     ) -> Attributes<'a> {
         let operation = match self {

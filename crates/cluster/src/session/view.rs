@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use propagator_engine::{Cause, Cluster, Dependent, GroupKind, Map, Reference, Shared};
+use propagator_admission::{Cause, Cluster, Dependent, GroupKind, Map, Reference, Shared};
 
 use super::cache::{Cache, Fetched};
 use crate::store::{Item, NotCached, ObjectKey, Store};

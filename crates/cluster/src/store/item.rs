@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use propagator_engine::{Object, PackedObject, Shared};
+use propagator_admission::{Object, Shared};
+use propagator_packing::PackedObject;
 
 use super::key::ObjectKey;
 use super::selectors::PodSelector;

@@ -1,10 +1,12 @@
 //! What names an object.
 
 use std::cmp::Ordering;
-use std::fmt::{self, Display};
+use std::fmt::{
+    Display, {self},
+};
 use std::sync::Arc;
 
-use propagator_engine::{GroupKind, Reference};
+use propagator_admission::{GroupKind, Reference};
 
 /// Ordered by namespace first, so that a namespace's objects stand together. Cloning copies no text.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]

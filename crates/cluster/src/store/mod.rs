@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 pub use item::Item;
 pub use key::ObjectKey;
-use propagator_engine::{Dependent, GroupKind, Map, limits};
+use propagator_admission::{Dependent, GroupKind, Map, limits};
 pub use reader::Reader;
 pub use selectors::PodSelector;
 
@@ -201,7 +201,7 @@ impl Store {
         if item.is_source() { 0 } else { u8::MAX - depth as u8 }
     }
 
-    /// Who selects on `key` here: see [`propagator_engine::Cluster::dependents`].
+    /// Who selects on `key` here: see [`propagator_admission::Cluster::dependents`].
     pub fn dependents(&self, namespace: &str, key: &str, labels: &Map<'_>) -> Vec<Dependent> {
         let own = self.get(&ObjectKey::of_namespace(namespace)).ok().map(|it| it.shared());
         self.selectors.find(namespace, own.as_ref().map(|it| &it.metadata().labels), key, labels)

@@ -5,8 +5,10 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
 
-use propagator_engine::json::Json;
-use propagator_engine::{GroupKind, Interner, Kept, Malformed, Object, Projection, Settings};
+use propagator_admission::json::Json;
+use propagator_admission::{GroupKind, Malformed, Object, Projection};
+use propagator_labels::Settings;
+use propagator_packing::{Interner, Kept};
 
 use super::item::Item;
 use super::key::ObjectKey;

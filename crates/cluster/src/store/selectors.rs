@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use propagator_engine::json::Json;
-use propagator_engine::{Dependent, Map, Object, Operator, Requirement, Selector};
+use propagator_admission::json::Json;
+use propagator_admission::{Dependent, Map, Object, Operator, Requirement, Selector};
 
 use super::key::ObjectKey;
 
@@ -251,7 +251,7 @@ impl SelectorIndex {
 
 #[cfg(test)]
 mod tests {
-    use propagator_engine::GroupKind;
+    use propagator_admission::GroupKind;
     use serde_json::{Value, json};
 
     use super::*;

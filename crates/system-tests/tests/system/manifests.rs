@@ -91,7 +91,7 @@ fn the_module_answers_bad_and_extreme_input_without_a_trap() {
 
 #[test]
 fn the_schemas_are_those_that_the_types_give() {
-    let settings = propagator_engine::settings::json_schema().to_value();
+    let settings = propagator_labels::settings::json_schema().to_value();
     let chart_file = "charts/namespace-label-propagator/values.schema.json";
     let mut chart = yaml(&read(chart_file));
     chart["properties"]["settings"] = json!({"type": "object", "additionalProperties": false, "properties": settings["properties"]});

@@ -1,15 +1,17 @@
 //! Keeps apart two versions of Kubernetes: the one that the module assumes, and the one that PSA runs.
 
 use anyhow::Context;
+use propagator_admission::json::Json;
 use propagator_cluster::api::Api;
 use propagator_cluster::as_json;
-use propagator_engine::json::Json;
 use propagator_security::Settings;
 use propagator_security::checks::SPARES_USER_NAMESPACES;
 
 use super::verdict::{Namespace, Verdict};
 use crate::arguments::Common;
-use crate::security_settings::{self, Both};
+use crate::security_settings::{
+    Both, {self},
+};
 
 pub struct Judge {
     /// The settings as the module gets them.

@@ -6,10 +6,10 @@ mod verdict;
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, ensure};
+use propagator_admission::GroupKind;
+use propagator_admission::json::Json;
 use propagator_cluster::api::{Api, Collection, Resource};
 use propagator_cluster::as_json;
-use propagator_engine::GroupKind;
-use propagator_engine::json::Json;
 use serde::Serialize;
 use serde_json::{Value, json};
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use propagator_admission::json::Json;
+use propagator_admission::{Cause, Cluster, GroupKind, Object, Projection, Reference, Shared};
 use propagator_cluster::as_json;
-use propagator_engine::json::Json;
-use propagator_engine::{Cause, Cluster, GroupKind, Object, Projection, Reference, Shared};
 use propagator_security::checks::failed_by;
 use propagator_security::{Pod, Settings, enforced_in, evaluate};
 use serde::Serialize;

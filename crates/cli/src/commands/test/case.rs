@@ -5,10 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail, ensure};
+use propagator_admission::json::Json;
+use propagator_admission::{Cluster, Verdict};
 use propagator_cluster::store::{Item, ObjectKey};
 use propagator_cluster::{Role, Session, as_json};
-use propagator_engine::json::Json;
-use propagator_engine::{Cluster, Request, Verdict, admit};
+use propagator_labels::{Request, admit};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
+use propagator_admission::Map;
 use propagator_cluster::as_json;
-use propagator_engine::Map;
 use propagator_security::{Pod, Settings, checks, enforced_in};
 use serde_json::{Value, json};
 use system_tests::dice::{Dice, seeds};

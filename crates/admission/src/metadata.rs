@@ -1,0 +1,124 @@
+//! Labels and annotations.
+
+use std::borrow::Cow;
+
+use crate::json::Json;
+use crate::keys::Field;
+
+/// A map of strings, ordered by key.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Map<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
+
+impl<'a> Map<'a> {
+    /// Reads the entries that `wanted` accepts. `None` unless those are a map of strings.
+    pub fn read(
+        json: Option<Json<'a>>,
+        wanted: &mut dyn FnMut(&str, Json<'a>) -> bool,
+    ) -> Option<Self> {
+        let Some(json) = json.and_then(Json::non_null) else { return Some(Self::default()) };
+        let mut entries = Vec::new();
+        for (key, value) in json.sorted_members() {
+            if wanted(&key, value) {
+                entries.push((key, value.as_str()?));
+            }
+        }
+        json.is_object().then_some(Self(entries))
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.find(key).ok().map(|index| &*self.0[index].1)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (&**key, &**value))
+    }
+
+    pub fn set(&mut self, key: &str, value: Option<&str>) {
+        match (self.find(key), value.map(str::to_owned)) {
+            (Ok(index), Some(value)) => self.0[index].1 = value.into(),
+            (Ok(index), None) => drop(self.0.remove(index)),
+            (Err(index), Some(value)) => {
+                self.0.insert(index, (key.to_owned().into(), value.into()))
+            }
+            (Err(_), None) => {}
+        }
+    }
+
+    /// Like [`Self::set`] for many keys, without moving the other entries once for each of them.
+    /// `changes` are ordered by key.
+    pub fn set_all(&mut self, changes: &[(&str, Option<&str>)]) {
+        self.0
+            .retain(|(key, _)| changes.binary_search_by(|(other, _)| other.cmp(&&**key)).is_err());
+        for (key, value) in changes {
+            if let Some(value) = value {
+                self.0.push((key.to_string().into(), value.to_string().into()));
+            }
+        }
+        self.0.sort();
+    }
+
+    fn find(&self, key: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|(candidate, _)| (**candidate).cmp(key))
+    }
+
+    fn into_owned(self) -> Map<'static> {
+        let owned = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
+        Map(self.0.into_iter().map(|(key, value)| (owned(key), owned(value))).collect())
+    }
+}
+
+impl<'a> FromIterator<(&'a str, &'a str)> for Map<'a> {
+    fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(entries: I) -> Self {
+        let mut entries =
+            Vec::from_iter(entries.into_iter().map(|(key, value)| (Cow::from(key), value.into())));
+        entries.sort();
+        Self(entries)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Metadata<'a> {
+    pub labels: Map<'a>,
+    /// Only those that the projection reads.
+    pub annotations: Map<'a>,
+}
+
+impl<'a> Metadata<'a> {
+    pub fn map(&self, field: Field) -> &Map<'a> {
+        match field {
+            Field::Labels => &self.labels,
+            Field::Annotations => &self.annotations,
+        }
+    }
+
+    pub fn map_mut(&mut self, field: Field) -> &mut Map<'a> {
+        match field {
+            Field::Labels => &mut self.labels,
+            Field::Annotations => &mut self.annotations,
+        }
+    }
+
+    pub fn get(&self, field: Field, key: &str) -> Option<&str> {
+        self.map(field).get(key)
+    }
+
+    /// The keys that `other` adds, changes or lacks.
+    pub fn differing_keys<'s>(&'s self, other: &'s Metadata<'_>) -> Vec<(Field, &'s str)> {
+        let mut keys = Vec::new();
+        for field in Field::BOTH {
+            let (ours, theirs) = (self.map(field), other.map(field));
+            let changed = ours.iter().filter(|(key, value)| theirs.get(key) != Some(value));
+            let added = theirs.iter().filter(|(key, _)| ours.get(key).is_none());
+            keys.extend(changed.chain(added).map(|(key, _)| (field, key)));
+        }
+        keys
+    }
+
+    pub fn into_owned(self) -> Metadata<'static> {
+        Metadata { labels: self.labels.into_owned(), annotations: self.annotations.into_owned() }
+    }
+}

@@ -1,0 +1,156 @@
+//! One spot in an object that holds labels: its own metadata, or a template's.
+
+use std::borrow::Cow;
+
+use super::malformed::Malformed;
+use super::projection::Projection;
+use crate::custom_kind::Shape;
+use crate::json::{self, Json};
+use crate::keys::Field;
+use crate::metadata::{Map, Metadata};
+
+/// Which of an object's places. Its own metadata comes before its templates.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PlaceId(pub usize);
+
+impl PlaceId {
+    /// The object's own metadata.
+    pub const OWN: Self = Self(0);
+
+    pub fn is_template(self) -> bool {
+        self != Self::OWN
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Place<'a> {
+    /// `metadata` for the object's own, else a path such as `spec.template`.
+    pub name: Cow<'static, str>,
+    pub metadata: Metadata<'a>,
+    pub shape: Shape,
+    /// Whether the object's selector has to match these labels.
+    pub is_selected: bool,
+    /// The size of the annotations that were not read, to keep the whole within the limit.
+    pub unread_annotation_bytes: usize,
+    /// Gone once the object has left its text behind.
+    pub site: Option<Site<'a>>,
+}
+
+/// Where a place is in the text: the member `key` of `parent`, which may be absent or null.
+#[derive(Debug, Clone)]
+pub struct Site<'a> {
+    pub parent: Json<'a>,
+    pub key: Cow<'a, str>,
+    pub value: Option<Json<'a>>,
+    /// The members `labels` and `annotations` of a metadata object.
+    pub maps: [Option<Json<'a>>; 2],
+}
+
+impl<'a> Site<'a> {
+    pub fn new(parent: Json<'a>, key: Cow<'a, str>) -> Self {
+        let value = parent.member(&key);
+        let maps = value.map_or([None; 2], |value| value.pick_members(["labels", "annotations"]));
+        Self { parent, key, value, maps }
+    }
+}
+
+impl<'a> Place<'a> {
+    /// The name of an object's own metadata.
+    pub const OWN: &'static str = "metadata";
+
+    pub(super) fn read(
+        name: Cow<'static, str>,
+        shape: Shape,
+        site: Site<'a>,
+        projection: &Projection,
+    ) -> Result<Self, Malformed> {
+        let value = site.value.and_then(Json::non_null);
+        if !site.parent.is_object() || value.is_some_and(|value| !value.is_object()) {
+            return Err(Malformed::new(&name, "is not an object, or its metadata is not"));
+        }
+        let [labels, annotations] =
+            if shape == Shape::LabelMap { [value, None] } else { site.maps };
+        let is_template = name != Self::OWN;
+        let mut unread_annotation_bytes = 0;
+        let labels = Map::read(labels, &mut |_, _| true);
+        let annotations = Map::read(annotations, &mut |key, value| {
+            let wanted = projection.reads_annotation(key, is_template);
+            if !wanted && projection.annotations {
+                unread_annotation_bytes += key.len() + value.as_str().map_or(0, |text| text.len());
+            }
+            wanted
+        });
+        let (Some(labels), Some(annotations)) = (labels, annotations) else {
+            return Err(Malformed::new(
+                &name,
+                "has labels or annotations that are not a map of strings",
+            ));
+        };
+        let metadata = Metadata { labels, annotations };
+        Ok(Self {
+            name,
+            metadata,
+            shape,
+            is_selected: false,
+            unread_annotation_bytes,
+            site: Some(site),
+        })
+    }
+
+    pub fn holds(&self, field: Field) -> bool {
+        field == Field::Labels || self.shape != Shape::LabelMap
+    }
+
+    /// Whether two versions of a template differ in more than their labels and annotations.
+    pub fn body_differs_from(&self, old: &Place<'_>) -> bool {
+        let (Some(new), Some(old)) = (&self.site, &old.site) else { return false };
+        match self.shape {
+            Shape::Template => !same_body(Some(new.parent), Some(old.parent), Level::Template(0)),
+            Shape::Metadata => !same_body(new.value, old.value, Level::Metadata),
+            Shape::LabelMap => false,
+        }
+    }
+
+    pub(super) fn into_owned(self) -> Place<'static> {
+        let Self { name, shape, is_selected, unread_annotation_bytes, .. } = self;
+        let metadata = self.metadata.into_owned();
+        Place { name, metadata, shape, is_selected, unread_annotation_bytes, site: None }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Level {
+    /// So many steps along `spec.template`, where a job template holds a Pod template.
+    Template(usize),
+    Metadata,
+}
+
+fn same_body(new: Option<Json<'_>>, old: Option<Json<'_>>, level: Level) -> bool {
+    if json::same_text(new.map_or("", Json::text), old.map_or("", Json::text)) {
+        return true;
+    }
+    let inner = match level {
+        Level::Template(0) => Some(("spec", Level::Template(1))),
+        Level::Template(1) => Some(("template", Level::Template(2))),
+        _ => None,
+    };
+    let apart =
+        [inner, matches!(level, Level::Template(0 | 2)).then_some(("metadata", Level::Metadata))];
+    let rest = |json: Option<_>| {
+        let mut members = json.map(Json::sorted_members).unwrap_or_default();
+        members.retain(|(key, _)| match level {
+            Level::Metadata => key != "labels" && key != "annotations",
+            Level::Template(_) => apart.iter().flatten().all(|(name, _)| key != name),
+        });
+        members
+    };
+    let (new_rest, old_rest) = (rest(new), rest(old));
+    new_rest.len() == old_rest.len()
+        && new_rest
+            .iter()
+            .zip(&old_rest)
+            .all(|(new, old)| new.0 == old.0 && json::equal(new.1, old.1))
+        && apart.into_iter().flatten().all(|(key, level)| {
+            same_body(new.and_then(|it| it.get(key)), old.and_then(|it| it.get(key)), level)
+        })
+}

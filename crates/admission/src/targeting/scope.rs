@@ -1,0 +1,232 @@
+//! A rule's `match` and `exclude`.
+
+use std::fmt::{self, Display};
+
+use crate::input::{self, Choice, Input, SettingsError, fields};
+use crate::json::Json;
+use crate::keys::{self, Field};
+use crate::kinds::{BUILT_IN, GroupKind, is_kubernetes_group, is_operators_group};
+use crate::object::Object;
+use crate::selector::{Operator, Requirement, Selector};
+use crate::text::glob;
+
+#[derive(Debug, Clone, Default)]
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(rename_all = "camelCase", deny_unknown_fields)
+)]
+pub struct Scope {
+    /// Kubernetes's own kinds by name (Deployment), others with their group (argoproj.io/Rollout). workloads stands for the eight built-in kinds.
+    #[cfg_attr(feature = "schema", schemars(with = "Vec<String>", length(min = 1)))]
+    pub kinds: Vec<KindName>,
+    /// Names or patterns. An object that has a generateName is matched by that.
+    #[cfg_attr(feature = "schema", schemars(length(min = 1)))]
+    pub names: Vec<String>,
+    /// Names or patterns of namespaces.
+    #[cfg_attr(feature = "schema", schemars(length(min = 1)))]
+    pub namespaces: Vec<String>,
+    /// Selects by the namespace's labels.
+    #[cfg_attr(feature = "schema", schemars(with = "super::schema::LabelSelector"))]
+    pub namespace_selector: Selector,
+    /// Selects by the object's labels as they arrived.
+    #[cfg_attr(feature = "schema", schemars(with = "super::schema::LabelSelector"))]
+    pub object_selector: Selector,
+}
+
+/// The field of a rule that keeps it from an object.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mismatch {
+    Kinds,
+    Names,
+    Namespaces,
+    NamespaceSelector,
+    ObjectSelector,
+    Exclude,
+}
+
+impl Mismatch {
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::Kinds => "match.kinds",
+            Self::Names => "match.names",
+            Self::Namespaces => "match.namespaces",
+            Self::NamespaceSelector => "match.namespaceSelector",
+            Self::ObjectSelector => "match.objectSelector",
+            Self::Exclude => "exclude",
+        }
+    }
+}
+
+/// A kind as `match.kinds` spells it. Without a group, it is one of Kubernetes's own.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct KindName {
+    pub group: Option<String>,
+    pub name: String,
+}
+
+impl KindName {
+    fn read(json: Json<'_>) -> Result<Self, SettingsError> {
+        let text = input::string(json)?;
+        let (group, name) =
+            text.split_once('/').map_or((None, &*text), |(group, name)| (Some(group), name));
+        if name.is_empty()
+            || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+            || group == Some("v1")
+        {
+            return Err(SettingsError::about(
+                &text,
+                "is not a kind: write Kind or group/Kind, without a version",
+            ));
+        }
+        Ok(Self { group: group.map(str::to_owned), name: name.to_owned() })
+    }
+
+    pub fn fits(&self, kind: &GroupKind<'_>) -> bool {
+        self.name.eq_ignore_ascii_case(&kind.name)
+            && self
+                .group
+                .as_ref()
+                .map_or_else(|| is_kubernetes_group(&kind.group), |group| *group == kind.group)
+    }
+
+    fn may_own_pods(&self) -> bool {
+        let kind = self.as_kind();
+        kind.built_in().map_or(is_operators_group(&kind.group), |row| !row.owns.is_empty())
+    }
+
+    pub fn as_kind(&self) -> GroupKind<'_> {
+        GroupKind {
+            group: self.group.as_deref().unwrap_or_default().into(),
+            name: self.name.as_str().into(),
+        }
+    }
+}
+
+impl Display for KindName {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.group {
+            Some(group) => write!(out, "{group}/{}", self.name),
+            None => out.write_str(&self.name),
+        }
+    }
+}
+
+pub const FIELDS: [&str; 5] =
+    ["kinds", "names", "namespaces", "namespaceSelector", "objectSelector"];
+
+impl Scope {
+    pub fn read(json: Json<'_>) -> Result<Self, SettingsError> {
+        Self::from_fields(fields(json, &FIELDS)?)
+    }
+
+    /// For a module whose scopes have further fields, after these.
+    pub fn from_fields(fields: [Input<'_>; 5]) -> Result<Self, SettingsError> {
+        let [kinds, names, namespaces, namespace_selector, object_selector] = fields;
+        let is_empty = |list: &Input<'_>| {
+            list.json.is_some_and(|json| json.is_array() && json.items().next().is_none())
+        };
+        if let Some(list) = [kinds, names, namespaces].into_iter().find(is_empty) {
+            return Err(
+                list.error("is empty: list at least one, or leave the field out to mean all")
+            );
+        }
+        Ok(Self {
+            kinds: with_workloads(kinds.list(KindName::read)?),
+            names: names.list(input::name)?,
+            namespaces: namespaces.list(input::name)?,
+            namespace_selector: namespace_selector.read(selector)?.unwrap_or_default(),
+            object_selector: object_selector.read(selector)?.unwrap_or_default(),
+        })
+    }
+
+    pub fn has_object_conditions(&self) -> bool {
+        !(self.kinds.is_empty() && self.names.is_empty() && self.object_selector.is_empty())
+    }
+
+    pub fn has_namespace_conditions(&self) -> bool {
+        !(self.namespaces.is_empty() && self.namespace_selector.is_empty())
+    }
+
+    pub fn fits_namespace_name(&self, name: &str) -> bool {
+        fits_any(&self.namespaces, name)
+    }
+
+    pub fn fits_object(&self, object: &Object<'_>) -> bool {
+        self.unmet_by(object).is_none()
+    }
+
+    /// The first field whose condition the object itself does not meet.
+    pub fn unmet_by(&self, object: &Object<'_>) -> Option<Mismatch> {
+        if !self.kinds.is_empty() && !self.kinds.iter().any(|kind| kind.fits(&object.kind)) {
+            Some(Mismatch::Kinds)
+        } else if !fits_any(&self.names, object.generate_name.as_ref().unwrap_or(&object.name)) {
+            Some(Mismatch::Names)
+        } else {
+            (!self.object_selector.matches(&object.metadata().labels))
+                .then_some(Mismatch::ObjectSelector)
+        }
+    }
+
+    /// If not, owners need not be read to apply this scope.
+    pub fn can_fit_an_owner(&self) -> bool {
+        self.kinds.is_empty() || self.kinds.iter().any(KindName::may_own_pods)
+    }
+}
+
+/// Spells `workloads` out. The others keep their places, by which errors name them.
+fn with_workloads(mut kinds: Vec<KindName>) -> Vec<KindName> {
+    let mut is_named = false;
+    for kind in kinds
+        .iter_mut()
+        .filter(|it| it.group.is_none() && it.name.eq_ignore_ascii_case("workloads"))
+    {
+        (kind.name, is_named) = (BUILT_IN[0].name.to_owned(), true);
+    }
+    for row in BUILT_IN[1..].iter().filter(|_| is_named) {
+        kinds.push(KindName { group: None, name: row.name.to_owned() });
+    }
+    kinds
+}
+
+fn fits_any(patterns: &[String], name: &str) -> bool {
+    patterns.is_empty() || patterns.iter().any(|pattern| glob(pattern, name))
+}
+
+impl Choice for Operator {
+    const ALL: &[Self] = &Self::ALL;
+    const NAMES: &[&str] = &Self::NAMES;
+}
+
+fn selector(json: Json<'_>) -> Result<Selector, SettingsError> {
+    let [labels, expressions] = fields(json, &["matchLabels", "matchExpressions"])?;
+    let mut requirements = expressions.list(requirement)?;
+    labels.read(|labels| {
+        for (key, value) in labels.members() {
+            if !keys::is_key(Field::Labels, &key) {
+                return Err(input::not_a_key(&key, Field::Labels));
+            }
+            requirements.push(Requirement::equals(
+                &key,
+                input::label_value(value).map_err(|it| it.within(&key))?,
+            ));
+        }
+        if labels.is_object() { Ok(()) } else { Err(input::expected("an object", labels)) }
+    })?;
+    Ok(Selector::new(requirements))
+}
+
+fn requirement(json: Json<'_>) -> Result<Requirement, SettingsError> {
+    let [key, operator, values] = fields(json, &["key", "operator", "values"])?;
+    let requirement = Requirement {
+        key: key.required(|json| input::key(json, Field::Labels))?,
+        operator: operator.required(input::choice)?,
+        values: values.list(input::label_value)?,
+    };
+    if requirement.values.is_empty()
+        == matches!(requirement.operator, Operator::In | Operator::NotIn)
+    {
+        return Err(values.error("In and NotIn need values; Exists and DoesNotExist take none"));
+    }
+    Ok(requirement)
+}

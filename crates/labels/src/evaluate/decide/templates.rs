@@ -1,0 +1,113 @@
+//! Whether a template may be written in this request, and which of its keys are put back if not.
+
+use propagator_admission::Field;
+
+use super::{Access, Decider};
+use crate::evaluate::wanted::{Keys, Want};
+use crate::evaluate::{Operation, foreign, guards};
+use crate::keys::KeyPattern;
+use crate::settings::{OnConflict, OnMissing, Templates};
+
+impl<'a> Decider<'a> {
+    pub(super) fn access(&self) -> Access {
+        let options = &self.settings.options;
+        if !self.id.is_template() {
+            return Access::Open;
+        }
+        if guards::has_owned_templates(self.attributes) {
+            return Access::Owned;
+        }
+        if guards::has_immutable_templates(self.attributes) {
+            return Access::Immutable;
+        }
+        if let Some(owner) = foreign::template_owner(options, self.attributes) {
+            return Access::Foreign(owner);
+        }
+        let follows_rollouts = options.templates == Templates::OnRollout
+            || foreign::is_restored(self.attributes.object);
+        match self.attributes.operation {
+            Operation::Rollback { .. } if follows_rollouts && self.only_resends_template() => {
+                Access::Resent
+            }
+            Operation::Rollback { .. } if follows_rollouts => Access::RolledBack,
+            Operation::Update { .. } if follows_rollouts && !self.request_changes_template() => {
+                Access::AwaitingRollout
+            }
+            Operation::Stored { write_templates: false } => Access::AwaitingRollout,
+            _ => Access::Open,
+        }
+    }
+
+    /// Whether a request that looks like a rollback does no more than send its manifest again,
+    /// which lacks our keys. Any client without a field manager does that, and wants no rollout.
+    fn only_resends_template(&self) -> bool {
+        matches!(self.attributes.operation, Operation::Rollback { follows_sync: false, .. })
+            && !self.request_changes_template()
+    }
+
+    /// The keys that the request added, changed or dropped here.
+    fn touched_keys(&self) -> Vec<(Field, &'a str)> {
+        self.old.map(|old| old.metadata.differing_keys(&self.place.metadata)).unwrap_or_default()
+    }
+
+    /// Whether the request changes the template anyway, propagated keys aside.
+    pub(super) fn request_changes_template(&self) -> bool {
+        let is_propagated = |(field, key)| {
+            let slot = self.slot(
+                field,
+                key,
+                self.wanted.keys.get(&(field, key)).copied().unwrap_or(Want::Nothing),
+            );
+            match slot.want {
+                Want::Value { rule, .. } => {
+                    self.settings.rules[rule].on_conflict != OnConflict::Keep
+                        || slot.current.is_none()
+                }
+                Want::Missing { rule }
+                    if self.settings.rules[rule].on_missing == OnMissing::Remove =>
+                {
+                    true
+                }
+                _ => {
+                    self.wanted.has_failed(field, key)
+                        || (self.was_ours(slot) && !slot.is_taken_over(slot.current))
+                }
+            }
+        };
+        self.old.is_none_or(|old| {
+            !self.touched_keys().into_iter().all(is_propagated) || self.place.body_differs_from(old)
+        })
+    }
+
+    /// The wanted keys, together with those that are recorded or may have to be put back. `None`
+    /// if that adds nothing.
+    pub(super) fn widened_keys(&self, access: Access) -> Option<Keys<'a>> {
+        let records = [&self.managed.trusted, &self.managed.claimed]
+            .map(|record| record.at(&self.place.name));
+        let mut extra: Vec<_> =
+            records.into_iter().flatten().map(|it| (it.field, &*it.key)).collect();
+        let removed = self.managed.trusted.removed.iter().filter(|it| it.place == self.place.name);
+        extra.extend(removed.map(|it| (it.field, &*it.key)));
+        if matches!(access, Access::Immutable | Access::AwaitingRollout | Access::Resent) {
+            // A pattern can cover the user's own keys too: only a dropped one is put back.
+            let is_named = |&(field, key): &(Field, &str)| {
+                let is_dropped = self.place.metadata.get(field, key).is_none();
+                self.settings
+                    .entries_for(field, key)
+                    .any(|(_, entry)| is_dropped || matches!(entry.key, KeyPattern::Exact(_)))
+            };
+            extra.extend(
+                self.touched_keys()
+                    .into_iter()
+                    .filter(|key| access != Access::Immutable || is_named(key)),
+            );
+        }
+        (!extra.is_empty()).then(|| {
+            let mut keys = self.wanted.keys.clone();
+            for key in extra {
+                keys.entry(key).or_insert(Want::Nothing);
+            }
+            keys
+        })
+    }
+}

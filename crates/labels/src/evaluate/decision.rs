@@ -1,0 +1,320 @@
+//! What becomes of an object, and why. It is plain data: `messages` puts it into words.
+
+use propagator_admission::{Field, KeyChange, LookupFailure, Malformed, Object, PlaceId};
+
+use crate::settings::{FailurePolicy, Settings, Source};
+
+#[derive(Debug, Clone)]
+pub struct Decision {
+    /// Ordered by place, field and key.
+    pub keys: Vec<KeyDecision>,
+    pub record: RecordChange,
+    pub failures: Vec<Failure>,
+    /// With the overrides taken into account.
+    pub failure_policy: FailurePolicy,
+    /// Indexes of the active rules that are for the object itself, whether they have a value or not.
+    pub matched_rules: Vec<usize>,
+    /// Indexes of the rules that a failure kept from doing their work.
+    pub failed_rules: Vec<usize>,
+    pub notices: Vec<Notice>,
+    /// Empty if the object is admitted.
+    pub refusals: Vec<Refusal>,
+}
+
+/// One key in one place.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct KeyDecision {
+    pub place: PlaceId,
+    pub field: Field,
+    pub key: String,
+    /// An index into [`Settings::rules`]. `None` where no rule wants the key any more.
+    pub rule: Option<usize>,
+    /// `None` if the key should be absent.
+    pub wanted: Option<String>,
+    pub outcome: Outcome,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Outcome {
+    /// It already is as wanted.
+    Settled,
+    /// It is set or removed.
+    Applied,
+    /// `onConflict: reject` where nothing may be rejected: it is overwritten.
+    Overruled,
+    /// `onConflict: keep`.
+    Kept,
+    /// A template waits for its next rollout.
+    Deferred,
+    Held(Guard),
+    /// A template that must not change gets back what `oldObject` has. Without a guard, it waits
+    /// for its next rollout.
+    Restored {
+        to: Option<String>,
+        guard: Option<Guard>,
+    },
+    /// `onConflict: reject` or `onMissing: reject`.
+    Refused,
+    /// `onHeld: reject`: the request brings an unwanted value, which this guard would hold.
+    RefusedHold(Guard),
+    /// `onMissing: reject` where nothing may be rejected: it is left alone.
+    Tolerated,
+}
+
+/// Why a key stays as it is.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Guard {
+    ImmutableTemplate,
+    OwnedTemplate,
+    TemplateSelector,
+    CopiedAnnotations,
+    /// Names the controller.
+    ControllerSelector(String),
+    OwnerUnread(Box<LookupFailure>),
+    /// A stronger rule may have a value, but its source failed.
+    SourceUnread,
+    Backfill,
+    /// Names the Service, NetworkPolicy or PodDisruptionBudget.
+    Dependent(String),
+    AnnotationsFull,
+    Orphan,
+    /// `catchUp: false`.
+    NoCatchUp,
+    /// `protectServices`. Names the Service.
+    Service(String),
+    ServicesUnread(Box<LookupFailure>),
+    /// The workload has no controller, but its template is somebody else's.
+    ForeignTemplate(TemplateOwner),
+    /// Terraform's typed resources compare a workload's own labels and annotations too.
+    ComparedMetadata,
+}
+
+/// Whose a template is, in a workload that has no controller.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TemplateOwner {
+    /// An owner reference without `controller: true`.
+    Owner,
+    Terraform,
+    /// A user or a field manager in `templateOwners`.
+    Named,
+    Restore,
+}
+
+impl Guard {
+    /// Whether it holds on `object` only what a built-in workload above it handed down. That can be
+    /// acted on only there, so it is reported there.
+    pub fn is_routine(&self, object: &Object<'_>) -> bool {
+        matches!(self, Self::OwnedTemplate | Self::CopiedAnnotations)
+            && object
+                .controller
+                .as_ref()
+                .is_some_and(|owner| owner.group_kind().built_in().is_some())
+    }
+
+    /// One of a fixed set of words, for reports and metrics.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::ImmutableTemplate => "ImmutableTemplate",
+            Self::OwnedTemplate | Self::ForeignTemplate(_) => "OwnedTemplate",
+            Self::TemplateSelector | Self::ControllerSelector(_) => "WorkloadSelector",
+            Self::CopiedAnnotations => "CopiedAnnotations",
+            Self::OwnerUnread(_) | Self::SourceUnread | Self::ServicesUnread(_) => "LookupFailed",
+            Self::Backfill | Self::NoCatchUp => "NoCatchUp",
+            Self::Dependent(_) | Self::Service(_) => "SelectedBy",
+            Self::AnnotationsFull => "AnnotationsFull",
+            Self::Orphan => "Orphan",
+            Self::ComparedMetadata => "ComparedMetadata",
+        }
+    }
+
+    /// The failed look-up that is the cause.
+    pub fn failure(&self) -> Option<&LookupFailure> {
+        match self {
+            Self::OwnerUnread(failure) | Self::ServicesUnread(failure) => Some(failure),
+            _ => None,
+        }
+    }
+}
+
+/// A label that Pods could not get.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SelectorConflict {
+    /// An index into [`Settings::rules`].
+    pub rule: usize,
+    pub key: String,
+    /// `None` if the key should be absent.
+    pub wanted: Option<String>,
+    /// The Service whose selector it is, unless it is the object's own.
+    pub service: Option<String>,
+}
+
+/// What becomes of the record annotation.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum RecordChange {
+    Keep,
+    Set(String),
+    Remove,
+}
+
+impl RecordChange {
+    /// The change that leaves the annotation with this text, or absent.
+    pub fn to(text: Option<String>) -> Self {
+        text.map_or(Self::Remove, Self::Set)
+    }
+
+    /// `key` is the annotation's.
+    pub fn change<'a>(&'a self, key: &'a str) -> Option<KeyChange<'a>> {
+        let value = match self {
+            Self::Keep => return None,
+            Self::Set(text) => Some(text.as_str()),
+            Self::Remove => None,
+        };
+        Some(KeyChange { place: PlaceId::OWN, field: Field::Annotations, key, value })
+    }
+}
+
+/// One reason for which admission refuses the object.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Refusal {
+    /// An index into [`Decision::failures`].
+    Failure(usize),
+    /// An index into [`Decision::keys`]: a rule refuses that key's value.
+    Key(usize),
+    /// The same, for a key that would change under `action: validate`.
+    Drift(usize),
+    Selector(SelectorConflict),
+}
+
+/// What `failurePolicy` covers.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Failure {
+    Lookup(LookupFailure),
+    NotALabelValue { rule: String, key: String, value: String },
+    TooManyDecisions,
+}
+
+/// Worth a warning, and never a rejection.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Notice {
+    WillReplacePods {
+        place: String,
+    },
+    UnreadableTemplate(Malformed),
+    UnreadForeignOwner(LookupFailure),
+    UnknownOverride {
+        key: &'static str,
+        value: String,
+    },
+    DamagedRecord,
+    NewerRecord,
+    NoRoomForRecord,
+    /// The request's record listed this key, and perhaps more, although no rule names it.
+    ForgedRecord {
+        key: String,
+    },
+    /// A source has chosen a key that no self-service rule offers. Without one, its annotation is malformed.
+    BadChoice {
+        from: Source,
+        key: Option<String>,
+    },
+    /// The rule names a kind that has no namespace.
+    NoNamespace {
+        rule: String,
+    },
+}
+
+impl Outcome {
+    /// What is written in place of the key's value, if anything is.
+    pub fn written<'a>(&'a self, wanted: &'a Option<String>) -> Option<&'a Option<String>> {
+        match self {
+            Self::Applied | Self::Overruled => Some(wanted),
+            Self::Restored { to, .. } => Some(to),
+            _ => None,
+        }
+    }
+}
+
+impl KeyDecision {
+    pub fn change(&self) -> Option<KeyChange<'_>> {
+        let value = self.outcome.written(&self.wanted)?;
+        Some(KeyChange {
+            place: self.place,
+            field: self.field,
+            key: &self.key,
+            value: value.as_deref(),
+        })
+    }
+
+    /// The guard that keeps the key from its wanted value.
+    pub fn guard(&self) -> Option<&Guard> {
+        match &self.outcome {
+            Outcome::Held(guard) | Outcome::RefusedHold(guard) => Some(guard),
+            Outcome::Restored { guard, .. } => guard.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The value that the object came with.
+    pub fn current<'o>(&self, object: &'o Object<'_>) -> Option<&'o str> {
+        object.places().get(self.place.0)?.metadata.get(self.field, &self.key)
+    }
+
+    /// `prune` stands in where no rule wants the key.
+    pub fn rule_name<'s>(&self, settings: &'s Settings) -> &'s str {
+        self.rule.map_or("prune", |index| &settings.rules[index].name)
+    }
+}
+
+impl Decision {
+    /// Changes nothing.
+    pub fn empty(settings: &Settings) -> Self {
+        Self {
+            keys: Vec::new(),
+            record: RecordChange::Keep,
+            failures: Vec::new(),
+            failure_policy: settings.options.failure_policy,
+            matched_rules: Vec::new(),
+            failed_rules: Vec::new(),
+            notices: Vec::new(),
+            refusals: Vec::new(),
+        }
+    }
+
+    /// The value that `key` has in the place `name` once the changes are made.
+    pub(super) fn result<'a>(
+        &'a self,
+        object: &'a Object<'_>,
+        name: &str,
+        field: Field,
+        key: &str,
+    ) -> Option<&'a str> {
+        let place = object.place_ids().find(|id| object[*id].name == name)?;
+        let step = self
+            .keys
+            .binary_search_by(|it| (it.place, it.field, &*it.key).cmp(&(place, field, key)));
+        let change = step.ok().and_then(|index| self.keys[index].change());
+        change.map_or(object[place].metadata.get(field, key), |change| change.value)
+    }
+
+    pub fn has_changes(&self) -> bool {
+        self.record != RecordChange::Keep || self.keys.iter().any(|key| key.change().is_some())
+    }
+
+    /// The keys of the object's own metadata that would change, by their index in `keys`.
+    pub(crate) fn own_changes(&self) -> impl Iterator<Item = usize> {
+        (0..self.keys.len())
+            .filter(|at| !self.keys[*at].place.is_template() && self.keys[*at].change().is_some())
+    }
+
+    /// Everything to write, the record included, ordered by place, field and key.
+    pub fn changes<'a>(&'a self, settings: &'a Settings) -> Vec<KeyChange<'a>> {
+        let mut changes: Vec<_> = self.keys.iter().filter_map(KeyDecision::change).collect();
+        if let Some(record) = self.record.change(&settings.options.record_annotation) {
+            let at = changes.partition_point(|it| {
+                (it.place, it.field, it.key) < (record.place, record.field, record.key)
+            });
+            changes.insert(at, record);
+        }
+        changes
+    }
+}

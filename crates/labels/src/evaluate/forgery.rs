@@ -1,0 +1,96 @@
+//! Keeps a request from adding keys to the record. `prune` removes whatever the record lists, and
+//! the controller may have rights that the request's user lacks.
+
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+
+use propagator_admission::{Field, Object};
+
+use super::attributes::{Attributes, Operation, User};
+use super::decision::{Decision, Notice, RecordChange};
+use super::guards;
+use super::lookups::Lookups;
+use super::record::Record;
+use crate::settings::{Action, Settings};
+
+/// The keys that were in a record before this request, in any place.
+type KnownKeys = BTreeSet<(Field, String)>;
+
+/// A request may record only a key that a rule names, or that was ours already.
+fn is_forged(settings: &Settings, field: Field, key: &str, was_ours: impl Fn() -> bool) -> bool {
+    settings.entries_for(field, key).next().is_none() && !was_ours()
+}
+
+/// Takes the forged keys out of `record`, and returns the first of them.
+pub(super) fn drop_forged_keys(
+    settings: &Settings,
+    attributes: &Attributes<'_>,
+    lookups: &Lookups<'_>,
+    record: &mut Record,
+) -> Option<String> {
+    let keys_of_old = LazyCell::new(|| known_keys(settings, attributes.old()));
+    // An owned object inherits keys, and a Deployment copies its record to its ReplicaSets.
+    let keys_of_owners = LazyCell::new(|| {
+        known_keys(settings, lookups.lineage().owners.iter().map(|owner| &**owner))
+    });
+    let mut first = None;
+    record.retain(|field, key| {
+        let was_ours = || {
+            let wanted = (field, key.to_owned());
+            keys_of_old.contains(&wanted) || keys_of_owners.contains(&wanted)
+        };
+        let is_dropped = is_forged(settings, field, key, was_ours);
+        if is_dropped {
+            first.get_or_insert_with(|| key.to_owned());
+        }
+        !is_dropped
+    });
+    first
+}
+
+fn known_keys<'o>(
+    settings: &Settings,
+    objects: impl IntoIterator<Item = &'o Object<'o>>,
+) -> KnownKeys {
+    let mut keys = KnownKeys::new();
+    for object in objects {
+        let record = Record::of(object, &settings.options).unwrap_or_default();
+        keys.extend(record.every_key().map(|(field, key)| (field, key.to_owned())));
+    }
+    keys
+}
+
+/// Checks the record that the object would be stored with. It runs after all else, because an
+/// object that no rule serves, and a backfill, keep the record that they were sent with.
+pub(super) fn check_record(
+    settings: &Settings,
+    attributes: &Attributes<'_>,
+    lookups: &Lookups<'_>,
+    decision: &mut Decision,
+) {
+    let options = &settings.options;
+    let is_request = !matches!(attributes.operation, Operation::Audit | Operation::Stored { .. });
+    if !options.prune || options.action != Action::Mutate || !is_request {
+        return;
+    }
+    // A Deployment's record was checked, and its controller would write the copy again for ever.
+    if attributes.user == User::Trusted
+        && guards::has_copied_annotations(&settings.projection, attributes)
+    {
+        return;
+    }
+    let sent = Record::text_of(attributes.object, options);
+    if sent == attributes.old().and_then(|old| Record::text_of(old, options)) {
+        return;
+    }
+    let text = match &decision.record {
+        RecordChange::Keep => sent,
+        RecordChange::Set(text) => Some(text.as_str()),
+        RecordChange::Remove => None,
+    };
+    let Some(Ok(mut record)) = text.map(|text| Record::read(text, options)) else { return };
+    if let Some(key) = drop_forged_keys(settings, attributes, lookups, &mut record) {
+        decision.record = RecordChange::to(record.to_text());
+        decision.notices.push(Notice::ForgedRecord { key });
+    }
+}

@@ -1,0 +1,259 @@
+//! The safety guards, one function each. They hold under every setting.
+//! `docs/safety.md` lists them for users.
+
+use propagator_admission::kinds::OnTemplateChange;
+use propagator_admission::object::Selection;
+use propagator_admission::{
+    Cluster, Field, LookupFailure, Object, Owner, Place, Projection, Selector, keys, limits,
+};
+
+use super::attributes::{Attributes, Operation, User};
+use super::decision::Guard;
+use super::lookups::Lookups;
+use super::selected::SelectedPods;
+
+/// A key's way from one value to another in one place.
+pub(super) struct Move<'m, 'a> {
+    pub pods: &'m SelectedPods<'a>,
+    pub is_template: bool,
+    pub field: Field,
+    pub key: &'a str,
+    pub from: Option<&'a str>,
+    pub to: Option<&'a str>,
+    /// Whether the request itself brought `from`.
+    pub is_touched: bool,
+}
+
+impl Move<'_, '_> {
+    /// Whether the label is a Pod's, or that of the Pods of a template.
+    fn reaches_pods(&self, object: &Object<'_>) -> bool {
+        self.field == Field::Labels && (object.is_pod() || self.pods.place.is_selected)
+    }
+
+    /// Whether a Pod that `selector` matches would drop out of it.
+    fn leaves(&self, selector: &Selector) -> bool {
+        selector.is_broken_by(self.key, self.from, self.to)
+    }
+
+    fn breaks(&self, selection: &Selection) -> bool {
+        self.field == Field::Labels
+            && match selection {
+                Selection::Known(selector) => self.leaves(selector),
+                Selection::Opaque => self.from.is_some(),
+            }
+    }
+}
+
+/// A change or a rejection here can keep a finalizer in place, and with it the whole namespace.
+pub(crate) fn is_being_deleted(deletion_timestamp_is_set: bool) -> bool {
+    deletion_timestamp_is_set
+}
+
+/// An apply or a PUT that creates an object shows admission whatever `deletionTimestamp` the user
+/// wrote, and drops it afterwards. An audit has no user, and replays objects that really are being deleted.
+pub(crate) fn is_created_by_a_user(is_create: bool, has_user: bool) -> bool {
+    is_create && has_user
+}
+
+/// A finalizer can keep a deleted Service for ever, and the request that removes one is never
+/// refused, whatever selector it brings. So such a Service holds no label.
+pub(super) fn is_leaving_service(service: &Object<'_>) -> bool {
+    service.is_deleting
+}
+
+/// DELETE and CONNECT carry no object to label.
+pub(crate) fn is_not_a_write(operation: &str) -> bool {
+    operation.eq_ignore_ascii_case("DELETE") || operation.eq_ignore_ascii_case("CONNECT")
+}
+
+/// `status`, `scale`, `eviction` and the rest ignore labels, and controllers depend on them.
+pub(crate) fn is_other_subresource(subresource: Option<&str>, is_pod_binding: bool) -> bool {
+    subresource.is_some() && !is_pod_binding
+}
+
+/// A change on a namespace, or an outage of look-ups, must not freeze what already runs there.
+pub(crate) fn must_not_reject(is_update: bool, changes_a_named_key: impl FnOnce() -> bool) -> bool {
+    is_update && !changes_a_named_key()
+}
+
+/// A typing error on a namespace must not stop every replacement Pod.
+pub(crate) fn tolerates_a_bad_value(attributes: &Attributes<'_>) -> bool {
+    attributes.user == User::Trusted || controller(attributes).is_some()
+}
+
+/// `kubectl rollout undo` is the one command of kubectl that names no field manager. Were its
+/// template refused or corrected, the revision that was known to work could not be used again.
+pub(crate) fn is_rollback(lacks_field_manager: bool, new: &Object<'_>, old: &Object<'_>) -> bool {
+    let has_changed = |id| {
+        old.counterpart(new, id)
+            .is_some_and(|old| old.metadata != new[id].metadata || new[id].body_differs_from(old))
+    };
+    lacks_field_manager && new.rolls_out() && new.template_ids().any(has_changed)
+}
+
+/// The API server answers any change of a Job's template with "field is immutable".
+pub(super) fn has_immutable_templates(attributes: &Attributes<'_>) -> bool {
+    attributes.old().is_some()
+        && attributes.object.on_template_change == OnTemplateChange::IsRefused
+}
+
+/// An owner compares the template with the one it wrote. A Deployment that finds another makes a
+/// new ReplicaSet, which would be changed in turn.
+pub(super) fn has_owned_templates(attributes: &Attributes<'_>) -> bool {
+    controller(attributes).is_some()
+}
+
+/// A Job that has no labels takes those of its Pod template. One label in a CronJob's `jobTemplate`
+/// would cost its Jobs all of those.
+pub(super) fn inherits_pod_labels(object: &Object<'_>, place: &Place<'_>, field: Field) -> bool {
+    field == Field::Labels
+        && place.name == "spec.jobTemplate"
+        && place.metadata.labels.is_empty()
+        && object.kind.is("batch", "CronJob")
+}
+
+/// The owner that the guards go by.
+pub(super) fn controller<'a>(attributes: &Attributes<'a>) -> Option<&'a Owner> {
+    attributes.object.controller.as_ref().or_else(|| departing_controller(attributes))
+}
+
+/// `kubectl delete --cascade=orphan` removes the owner reference by an UPDATE. Were the pinned
+/// labels changed then, the workload that is made again could not adopt its Pods.
+fn departing_controller<'a>(attributes: &Attributes<'a>) -> Option<&'a Owner> {
+    attributes.old()?.controller.as_ref()
+}
+
+/// An orphan's next owner is not known yet. Its selector may hold any label, and a Deployment makes
+/// a second ReplicaSet unless the first has the very template that it expects.
+/// A value that the request brings is corrected, unless the orphan `is_coming_back` from a backup.
+pub(super) fn orphan(
+    attributes: &Attributes<'_>,
+    change: &Move<'_, '_>,
+    is_coming_back: bool,
+) -> Option<Guard> {
+    if change.is_touched && !is_coming_back && !matches!(attributes.operation, Operation::Audit) {
+        return None;
+    }
+    let stored = attributes.old().unwrap_or(attributes.object);
+    let is_orphan = (change.is_template || change.from.is_some())
+        && controller(attributes).is_none()
+        && (stored.is_pod() || stored.kind.is("apps", "ReplicaSet"))
+        && keys::CONTROLLER_MARKS.iter().any(|key| stored.metadata().labels.get(key).is_some());
+    is_orphan.then_some(Guard::Orphan)
+}
+
+/// Another webhook may freeze a label, and would refuse any UPDATE in which we change it.
+pub(super) fn no_catch_up(
+    catch_up: bool,
+    attributes: &Attributes<'_>,
+    change: &Move<'_, '_>,
+) -> Option<Guard> {
+    let is_update =
+        matches!(attributes.operation, Operation::Update { .. } | Operation::Rollback { .. });
+    (!catch_up && is_update && !change.is_template && !change.is_touched)
+        .then_some(Guard::NoCatchUp)
+}
+
+/// The plugin changes single keys and restarts nothing. Catching up on the rest at the same time
+/// would roll out every workload that it touches.
+pub(super) fn is_outside_backfill(
+    attributes: &Attributes<'_>,
+    request_changed_the_key: bool,
+) -> bool {
+    matches!(attributes.operation, Operation::Backfill { .. }) && !request_changed_the_key
+}
+
+/// The Deployment controller copies its own annotations over its ReplicaSet's, for ever. So does
+/// Argo's for a Rollout, which holds ours only if it is served.
+pub(super) fn has_copied_annotations(projection: &Projection, attributes: &Attributes<'_>) -> bool {
+    attributes.object.kind.is("apps", "ReplicaSet")
+        && controller(attributes).map(Owner::group_kind).is_some_and(|kind| {
+            kind.is("apps", "Deployment")
+                || (kind.is("argoproj.io", "Rollout") && projection.custom_kind(&kind).is_some())
+        })
+}
+
+/// The API server refuses a workload whose template does not match its selector.
+pub(super) fn template_selector(object: &Object<'_>, change: &Move<'_, '_>) -> Option<Guard> {
+    (change.pods.place.is_selected && change.breaks(object.template_selection()))
+        .then_some(Guard::TemplateSelector)
+}
+
+/// A controller disowns what stops matching its selector, and makes another, without end.
+/// If the selector cannot be read, any existing label may be in it.
+pub(super) fn controller_selector(lookups: &Lookups<'_>, change: &Move<'_, '_>) -> Option<Guard> {
+    if change.is_template || change.field != Field::Labels {
+        return None;
+    }
+    match lookups.controller()? {
+        Ok(owner) if change.breaks(&owner.selection) => {
+            Some(Guard::ControllerSelector(format!("{} {}", owner.kind.name, owner.name)))
+        }
+        Err(failure) if change.from.is_some() => Some(Guard::OwnerUnread(failure.clone())),
+        _ => None,
+    }
+}
+
+/// What a rule gave to an unread workload must not be undone on its Pods.
+pub(super) fn unread_lineage(
+    lineage_gap: Option<&LookupFailure>,
+    change: &Move<'_, '_>,
+) -> Option<Guard> {
+    change.from.and(lineage_gap).map(|failure| Guard::OwnerUnread(Box::new(failure.clone())))
+}
+
+/// A Pod that drops out of a Service, a NetworkPolicy or a PodDisruptionBudget loses its traffic
+/// or its protection. So do the Pods that a changed template would replace it with.
+pub(super) fn dependents(
+    cluster: &dyn Cluster,
+    attributes: &Attributes<'_>,
+    change: &Move<'_, '_>,
+) -> Option<Guard> {
+    if !matches!(attributes.operation, Operation::Stored { .. })
+        || !change.reaches_pods(attributes.object)
+    {
+        return None;
+    }
+    let dependents = cluster.dependents(attributes.namespace?, change.key, change.pods.labels());
+    let losing = dependents.into_iter().find(|dependent| {
+        change.leaves(&dependent.selector) && change.pods.are_selected_by(&dependent.selector)
+    })?;
+    Some(Guard::Dependent(losing.description))
+}
+
+/// The same at admission, for Services alone. An added label takes no Pod out of one, so only a
+/// change or a removal costs the list.
+pub(super) fn selecting_service<'a>(
+    lookups: &'a Lookups<'_>,
+    attributes: &Attributes<'_>,
+    change: &Move<'_, 'a>,
+) -> Option<Guard> {
+    let is_stored = matches!(attributes.operation, Operation::Stored { .. });
+    if is_stored || change.from.is_none() || !change.reaches_pods(attributes.object) {
+        return None;
+    }
+    match lookups.protected_services()? {
+        Ok(services) => {
+            let selecting = change.pods.services_selecting_by(change.key, services);
+            let losing =
+                selecting.filter(|service| !is_leaving_service(service)).filter(|service| {
+                    service.selector().is_some_and(|selector| change.leaves(selector))
+                });
+            losing.map(|service| &service.name).min().map(|name| Guard::Service(name.to_string()))
+        }
+        Err(failure) => Some(Guard::ServicesUnread(failure.clone())),
+    }
+}
+
+/// Controllers copy a workload's annotations to what it makes, and add their own.
+pub(super) fn annotation_reserve(object: &Object<'_>) -> usize {
+    if object.has_templates() { limits::ANNOTATION_RESERVE } else { 0 }
+}
+
+/// The API server refuses metadata with more than 256 KiB of annotations.
+pub(super) fn annotations_overflow(object: &Object<'_>, place: &Place<'_>, growth: isize) -> bool {
+    let sizes = place.metadata.annotations.iter().map(|(key, value)| key.len() + value.len());
+    growth > 0
+        && place.unread_annotation_bytes + sizes.sum::<usize>() + growth.unsigned_abs()
+            > limits::ANNOTATION_BYTES - annotation_reserve(object)
+}

@@ -1,0 +1,230 @@
+//! Reads the objects around an object: only when asked, and each at most once.
+
+use std::cell::OnceCell;
+
+use propagator_admission::targeting::Surroundings;
+use propagator_admission::{
+    Cause, Cluster, LookupFailure, Metadata, Object, Owner, Reference, Shared, limits,
+};
+
+use super::attributes::Attributes;
+use super::decision::Failure;
+use crate::settings::Settings;
+
+/// Boxed, to keep a request within the one page of stack that a fresh instance has ready.
+pub(super) type Found<T = Shared> = Result<T, Box<LookupFailure>>;
+
+#[cold]
+fn failure(target: Reference, cause: Cause) -> Box<LookupFailure> {
+    Box::new(LookupFailure { target, cause })
+}
+
+#[cold]
+fn list_failure(namespace: &str, cause: Cause) -> Box<LookupFailure> {
+    failure(Reference::core("Service", Some(namespace), Reference::EVERY_NAME), cause)
+}
+
+/// What is read of a namespace. One request shares it among the object, its workload and its Pods.
+pub(super) struct NamespaceCache<'a> {
+    pub cluster: &'a dyn Cluster,
+    protects_services: bool,
+    /// Whether an owner that the cache has out of date is read again.
+    rereads_owners: bool,
+    namespace: OnceCell<Found>,
+    protected_services: OnceCell<Found<Vec<Shared>>>,
+}
+
+impl<'a> NamespaceCache<'a> {
+    pub fn new(cluster: &'a dyn Cluster, settings: &Settings) -> Self {
+        Self {
+            cluster,
+            protects_services: settings.options.protect_services,
+            rereads_owners: settings.rejects_holds() && !settings.options.disable_cache,
+            namespace: OnceCell::new(),
+            protected_services: OnceCell::new(),
+        }
+    }
+}
+
+pub(super) struct Lookups<'a> {
+    pub cache: &'a NamespaceCache<'a>,
+    attributes: Attributes<'a>,
+    owner_reference: Option<&'a Owner>,
+    controller: OnceCell<Found>,
+    lineage: OnceCell<Lineage>,
+    node: OnceCell<Found>,
+    services: OnceCell<Option<Found<Vec<Shared>>>>,
+}
+
+/// The owners above an object, nearest first.
+#[derive(Default)]
+pub(super) struct Lineage {
+    pub owners: Vec<Shared>,
+    /// Why `owners` stops short of the top.
+    pub gap: Option<Box<LookupFailure>>,
+}
+
+impl<'a> Lookups<'a> {
+    pub fn new(
+        attributes: Attributes<'a>,
+        owner_reference: Option<&'a Owner>,
+        cache: &'a NamespaceCache<'a>,
+    ) -> Self {
+        Self {
+            cache,
+            attributes,
+            owner_reference,
+            controller: OnceCell::new(),
+            lineage: OnceCell::new(),
+            node: OnceCell::new(),
+            services: OnceCell::new(),
+        }
+    }
+
+    /// For an object whose owners do not exist yet.
+    pub fn with_lineage(self, lineage: Lineage) -> Self {
+        let controller = lineage.owners.first().cloned().map(Ok).map(OnceCell::from);
+        Self { controller: controller.unwrap_or_default(), lineage: lineage.into(), ..self }
+    }
+
+    fn get(&self, target: Reference) -> Found {
+        self.cache.cluster.get(&target).map_err(|cause| failure(target, cause))
+    }
+
+    /// A Namespace is its own namespace. Other cluster-wide objects have none.
+    pub fn namespace_name(&self) -> Option<&'a str> {
+        let object = self.attributes.object;
+        if object.kind.is("", "Namespace") { Some(&object.name) } else { self.attributes.namespace }
+    }
+
+    pub fn namespace(&self) -> Option<Result<&Metadata<'_>, &LookupFailure>> {
+        if self.attributes.object.kind.is("", "Namespace") {
+            return Some(Ok(self.attributes.object.metadata()));
+        }
+        let name = self.attributes.namespace?;
+        let found =
+            self.cache.namespace.get_or_init(|| self.get(Reference::core("Namespace", None, name)));
+        Some(found.as_ref().map(|namespace| namespace.metadata()).map_err(Box::as_ref))
+    }
+
+    /// The namespace, if something has read it already.
+    pub fn namespace_if_read(&self) -> Option<&Metadata<'_>> {
+        Some(self.cache.namespace.get()?.as_ref().ok()?.metadata())
+    }
+
+    /// `None` if there is none, or if it is the Node of a static Pod, which is no workload.
+    pub fn controller(&self) -> Option<&Found> {
+        let owner = self.owner_reference.filter(|owner| !owner.group_kind().is("", "Node"))?;
+        Some(self.controller.get_or_init(|| self.owner(owner)))
+    }
+
+    fn reference(&self, owner: &Owner) -> Reference {
+        Reference {
+            api_version: owner.api_version.clone(),
+            kind: owner.kind.clone(),
+            namespace: self.attributes.namespace.map(str::to_owned),
+            name: owner.name.clone(),
+        }
+    }
+
+    fn owner(&self, owner: &Owner) -> Found {
+        let is_replaced = |found: &Shared| matches!((&found.uid, &owner.uid), (Some(actual), Some(named)) if actual != named);
+        let mut found = self.get(self.reference(owner))?;
+        // Otherwise whoever makes a workload again could have any value held on its Pods, for as
+        // long as the cache has the old one.
+        if is_replaced(&found) && self.cache.rereads_owners {
+            found = self.cache.cluster.get_uncached(&self.reference(owner)).unwrap_or(found);
+        }
+        if is_replaced(&found) {
+            Err(failure(self.reference(owner), Cause::Replaced))
+        } else {
+            Ok(found)
+        }
+    }
+
+    pub fn lineage(&self) -> &Lineage {
+        self.lineage.get_or_init(|| {
+            let mut owners: Vec<Shared> = Vec::new();
+            let mut next = self.controller().cloned();
+            while let Some(found) = next {
+                let found = match found {
+                    Ok(found) => found,
+                    Err(failure) => return Lineage { owners, gap: Some(failure) },
+                };
+                owners.push(found.clone());
+                next = found.controller.as_ref().map(|owner| {
+                    let is_it =
+                        |it: &Object<'_>| it.name == owner.name && it.kind == owner.group_kind();
+                    if owners.len() == limits::OWNER_CHAIN || owners.iter().any(|seen| is_it(seen))
+                    {
+                        return Err(failure(self.reference(owner), Cause::EndlessChain));
+                    }
+                    self.owner(owner)
+                });
+            }
+            Lineage { owners, gap: None }
+        })
+    }
+
+    pub fn node(&self, name: &str) -> &Found {
+        self.node.get_or_init(|| self.get(Reference::core("Node", None, name)))
+    }
+
+    pub fn services(&self) -> Option<&Found<Vec<Shared>>> {
+        let namespace = self.attributes.namespace?;
+        let list = || {
+            Some(self.cache.cluster.services(namespace)?.map_err(|it| list_failure(namespace, it)))
+        };
+        self.services.get_or_init(list).as_ref()
+    }
+
+    /// `None` without `protectServices`.
+    pub fn protected_services(&self) -> Option<&Found<Vec<Shared>>> {
+        let namespace = self.attributes.namespace.filter(|_| self.cache.protects_services)?;
+        let list = || {
+            self.cache.cluster.list_services(namespace).map_err(|it| list_failure(namespace, it))
+        };
+        Some(self.cache.protected_services.get_or_init(list))
+    }
+
+    /// The failed reads so far, but for those of owners.
+    pub fn failures(&self) -> Vec<Failure> {
+        let services = self.services.get().and_then(|found| found.as_ref()?.as_ref().err());
+        let [namespace, node] =
+            [&self.cache.namespace, &self.node].map(|cell| cell.get()?.as_ref().err());
+        [namespace, node, services]
+            .into_iter()
+            .flatten()
+            .map(|it| Failure::Lookup(*it.clone()))
+            .collect()
+    }
+}
+
+/// The look-ups as targeting sees them. It notes whether targeting went by the owners.
+pub(super) struct TargetingView<'a> {
+    lookups: &'a Lookups<'a>,
+    /// The gap in the owners that targeting went by. What lies beyond could have changed its result.
+    pub lineage_gap: Option<&'a LookupFailure>,
+}
+
+impl<'a> TargetingView<'a> {
+    pub fn new(lookups: &'a Lookups<'a>) -> Self {
+        Self { lookups, lineage_gap: None }
+    }
+}
+
+impl<'a> Surroundings<'a> for TargetingView<'a> {
+    fn namespace_name(&self) -> Option<&'a str> {
+        self.lookups.namespace_name()
+    }
+
+    fn namespace(&self) -> Option<Result<&'a Metadata<'a>, &'a LookupFailure>> {
+        self.lookups.namespace()
+    }
+
+    fn owners(&mut self) -> &'a [Shared] {
+        let lineage = self.lookups.lineage();
+        self.lineage_gap = lineage.gap.as_deref();
+        &lineage.owners
+    }
+}

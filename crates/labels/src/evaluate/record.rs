@@ -1,0 +1,154 @@
+//! The annotation in which `prune` notes the keys that are ours. It is stored on users' objects:
+//! every later version must go on reading this format, which `docs/settings.md` describes.
+
+use std::collections::BinaryHeap;
+
+use propagator_admission::json::{Document, Json, write_key, write_separator, write_string};
+use propagator_admission::{Field, Object, keys, limits};
+
+use super::removed::Removed;
+use crate::api_server_keys::{Check, api_server_check};
+use crate::settings::Options;
+
+const VERSION: i64 = 1;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Recorded {
+    pub place: String,
+    pub field: Field,
+    pub key: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Record {
+    /// Ordered, and without repeats.
+    keys: Vec<Recorded>,
+    pub removed: Vec<Removed>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unreadable {
+    Damaged,
+    /// A later version wrote it, and may know better what is in it.
+    Newer,
+}
+
+impl Record {
+    pub fn new(keys: Vec<Recorded>) -> Self {
+        // Sorted through a heap, which compiles to a tenth of the size of `sort`.
+        let mut keys = BinaryHeap::from(keys).into_sorted_vec();
+        keys.dedup();
+        Self { keys, removed: Vec::new() }
+    }
+
+    pub fn text_of<'o>(object: &'o Object<'_>, options: &Options) -> Option<&'o str> {
+        object.metadata().annotations.get(&options.record_annotation)
+    }
+
+    pub fn of(object: &Object<'_>, options: &Options) -> Result<Self, Unreadable> {
+        Self::text_of(object, options).map_or(Ok(Self::default()), |text| Self::read(text, options))
+    }
+
+    pub fn read(text: &str, options: &Options) -> Result<Self, Unreadable> {
+        let document = Document::parse(text.as_bytes()).map_err(|_| Unreadable::Damaged)?;
+        let [version, places, removed] = document.root().pick(["v", "places", "removed"]);
+        match version.and_then(Json::as_i64) {
+            Some(VERSION) => {}
+            Some(version) if version > VERSION => return Err(Unreadable::Newer),
+            _ => return Err(Unreadable::Damaged),
+        }
+        // Anyone who can create the object can write a record.
+        let may_be_ours = |place: &str, field, key: &str| {
+            place.len() <= 1024
+                && !keys::is_controller_owned(field, key)
+                && api_server_check(field, key) != Some(Check::BindsToObject)
+                && !options.is_record(field, key)
+        };
+        let mut recorded = Vec::new();
+        for (place, lists) in places.ok_or(Unreadable::Damaged)?.members() {
+            for field in Field::BOTH {
+                for key in lists.get(field.plural()).into_iter().flat_map(Json::items) {
+                    let key = key.as_str().ok_or(Unreadable::Damaged)?;
+                    if may_be_ours(&place, field, &key) {
+                        recorded.push(Recorded {
+                            place: place.to_string(),
+                            field,
+                            key: key.into_owned(),
+                        });
+                    }
+                }
+            }
+        }
+        let removed = removed.into_iter().flat_map(Json::items).take(limits::REMOVED_KEYS);
+        let removed = removed
+            .filter_map(Removed::read)
+            .filter(|it| may_be_ours(&it.place, it.field, &it.key));
+        Ok(Self::new(recorded).remembering(removed.collect()))
+    }
+
+    pub fn remembering(self, removed: Vec<Removed>) -> Self {
+        Self { removed, ..self }
+    }
+
+    pub fn into_keys(self) -> Vec<Recorded> {
+        self.keys
+    }
+
+    /// The keys that it lists and those that it remembers, whatever their place.
+    pub fn every_key(&self) -> impl Iterator<Item = (Field, &str)> {
+        let listed = self.keys.iter().map(|recorded| (recorded.field, recorded.key.as_str()));
+        listed.chain(self.removed.iter().map(|removed| (removed.field, removed.key.as_str())))
+    }
+
+    pub fn retain(&mut self, mut keeps: impl FnMut(Field, &str) -> bool) {
+        self.keys.retain(|recorded| keeps(recorded.field, &recorded.key));
+        self.removed.retain(|removed| keeps(removed.field, &removed.key));
+    }
+
+    pub fn at(&self, place: &str) -> &[Recorded] {
+        let from = &self.keys[self.keys.partition_point(|it| *it.place < *place)..];
+        &from[..from.partition_point(|it| it.place == place)]
+    }
+
+    pub fn has(&self, place: &str, field: Field, key: &str) -> bool {
+        self.keys
+            .binary_search_by(|it| (&*it.place, it.field, &*it.key).cmp(&(place, field, key)))
+            .is_ok()
+    }
+
+    /// `None` if it lists nothing.
+    pub fn to_text(&self) -> Option<String> {
+        let mut text = format!("{{\"v\":{VERSION},\"places\":{{");
+        for place in self.keys.chunk_by(|a, b| a.place == b.place) {
+            write_key(&mut text, &place[0].place);
+            text.push('{');
+            for field in place.chunk_by(|a, b| a.field == b.field) {
+                write_key(&mut text, field[0].field.plural());
+                text.push('[');
+                for recorded in field {
+                    write_separator(&mut text);
+                    write_string(&mut text, &recorded.key);
+                }
+                text.push(']');
+            }
+            text.push('}');
+        }
+        text.push('}');
+        if !self.removed.is_empty() {
+            text.push_str(",\"removed\":[");
+            self.removed.iter().for_each(|removed| removed.write(&mut text));
+            text.push(']');
+        }
+        (!self.keys.is_empty() || !self.removed.is_empty()).then(|| text + "}")
+    }
+}
+
+/// The place, the field and the key of all that an object's record lists.
+pub fn recorded_keys(object: &Object<'_>, options: &Options) -> Vec<(String, Field, String)> {
+    Record::of(object, options)
+        .unwrap_or_default()
+        .keys
+        .into_iter()
+        .map(|it| (it.place, it.field, it.key))
+        .collect()
+}

@@ -1,0 +1,71 @@
+//! Whether admission refuses an object, and for which reasons.
+
+use super::attributes::{Attributes, Operation, User};
+use super::decision::{Decision, Failure, Outcome, Refusal};
+use super::{guards, selectors};
+use crate::settings::{Action, FailurePolicy, Settings};
+
+/// Returns the reasons for which admission refuses the object.
+#[inline(never)]
+pub fn refusals(
+    settings: &Settings,
+    attributes: &Attributes<'_>,
+    decision: &Decision,
+) -> Vec<Refusal> {
+    let mut refusals = Vec::new();
+    for (index, failure) in decision.failures.iter().enumerate() {
+        if blocks(failure, attributes, decision) {
+            refusals.push(Refusal::Failure(index));
+        }
+    }
+    let mut brings_a_hold = false;
+    for (index, key) in decision.keys.iter().enumerate() {
+        if matches!(key.outcome, Outcome::Refused | Outcome::RefusedHold(_)) {
+            brings_a_hold |= key.outcome != Outcome::Refused;
+            refusals.push(Refusal::Key(index));
+        }
+    }
+    refusals.extend_from_slice(&decision.refusals);
+    // An owner is taken for a controller, which cannot read a rejection.
+    let is_spared = attributes.user == User::Trusted
+        || (guards::controller(attributes).is_some()
+            && !matches!(attributes.operation, Operation::Audit));
+    if settings.options.action == Action::Validate && !is_spared {
+        refusals.extend(decision.own_changes().map(Refusal::Drift));
+    }
+    let concerns_us = || brings_a_hold || changes_what_we_judge(settings, attributes);
+    if !refusals.is_empty() && guards::must_not_reject(attributes.old().is_some(), concerns_us) {
+        refusals.clear();
+    }
+    refusals
+}
+
+/// Whether a failure would make admission refuse any write of our keys to the object.
+pub fn is_blocked(attributes: &Attributes<'_>, decision: &Decision) -> bool {
+    decision.failures.iter().any(|failure| blocks(failure, attributes, decision))
+}
+
+fn blocks(failure: &Failure, attributes: &Attributes<'_>, decision: &Decision) -> bool {
+    let is_tolerated = matches!(failure, Failure::NotALabelValue { .. })
+        && guards::tolerates_a_bad_value(attributes);
+    decision.failure_policy == FailurePolicy::Fail && !is_tolerated
+}
+
+/// Whether an UPDATE changes a key that a rule names, or brings a selector on an enforced one.
+pub(super) fn changes_what_we_judge(settings: &Settings, attributes: &Attributes<'_>) -> bool {
+    attributes.old().is_some()
+        && (changes_a_named_key(settings, attributes)
+            || selectors::selects_on_an_enforced_key(settings, attributes))
+}
+
+fn changes_a_named_key(settings: &Settings, attributes: &Attributes<'_>) -> bool {
+    let nothing = Default::default();
+    attributes.object.place_ids().any(|id| {
+        let old = attributes.old_place(id).map_or(&nothing, |old| &old.metadata);
+        old.differing_keys(&attributes.object[id].metadata).into_iter().any(|(field, key)| {
+            !settings.options.is_record(field, key)
+                && !attributes.is_rolled_back(id, field)
+                && settings.entries_for(field, key).any(|(rule, _)| !rule.suspend)
+        })
+    })
+}

@@ -1,0 +1,197 @@
+//! `onHeld: reject` for what only shows later. Pods come from a trusted controller, which is never
+//! refused: so a selector that would hold a wrong value on them is refused when it arrives.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use propagator_admission::object::Selection;
+use propagator_admission::targeting::Fit;
+use propagator_admission::{Field, GroupKind, Metadata, Object, PlaceId};
+
+use super::attributes::{Attributes, Operation, User};
+use super::decision::{Decision, Guard, Outcome, SelectorConflict};
+use super::lookups::{Lineage, Lookups, TargetingView};
+use super::sources::{ApplyToOther, Sources, planned_metadata};
+use super::wanted::{Candidate, Want, Wanted};
+use crate::settings::{OnConflict, Settings, Source};
+
+/// The object's selector, if the request creates or changes it.
+fn new_selection<'a>(attributes: &Attributes<'a>) -> Option<&'a Selection> {
+    let selection = attributes.object.template_selection();
+    attributes.old().is_none_or(|old| old.template_selection() != selection).then_some(selection)
+}
+
+/// Whether the request puts the label `key` into the template `place`, outside a rollback.
+fn is_set_in(attributes: &Attributes<'_>, place: PlaceId, key: &str) -> bool {
+    let (value, old) =
+        (attributes.object[place].metadata.labels.get(key), attributes.old_place(place));
+    value.is_some()
+        && value != old.and_then(|old| old.metadata.labels.get(key))
+        && !attributes.is_rolled_back(place, Field::Labels)
+}
+
+/// Whether the request brings a selector on a key that a rule with `onHeld: reject` covers.
+pub(super) fn selects_on_an_enforced_key(settings: &Settings, attributes: &Attributes<'_>) -> bool {
+    let object = attributes.object;
+    let binds_pods = object.has_templates()
+        || (settings.options.protect_services && object.kind.is("", "Service"));
+    binds_pods
+        && matches!(new_selection(attributes), Some(Selection::Known(selector))
+            if selector.keys().any(|key| settings.enforces_label(key)))
+}
+
+/// Whether there is anything to check: such a selector, or such a key in a template.
+pub(super) fn brings_an_enforced_key(settings: &Settings, attributes: &Attributes<'_>) -> bool {
+    let sets_one = |place: PlaceId| {
+        let mut labels = attributes.object[place].metadata.labels.iter();
+        labels.any(|(key, _)| settings.enforces_label(key) && is_set_in(attributes, place, key))
+    };
+    attributes.may_be_refused()
+        && (selects_on_an_enforced_key(settings, attributes)
+            || attributes.object.template_ids().any(sets_one))
+}
+
+#[cold]
+pub(super) fn conflicts(
+    settings: &Settings,
+    attributes: &Attributes<'_>,
+    lookups: &Lookups<'_>,
+    decision: &Decision,
+    apply: ApplyToOther<'_>,
+) -> Vec<SelectorConflict> {
+    if attributes.object.kind.is("", "Service") {
+        of_service(settings, attributes, lookups, apply)
+    } else {
+        of_workload(settings, attributes, lookups, decision, apply)
+    }
+}
+
+/// Evaluates a Pod of each template, as its controller would create it, and sees what is held there.
+#[cold]
+fn of_workload(
+    settings: &Settings,
+    attributes: &Attributes<'_>,
+    lookups: &Lookups<'_>,
+    decision: &Decision,
+    apply: ApplyToOther<'_>,
+) -> Vec<SelectorConflict> {
+    let object = attributes.object;
+    let has_new_selector = new_selection(attributes).is_some();
+    let mut conflicts = BTreeSet::new();
+    for place in object.template_ids().filter(|place| object[*place].is_selected) {
+        let (pod, lineage) =
+            pod_of(object, planned_metadata(object, place, &decision.keys), lookups);
+        let pod = Attributes {
+            object: &pod,
+            operation: Operation::Create,
+            user: User::Trusted,
+            ..*attributes
+        };
+        let lookups =
+            Lookups::new(pod, pod.object.controller.as_ref(), lookups.cache).with_lineage(lineage);
+        for step in apply(pod, &lookups).keys {
+            let Some(rule) = step.rule.filter(|rule| settings.rules[*rule].rejects_holds()) else {
+                continue;
+            };
+            let is_set = is_set_in(attributes, place, &step.key);
+            let service = match step.outcome {
+                Outcome::Held(Guard::ControllerSelector(_)) if is_set || has_new_selector => None,
+                Outcome::Held(Guard::Service(name)) if is_set => Some(name),
+                _ => continue,
+            };
+            conflicts.insert(SelectorConflict {
+                rule,
+                key: step.key,
+                wanted: step.wanted,
+                service,
+            });
+        }
+    }
+    conflicts.into_iter().collect()
+}
+
+/// A Pod with this metadata, and its owners: the workload, with whatever stands between and above.
+fn pod_of(
+    workload: &Object<'_>,
+    metadata: Metadata<'_>,
+    lookups: &Lookups<'_>,
+) -> (Object<'static>, Lineage) {
+    let above = lookups.lineage();
+    let mut owners = above.owners.clone();
+    owners.insert(0, Arc::new(workload.clone().into_owned()));
+    if let Some([between, _]) = workload.kind.built_in().map(|row| row.owns) {
+        let kind = GroupKind { group: owners[0].kind.group.clone(), name: (*between).into() };
+        owners.insert(0, Arc::new(workload.child(kind, metadata.clone())));
+    }
+    let pod = owners[0].child(GroupKind::of("v1", "Pod"), metadata);
+    (pod, Lineage { owners, gap: above.gap.clone() })
+}
+
+/// A Service can select the Pods of any workload, so its value has to be one that some rule gives.
+#[cold]
+fn of_service(
+    settings: &Settings,
+    attributes: &Attributes<'_>,
+    lookups: &Lookups<'_>,
+    apply: ApplyToOther<'_>,
+) -> Vec<SelectorConflict> {
+    let mut selected = Metadata::default();
+    for requirement in
+        attributes.object.selector().iter().flat_map(|selector| selector.requirements())
+    {
+        selected.labels.set(&requirement.key, requirement.values.first().map(String::as_str));
+    }
+    let pod = Object {
+        controller: None,
+        ..attributes.object.child(GroupKind::of("v1", "Pod"), selected)
+    };
+    let attributes = Attributes { object: &pod, operation: Operation::Create, ..*attributes };
+    let lookups = Lookups::new(attributes, None, lookups.cache);
+    let sources = Sources::new(settings, attributes, &lookups, apply);
+    let mut view = TargetingView::new(&lookups);
+
+    let mut conflicts = Vec::new();
+    let mut granted = BTreeSet::new();
+    // A rule for all Pods leaves nothing for weaker rules to give.
+    let mut decided = BTreeSet::new();
+    for (index, rule) in settings.rules.iter().enumerate() {
+        if rule.suspend
+            || rule.from != Source::Namespace
+            || !rule.writes_to(&pod.kind)
+            || rule.for_any_object().fit(&pod, &mut view) != Fit::Yes
+        {
+            continue;
+        }
+        let candidates = [Candidate { index, rule, source: sources.state(rule), is_certain: true }];
+        let room = Wanted::room(&candidates);
+        let wanted = Wanted::resolve(
+            &settings.options,
+            &candidates,
+            (&pod, false),
+            &room,
+            &mut Decision::empty(settings),
+        );
+        for (key, selected) in pod.metadata().labels.iter() {
+            let wanted = match wanted.keys.get(&(Field::Labels, key)) {
+                Some(Want::Value { value, .. }) => Some(*value),
+                Some(_) => None,
+                None => continue,
+            };
+            if decided.contains(key) {
+                continue;
+            } else if wanted == Some(selected)
+                || (wanted.is_some() && rule.on_conflict == OnConflict::Keep)
+            {
+                granted.insert(key);
+            } else if rule.rejects_holds() {
+                if wanted.is_some() && rule.fit(&pod, &mut view) == Fit::Yes {
+                    decided.insert(key);
+                }
+                let (key, wanted) = (key.to_owned(), wanted.map(str::to_owned));
+                conflicts.push(SelectorConflict { rule: index, key, wanted, service: None });
+            }
+        }
+    }
+    conflicts.retain(|conflict| !granted.contains(&*conflict.key));
+    conflicts
+}

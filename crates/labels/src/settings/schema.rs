@@ -1,0 +1,129 @@
+//! The JSON Schema for editors, and the shapes that are written differently from how they are held.
+#![expect(dead_code, reason = "these types exist to be described")]
+
+use propagator_admission::schema_of;
+use schemars::{JsonSchema, Schema};
+
+use super::{Options, Rule};
+
+/// Settings of the namespace-label-propagator policy. Give at least one key or rule.
+#[derive(JsonSchema)]
+#[schemars(
+    title = "namespace-label-propagator settings",
+    rename_all = "camelCase",
+    deny_unknown_fields
+)]
+struct Written {
+    /// Keys or patterns of the namespace's labels that everything in it gets.
+    propagated_labels: Vec<Key>,
+    /// Keys or patterns of the namespace's annotations that everything in it gets.
+    propagated_annotations: Vec<Key>,
+    /// For everything that the two lists cannot say.
+    rules: Vec<Rule>,
+    #[schemars(flatten)]
+    options: Options,
+}
+
+#[derive(JsonSchema)]
+struct Key(
+    #[schemars(
+        length(max = 317),
+        regex(
+            pattern = r"^([A-Za-z0-9*]([A-Za-z0-9*._-]*[A-Za-z0-9*])?/)?[A-Za-z0-9*]([A-Za-z0-9*._-]*[A-Za-z0-9*])?$"
+        )
+    )]
+    String,
+);
+
+#[derive(JsonSchema)]
+pub(super) struct Entries {
+    /// The labels to write.
+    labels: Vec<Entry>,
+    /// The annotations to write.
+    annotations: Vec<Entry>,
+    /// Keys or patterns that the patterns of this rule skip.
+    #[schemars(rename = "exceptKeys")]
+    except_keys: Vec<String>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+enum Entry {
+    /// A key, or a pattern with *.
+    Plain(Key),
+    Detailed(DetailedEntry),
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase", deny_unknown_fields)]
+struct DetailedEntry {
+    /// The key to write.
+    key: Key,
+    /// Take the value from this label of the source.
+    from_label: String,
+    /// Take the value from this annotation of the source.
+    from_annotation: String,
+    /// A constant.
+    value: String,
+    /// The value when the source lacks the key.
+    default: String,
+    /// Replaces the listed values of the source. Others pass.
+    map: std::collections::BTreeMap<String, String>,
+    /// Turns any text into a valid label value, always the same one.
+    sanitize: bool,
+}
+
+pub fn json_schema() -> Schema {
+    let mut schema = schema_of::<Written>();
+    let has = |list: &str| {
+        schemars::json_schema!({"required": [list], "properties": {list: {"minItems": 1}}})
+            .to_value()
+    };
+    let of_controllers = schemars::json_schema!({"pattern": "^((batch|statefulset|apps)\\.kubernetes\\.io/.*|pod-template-hash|controller-revision-hash|pod-template-generation|controller-uid|job-name)$", "type": "string"});
+    for (pointer, keyword, value) in [
+        ("/definitions/Rule", "anyOf", vec![has("labels"), has("annotations")].into()),
+        ("/definitions/Rule/properties/name", "minLength", 1.into()),
+        ("/definitions/Rule/properties/labels/items", "not", of_controllers.clone().to_value()),
+        ("/properties/propagatedLabels/items", "not", of_controllers.to_value()),
+    ] {
+        // In this draft, whatever stands beside a reference is ignored.
+        if let Some(object) = schema.pointer_mut(pointer).and_then(|it| it.as_object_mut()) {
+            if let Some(reference) = object.remove("$ref") {
+                object.insert(
+                    "allOf".into(),
+                    vec![schemars::json_schema!({"$ref": reference}).to_value()].into(),
+                );
+            }
+            object.insert(keyword.into(), value);
+        }
+    }
+    schema
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use propagator_admission::custom_kind;
+    use propagator_admission::targeting::SCOPE_FIELDS;
+
+    use super::super::{FIELDS, rule, template_owners};
+
+    #[test]
+    fn the_schema_has_exactly_the_fields_that_are_read() {
+        let schema = super::json_schema().to_value();
+        let objects: [(&str, &[&str]); 6] = [
+            ("", &FIELDS),
+            ("/definitions/Rule", &rule::FIELDS),
+            ("/definitions/DetailedEntry", &rule::ENTRY_FIELDS),
+            ("/definitions/Scope", &SCOPE_FIELDS),
+            ("/definitions/CustomKind", &custom_kind::FIELDS),
+            ("/definitions/TemplateOwners", &template_owners::FIELDS),
+        ];
+        for (pointer, read) in objects {
+            let described = schema.pointer(pointer).unwrap()["properties"].as_object().unwrap();
+            let described: BTreeSet<_> = described.keys().map(String::as_str).collect();
+            assert_eq!(described, read.iter().copied().collect(), "{pointer}");
+        }
+    }
+}

@@ -1,0 +1,310 @@
+//! An object in little memory, for a store that holds a whole cluster. What replicas have in common
+//! is held once.
+
+use std::borrow::{Borrow, Cow};
+use std::collections::HashSet;
+use std::fmt::Write;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use propagator_admission::custom_kind::Shape;
+use propagator_admission::kinds::OnTemplateChange;
+use propagator_admission::object::{Selection, Writers};
+use propagator_admission::text::digest;
+use propagator_admission::{
+    GroupKind, Malformed, Map, Metadata, Object, Operator, Owner, Place, Requirement, Selector,
+};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PackedObject {
+    uid: Option<Box<str>>,
+    node_name: Option<Arc<str>>,
+    own: Maps,
+    common: Arc<Common>,
+}
+
+/// What the Pods of one workload share.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Common {
+    kind: GroupKind<'static>,
+    controller: Option<Owner>,
+    generate_name: Option<String>,
+    is_deleting: bool,
+    selection: PackedSelection,
+    nested_selection: Option<PackedSelection>,
+    on_template_change: OnTemplateChange,
+    templates: Box<[Template]>,
+    unreadable: Box<[Malformed]>,
+    /// Workloads mostly have the same few.
+    writers: Arc<Writers>,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Template {
+    name: Cow<'static, str>,
+    shape: Shape,
+    is_selected: bool,
+    maps: Maps,
+}
+
+/// Like a map: each operator with its key, and then an empty text with each value. `None` if it
+/// is opaque.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct PackedSelection(Option<Box<str>>);
+
+/// What is kept of an annotation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kept {
+    Whole,
+    /// Enough to see that it has changed.
+    Digest,
+    /// Only its size.
+    Nothing,
+}
+
+/// Each map is one text: keys and values in turn, each after its length and a colon.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct Maps {
+    labels: Arc<str>,
+    annotations: Arc<str>,
+    unread_annotation_bytes: usize,
+}
+
+/// Packs objects, so that they share what is equal.
+#[derive(Debug, Default)]
+pub struct Interner {
+    texts: Pool<str>,
+    commons: Pool<Common>,
+    writers: Pool<Writers>,
+}
+
+/// Hands out one copy of each value of a type.
+#[derive(Debug)]
+pub struct Pool<T: ?Sized> {
+    values: HashSet<Arc<T>>,
+    /// The size at which the values that nobody holds are dropped. It doubles, so that costs
+    /// constant time for each value.
+    sweep_at: usize,
+}
+
+impl<T: ?Sized> Default for Pool<T> {
+    fn default() -> Self {
+        Self { values: HashSet::new(), sweep_at: 0 }
+    }
+}
+
+impl<T: Hash + Eq + ?Sized> Pool<T> {
+    pub fn share(&mut self, value: impl Borrow<T> + Into<Arc<T>>) -> Arc<T> {
+        if let Some(known) = self.values.get(value.borrow()) {
+            return known.clone();
+        }
+        if self.values.len() >= self.sweep_at {
+            self.values.retain(|value| Arc::strong_count(value) > 1);
+            self.sweep_at = 2 * self.values.len().max(64);
+        }
+        let value = value.into();
+        self.values.insert(value.clone());
+        value
+    }
+}
+
+impl Interner {
+    pub fn text(&mut self, text: &str) -> Arc<str> {
+        self.texts.share(text)
+    }
+
+    /// `keeps` is asked about each annotation.
+    pub fn pack(
+        &mut self,
+        object: &Object<'_>,
+        keeps: &mut dyn FnMut(&str, &str) -> Kept,
+    ) -> PackedObject {
+        let templates = object.template_ids().map(|id| {
+            let Place { ref name, shape, is_selected, .. } = object[id];
+            Template { name: name.clone(), shape, is_selected, maps: self.maps(&object[id], keeps) }
+        });
+        let common = Common {
+            templates: templates.collect(),
+            kind: object.kind.built_in().map_or_else(
+                || object.kind.clone().into_owned(),
+                |row| GroupKind { group: row.group.into(), name: row.name.into() },
+            ),
+            controller: object.controller.clone(),
+            generate_name: object.generate_name.as_deref().map(str::to_owned),
+            is_deleting: object.is_deleting,
+            selection: PackedSelection::of(&object.selection),
+            nested_selection: object.nested_selection.as_ref().map(PackedSelection::of),
+            on_template_change: object.on_template_change,
+            unreadable: object.unreadable.as_slice().into(),
+            writers: self.writers.share(object.writers.clone()),
+        };
+        PackedObject {
+            uid: object.uid.as_deref().map(Box::from),
+            node_name: object.node_name.as_deref().map(|name| self.text(name)),
+            own: self.maps(&object[propagator_admission::PlaceId::OWN], keeps),
+            common: self.commons.share(common),
+        }
+    }
+
+    fn maps(&mut self, place: &Place<'_>, keeps: &mut dyn FnMut(&str, &str) -> Kept) -> Maps {
+        let mut unread_annotation_bytes = place.unread_annotation_bytes;
+        let annotations = place.metadata.annotations.iter().filter_map(|(key, value)| {
+            let kept = match keeps(key, value) {
+                Kept::Whole => Some(value.into()),
+                Kept::Digest => Some(digest(value)),
+                Kept::Nothing => None,
+            };
+            unread_annotation_bytes +=
+                kept.as_ref().map_or(key.len() + value.len(), |kept| value.len() - kept.len());
+            Some((key, kept?))
+        });
+        let annotations = self.text(&joined(annotations));
+        Maps {
+            labels: self.text(&joined(place.metadata.labels.iter())),
+            annotations,
+            unread_annotation_bytes,
+        }
+    }
+}
+
+fn joined<'m>(entries: impl Iterator<Item = (&'m str, impl AsRef<str>)>) -> String {
+    let mut text = String::with_capacity(512);
+    for (key, value) in entries {
+        let value = value.as_ref();
+        // Writing to a String cannot fail.
+        let _ = write!(text, "{}:{key}{}:{value}", key.len(), value.len());
+    }
+    text
+}
+
+fn split(text: &str) -> Map<'_> {
+    pairs(text).collect()
+}
+
+fn pairs(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let mut next = move || {
+        let (length, rest) = text.split_once(':')?;
+        let (part, rest) = rest.split_at_checked(length.parse().ok()?)?;
+        text = rest;
+        Some(part)
+    };
+    std::iter::from_fn(move || next().zip(next()))
+}
+
+impl PackedSelection {
+    fn of(selection: &Selection) -> Self {
+        let Selection::Known(selector) = selection else { return Self(None) };
+        let entries = selector.requirements().iter().flat_map(|it| {
+            [(Operator::NAMES[it.operator as usize], &it.key)]
+                .into_iter()
+                .chain(it.values.iter().map(|value| ("", value)))
+        });
+        Self(Some(joined(entries).as_str().into()))
+    }
+
+    fn unpack(&self) -> Selection {
+        let Some(text) = &self.0 else { return Selection::Opaque };
+        let mut requirements: Vec<Requirement> = Vec::new();
+        for (name, text) in pairs(text) {
+            match (Operator::NAMES.iter().position(|it| *it == name), requirements.last_mut()) {
+                (Some(at), _) => requirements.push(Requirement {
+                    key: text.into(),
+                    operator: Operator::ALL[at],
+                    values: Vec::new(),
+                }),
+                (None, last) => last.into_iter().for_each(|it| it.values.push(text.into())),
+            }
+        }
+        Selection::Known(Selector::new(requirements))
+    }
+}
+
+impl Maps {
+    fn place(&self, name: Cow<'static, str>, shape: Shape, is_selected: bool) -> Place<'_> {
+        let metadata =
+            Metadata { labels: split(&self.labels), annotations: split(&self.annotations) };
+        let unread_annotation_bytes = self.unread_annotation_bytes;
+        Place { name, metadata, shape, is_selected, unread_annotation_bytes, site: None }
+    }
+}
+
+impl PackedObject {
+    /// The name is not packed: a store has it in its key.
+    pub fn unpack<'a>(&'a self, name: &'a str) -> Object<'a> {
+        let common = &*self.common;
+        let own = self.own.place(Place::OWN.into(), Shape::Metadata, false);
+        let templates = common
+            .templates
+            .iter()
+            .map(|it| it.maps.place(it.name.clone(), it.shape, it.is_selected));
+        Object {
+            kind: GroupKind {
+                group: Cow::Borrowed(&common.kind.group),
+                name: Cow::Borrowed(&common.kind.name),
+            },
+            name: name.into(),
+            uid: self.uid().map(Cow::from),
+            controller: common.controller.clone(),
+            node_name: self.node_name.as_deref().map(Cow::from),
+            is_deleting: common.is_deleting,
+            generate_name: common.generate_name.as_deref().map(Cow::from),
+            selection: common.selection.unpack(),
+            nested_selection: common.nested_selection.as_ref().map(PackedSelection::unpack),
+            on_template_change: common.on_template_change,
+            places: [own].into_iter().chain(templates).collect(),
+            unreadable: common.unreadable.to_vec(),
+            writers: Writers::clone(&common.writers),
+        }
+    }
+
+    /// Whether the two differ in nothing but their names, their uids and their nodes. Rules
+    /// then go by the `generateName` that they share.
+    pub fn is_replica_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.common, &other.common)
+            && self.own == other.own
+            && self.common.generate_name.is_some()
+    }
+
+    pub fn uid(&self) -> Option<&str> {
+        self.uid.as_deref()
+    }
+
+    pub fn controller(&self) -> Option<&Owner> {
+        self.common.controller.as_ref()
+    }
+
+    pub fn node_name(&self) -> Option<&Arc<str>> {
+        self.node_name.as_ref()
+    }
+
+    pub fn is_deleting(&self) -> bool {
+        self.common.is_deleting
+    }
+
+    pub fn has_templates(&self) -> bool {
+        !self.common.templates.is_empty()
+    }
+
+    pub fn labels(&self) -> Map<'_> {
+        split(&self.own.labels)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_map_survives_packing_whatever_it_holds() {
+        let entries = [("", ""), ("1:a", "2:é\0"), ("b", "3:")];
+        assert!(split(&joined(entries.into_iter())).iter().eq(entries));
+    }
+
+    #[test]
+    fn a_pool_shares_what_is_held_and_drops_the_rest() {
+        let mut interner = Interner::default();
+        let held = interner.text("held");
+        (0..10_000).for_each(|number| drop(interner.text(&number.to_string())));
+        assert!(Arc::ptr_eq(&held, &interner.text("held")) && interner.texts.values.len() <= 128);
+    }
+}
