@@ -123,7 +123,7 @@ lint: .tools/lint/installed
 	scripts/cargo-wasm check --locked -p namespace-label-propagator -p pod-security-defaults
 	shellcheck scripts/* .ci/run e2e.bats $(SECURITY)/e2e.bats
 	shellcheck --shell bash test_data/setup.bash
-	cd crates/cli/web && biome ci --error-on-warnings && CONDA_PREFIX=$(CURDIR)/.tools/lint tsc -p jsconfig.json
+	cd crates/console/web && biome ci --error-on-warnings && CONDA_PREFIX=$(CURDIR)/.tools/lint tsc -p jsconfig.json
 	actionlint .github/workflows/*.yml
 
 clean:

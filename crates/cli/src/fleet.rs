@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 use futures::{StreamExt, stream};
-use propagator_cluster::api::Api;
-use propagator_cluster::{Loaded, Policy, Session};
+use propagator_kubernetes::Loaded;
+use propagator_kubernetes::api::Api;
+use propagator_operations::{Policy, Session};
 
 use crate::arguments::Common;
 

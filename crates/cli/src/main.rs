@@ -2,18 +2,12 @@
 
 mod arguments;
 mod commands;
-mod console;
-mod controller;
-mod effect;
-mod explanation;
 mod fleet;
-mod installation;
 mod manifests;
 mod offline;
-mod relabel;
-mod report;
+mod print;
 mod security_settings;
-mod selecting;
+mod signals;
 mod terminal;
 
 use std::process::ExitCode;
@@ -38,8 +32,8 @@ async fn main() -> ExitCode {
         Command::Remove(arguments) => commands::remove::run(arguments).await,
         Command::Security(arguments) => commands::security::run(arguments).await,
         Command::Label(arguments) => commands::label::run(arguments).await,
-        Command::Ui(arguments) => console::run(arguments).await,
-        Command::Controller(arguments) => controller::run(arguments).await,
+        Command::Ui(arguments) => commands::ui::run(arguments).await,
+        Command::Controller(arguments) => commands::controller::run(arguments).await,
         Command::Complete { words } => commands::completion::for_kubectl(&words),
         Command::Completion { shell } => commands::completion::run(shell),
     };

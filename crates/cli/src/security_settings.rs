@@ -4,9 +4,10 @@ use std::path::Path;
 
 use anyhow::Context;
 use propagator_admission::SettingsError;
-use propagator_cluster::api::{Api, Resource};
-use propagator_cluster::{as_json, settings_document};
 use propagator_documents::File;
+use propagator_kubernetes::api::{Api, Resource};
+use propagator_kubernetes::as_json;
+use propagator_operations::settings_document;
 use propagator_security::Settings;
 use serde_json::{Value, json};
 
@@ -61,7 +62,7 @@ pub fn read(value: &Value) -> Option<Result<Settings, SettingsError>> {
 
 /// What a file holds for either module.
 pub struct Both {
-    pub labels: Option<propagator_cluster::Policy>,
+    pub labels: Option<propagator_operations::Policy>,
     pub security: Option<Settings>,
     /// The ClusterAdmissionPolicy, or null.
     pub manifest: Value,
@@ -76,7 +77,7 @@ impl Both {
             .iter()
             .any(|key| value["settings"].get(key).is_some());
         let labels = (security.is_none() || has_keys)
-            .then(|| propagator_cluster::Policy::read(value))
+            .then(|| propagator_operations::Policy::read(value))
             .transpose()?;
         Ok(Self {
             labels,

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
-use propagator_cluster::Scope;
-use propagator_cluster::api::{Api, Connection};
+use propagator_kubernetes::Scope;
+use propagator_kubernetes::api::{Api, Connection};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 pub use common::Common;
+use propagator_operations::installation;
 
 /// See what namespace-label-propagator does, and bring existing objects up to date.
 ///
@@ -177,6 +178,15 @@ pub struct PolicyServer {
     /// Its service account, in place of the one that its PolicyServer names
     #[arg(long, value_name = "NAME")]
     pub policy_server_account: Option<String>,
+}
+
+impl PolicyServer {
+    pub fn location(&self) -> installation::PolicyServer {
+        installation::PolicyServer {
+            namespace: self.policy_server_namespace.clone(),
+            service_account: self.policy_server_account.clone(),
+        }
+    }
 }
 
 #[derive(Args)]

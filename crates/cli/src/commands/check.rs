@@ -1,8 +1,8 @@
 use anyhow::{Context, ensure};
-use propagator_cluster::access::{Grant, RequiredAccess, required_access};
-use propagator_cluster::api::{Api, Resource};
-use propagator_cluster::{Policy, capabilities};
+use propagator_kubernetes::api::{Api, Resource};
 use propagator_labels::settings::Source;
+use propagator_operations::access::{Grant, RequiredAccess, required_access};
+use propagator_operations::{Policy, capabilities, installation, report};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -10,7 +10,7 @@ use super::Exit;
 use crate::arguments::{Check, Format};
 use crate::fleet::NO_SETTINGS;
 use crate::security_settings::Both;
-use crate::{installation, report, terminal};
+use crate::{print, terminal};
 
 #[derive(Serialize)]
 struct Checked {
@@ -65,7 +65,7 @@ async fn security(
         findings.extend(
             installation::missing_grants(
                 &arguments.common.connect().await?,
-                &arguments.policy_server,
+                &arguments.policy_server.location(),
                 manifest,
                 &grants,
             )
@@ -145,7 +145,7 @@ async fn in_cluster(
     );
     let missing = installation::missing_grants(
         api,
-        &arguments.policy_server,
+        &arguments.policy_server.location(),
         &policy.manifest,
         &access.admission,
     )
@@ -205,7 +205,7 @@ fn print(checked: &Checked, format: Format) -> anyhow::Result<Exit> {
             .map(|it| vec![it.holder.to_owned(), it.verbs.join(", "), it.resources.join(", ")]);
         terminal::print(&format!(
             "The settings are valid. They need:\n\n{}\n",
-            report::table(&["IN", "VERBS", "RESOURCES"], rows)
+            print::table(&["IN", "VERBS", "RESOURCES"], rows)
         ))?;
         checked.warnings.iter().for_each(terminal::warning);
         checked

@@ -1,17 +1,17 @@
 use anyhow::ensure;
 use propagator_admission::Field;
-use propagator_cluster::{Role, Session};
 use propagator_labels::Settings;
 use propagator_labels::settings::{Rule, Scope};
+use propagator_operations::explanation::{Explanation, explain};
+use propagator_operations::{Role, Session, report, selecting};
 use serde_json::{Value, json};
 
 use super::Exit;
 use super::preview::{load_surroundings, read_live};
 use crate::arguments::{Explain, Format};
-use crate::explanation::{Explanation, explain};
 use crate::fleet::Fleet;
 use crate::manifests::Manifests;
-use crate::{offline, report, selecting, terminal};
+use crate::{offline, print, terminal};
 
 /// One cluster's answer.
 struct Answer {
@@ -60,7 +60,7 @@ fn answer(mut explanations: Vec<Explanation>, only_key: Option<&String>) -> Answ
     explanations
         .iter_mut()
         .for_each(|it| it.keys.retain(|key| only_key.is_none_or(|only| key.key == *only)));
-    let text = Vec::from_iter(explanations.iter().map(Explanation::text)).join("\n");
+    let text = Vec::from_iter(explanations.iter().map(print::explanation)).join("\n");
     Answer {
         text,
         has_error: explanations.iter().any(|it| !it.errors.is_empty()),
@@ -115,7 +115,7 @@ async fn of_key(session: &Session, arguments: &Explain, key: &str) -> anyhow::Re
     let json =
         json!({"key": key, "rules": rules, "selectors": uses.selectors, "unlisted": uses.unlisted});
     Ok(Answer {
-        text: format!("{lead}\n{}", uses.text()),
+        text: format!("{lead}\n{}", print::uses(&uses)),
         json,
         has_error: !uses.unlisted.is_empty(),
     })

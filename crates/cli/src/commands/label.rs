@@ -2,14 +2,14 @@ use std::io::IsTerminal;
 
 use anyhow::{Context, bail, ensure};
 use propagator_admission::Action;
-use propagator_cluster::{Loaded, Scope};
+use propagator_kubernetes::{Loaded, Scope};
+use propagator_operations::relabel::Relabel;
 
 use super::preview::read_live;
 use super::{Exit, sync};
 use crate::arguments::{DryRun, Format, Label, Sync};
 use crate::fleet::Fleet;
-use crate::relabel::Relabel;
-use crate::terminal;
+use crate::{print, terminal};
 
 pub async fn run(arguments: Label) -> anyhow::Result<Exit> {
     let Label { object, changes, to, rename, keep_old, yes, dry_run, common } = arguments;
@@ -61,7 +61,7 @@ pub async fn run(arguments: Label) -> anyhow::Result<Exit> {
         terminal::print(&format!(
             "{}\n{lines}\n{}\n",
             terminal::plain(&source.key),
-            planned.effect.text()
+            print::effect(&planned.effect)
         ))?;
         if dry_run.is_on() {
             if dry_run == DryRun::Server {

@@ -1,5 +1,6 @@
 pub mod check;
 pub mod completion;
+pub mod controller;
 pub mod explain;
 pub mod label;
 pub mod preview;
@@ -8,6 +9,7 @@ pub mod security;
 pub mod status;
 pub mod sync;
 pub mod test;
+pub mod ui;
 
 /// As for `kubectl diff`. The worst of several is their maximum.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,20 +5,21 @@ use anyhow::{Context, ensure};
 use http::StatusCode;
 use hyper::body::Bytes;
 use propagator_admission::Action;
-use propagator_cluster::api::discovery;
-use propagator_cluster::store::{Item, ObjectKey};
-use propagator_cluster::{Kinds, Role, Session, State, write};
 use propagator_documents::to_yaml;
+use propagator_kubernetes::Kinds;
+use propagator_kubernetes::api::discovery;
+use propagator_kubernetes::store::{Item, ObjectKey};
+use propagator_operations::report::{
+    Details, ObjectReport, {self},
+};
+use propagator_operations::{Role, Session, State, write};
 use serde_json::json;
 
 use super::Exit;
 use crate::arguments::{Common, Preview, PreviewFormat};
 use crate::fleet::Fleet;
 use crate::manifests::Manifests;
-use crate::report::{
-    Details, ObjectReport, {self},
-};
-use crate::{offline, terminal};
+use crate::{offline, print, terminal};
 
 #[derive(Default)]
 struct Previewed {
@@ -44,7 +45,7 @@ pub async fn run(arguments: Preview) -> anyhow::Result<Exit> {
             json!({"version": report::VERSION, "objects": previewed.reports})
         ))?,
         PreviewFormat::Diff => {
-            let diffs: String = previewed.reports.iter().map(report::diff).collect();
+            let diffs: String = previewed.reports.iter().map(print::diff).collect();
             terminal::print(&format!(
                 "{diffs}{changing} of {} objects would change.\n",
                 previewed.reports.len()
@@ -68,7 +69,7 @@ async fn files(arguments: &Preview) -> anyhow::Result<Previewed> {
         if session.item(&ObjectKey::of_namespace(name)).is_none()
             && session.refresh_namespace(name).await.is_err_and(|it| it.is(StatusCode::NOT_FOUND))
         {
-            offline::add(
+            propagator_operations::manifest::add(
                 &session,
                 &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
                 name,

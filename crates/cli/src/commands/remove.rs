@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
 use propagator_admission::{Field, KeyChange, Place, PlaceId};
-use propagator_cluster::api::Resource;
-use propagator_cluster::store::Item;
-use propagator_cluster::{Loaded, Policy, Session, as_json, write};
+use propagator_kubernetes::api::Resource;
+use propagator_kubernetes::store::Item;
+use propagator_kubernetes::{Loaded, as_json};
 use propagator_labels::{Settings, recorded_keys};
+use propagator_operations::{Policy, Session, installation, write};
 use serde_json::{Value, json};
 
 use super::Exit;
@@ -17,7 +18,6 @@ use super::sync::{
 };
 use crate::arguments::Remove;
 use crate::fleet::Fleet;
-use crate::installation;
 
 /// No source has it.
 const NO_KEY: &str = "label-propagator/none";
@@ -45,7 +45,8 @@ pub async fn run(arguments: Remove) -> anyhow::Result<Exit> {
                 Arc::new(removal(&arguments, &given, custom_kinds)?),
             );
             run.session = Session { protects_dependents: !arguments.sync.force, ..session };
-            let scope = propagator_cluster::Scope { includes_finished: true, ..common.scope(&api) };
+            let scope =
+                propagator_kubernetes::Scope { includes_finished: true, ..common.scope(&api) };
             let loaded = run
                 .session
                 .load(run.session.kinds(&scope).await?, common.concurrency.into())

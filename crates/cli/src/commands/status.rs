@@ -1,8 +1,13 @@
+use propagator_operations::report::{
+    ClusterReport, Report, {self},
+};
+
 use super::Exit;
 use crate::arguments::{Problem, Status, StatusFormat};
-use crate::fleet::{self, Fleet};
-use crate::report::{self, ClusterReport, Report};
-use crate::terminal;
+use crate::fleet::{
+    Fleet, {self},
+};
+use crate::{print, terminal};
 
 pub async fn run(arguments: Status) -> anyhow::Result<Exit> {
     let common = &arguments.common;
@@ -28,10 +33,10 @@ pub async fn run(arguments: Status) -> anyhow::Result<Exit> {
         .max();
     let report = Report { version: report::VERSION, generated_at: report::now(), clusters };
     match arguments.output {
-        StatusFormat::Table => terminal::print(&report::tables(&report)),
+        StatusFormat::Table => terminal::print(&print::tables(&report)),
         StatusFormat::Json => terminal::print_json(&report),
-        StatusFormat::Csv => terminal::stream(|out| report::csv(&report, out)),
-        StatusFormat::Html => terminal::print(&crate::console::static_page(report)?),
+        StatusFormat::Csv => terminal::stream(|out| print::csv(&report, out)),
+        StatusFormat::Html => terminal::print(&propagator_console::static_page(report)?),
     }?;
     Ok(exit.unwrap_or(Exit::Clean))
 }

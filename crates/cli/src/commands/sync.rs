@@ -4,17 +4,24 @@ use std::sync::Arc;
 use anyhow::{bail, ensure};
 use futures::{StreamExt, stream};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
-use propagator_cluster::store::{Item, ObjectKey};
-use propagator_cluster::write::{self, ADMISSION_CACHE, Written};
-use propagator_cluster::{Assessment, Difference, Loaded, Role, Session};
+use propagator_kubernetes::Loaded;
+use propagator_kubernetes::store::{Item, ObjectKey};
+use propagator_operations::report::{
+    Details, ObjectReport, {self},
+};
+use propagator_operations::write::{
+    ADMISSION_CACHE, Written, {self},
+};
+use propagator_operations::{Assessment, Difference, Role, Session};
 use serde::Serialize;
 use serde_json::json;
 
 use super::Exit;
 use crate::arguments::{DryRun, Format, Sync};
-use crate::fleet::{self, Fleet};
-use crate::report::{self, Details, ObjectReport};
-use crate::terminal;
+use crate::fleet::{
+    Fleet, {self},
+};
+use crate::{print, terminal};
 
 #[derive(Clone)]
 struct Job {
@@ -257,7 +264,7 @@ impl Run<'_> {
             let context = (!self.prefix.is_empty()).then(|| self.summary.context.as_str().into());
             let details = Details::of(assessment, &self.session.policy.settings);
             let diff =
-                report::diff(&ObjectReport { context, ..ObjectReport::new(assessment, details) });
+                print::diff(&ObjectReport { context, ..ObjectReport::new(assessment, details) });
             self.bar.suspend(|| terminal::print(&diff))?;
         }
         Ok(())

@@ -2,8 +2,8 @@
 
 use anyhow::Context;
 use propagator_admission::json::Json;
-use propagator_cluster::api::Api;
-use propagator_cluster::as_json;
+use propagator_kubernetes::api::Api;
+use propagator_kubernetes::as_json;
 use propagator_security::Settings;
 use propagator_security::checks::SPARES_USER_NAMESPACES;
 

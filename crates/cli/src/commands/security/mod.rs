@@ -8,8 +8,9 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::{Context, ensure};
 use propagator_admission::GroupKind;
 use propagator_admission::json::Json;
-use propagator_cluster::api::{Api, Collection, Resource};
-use propagator_cluster::as_json;
+use propagator_kubernetes::api::{Api, Collection, Resource};
+use propagator_kubernetes::as_json;
+use propagator_operations::report;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -18,7 +19,7 @@ use self::verdict::{Namespace, Outcome, Verdict, pod_pointer};
 use super::Exit;
 use crate::arguments::{Security, SecurityFormat};
 use crate::manifests::Manifests;
-use crate::{offline, report, terminal};
+use crate::{offline, print, terminal};
 
 /// A namespace, a kind and a name.
 type Name = [String; 3];
@@ -258,8 +259,8 @@ fn table(cluster: &Surveyed) -> String {
     let [passes, fixed, stuck] = counts(&cluster.workloads);
     format!(
         "{}\n\n{}\n\n{}: {passes} pass, {fixed} will be fixed, {stuck} cannot be fixed\n",
-        report::table(&["NAMESPACE", "PASS", "WILL BE FIXED", "CANNOT BE FIXED"], namespaces),
-        report::table(&["NAMESPACE", "WORKLOAD", "VERDICT", "FIELDS OR CHECKS"], rows),
+        print::table(&["NAMESPACE", "PASS", "WILL BE FIXED", "CANNOT BE FIXED"], namespaces),
+        print::table(&["NAMESPACE", "WORKLOAD", "VERDICT", "FIELDS OR CHECKS"], rows),
         terminal::plain(&cluster.context)
     )
 }

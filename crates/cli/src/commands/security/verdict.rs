@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use propagator_admission::json::Json;
 use propagator_admission::{Cause, Cluster, GroupKind, Object, Projection, Reference, Shared};
-use propagator_cluster::as_json;
+use propagator_kubernetes::as_json;
 use propagator_security::checks::failed_by;
 use propagator_security::{Pod, Settings, enforced_in, evaluate};
 use serde::Serialize;

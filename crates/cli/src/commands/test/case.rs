@@ -7,9 +7,10 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow, bail, ensure};
 use propagator_admission::json::Json;
 use propagator_admission::{Cluster, Verdict};
-use propagator_cluster::store::{Item, ObjectKey};
-use propagator_cluster::{Role, Session, as_json};
+use propagator_kubernetes::as_json;
+use propagator_kubernetes::store::{Item, ObjectKey};
 use propagator_labels::{Request, admit};
+use propagator_operations::{Role, Session};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -114,7 +115,8 @@ impl Case {
                 manifest["kind"].is_string() && manifest["apiVersion"].is_string(),
                 "an object needs an apiVersion and a kind"
             );
-            offline::add(session, manifest, namespace).map_err(|(_, cause)| anyhow!(cause))
+            propagator_operations::manifest::add(session, manifest, namespace)
+                .map_err(|(_, cause)| anyhow!(cause))
         };
         self.with.iter().try_for_each(|manifest| add(manifest).map(drop)).context("with")?;
         let item = add(object).context("object")?;

@@ -8,7 +8,9 @@ use self::case::Case;
 use super::Exit;
 use crate::arguments::{Test, TestFormat};
 use crate::manifests::files_at;
-use crate::terminal::{self, plain};
+use crate::terminal::{
+    plain, {self},
+};
 
 struct Tested {
     file: String,

@@ -1,0 +1,120 @@
+//! Lists some kinds, once.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use futures::{StreamExt, stream};
+
+use crate::api::{Api, ApiError, Resource};
+use crate::cache::Cache;
+use crate::health::Doubt;
+use crate::kinds::{Kinds, Listing, Unlisted};
+use crate::store::{Item, ObjectKey};
+
+#[derive(Default)]
+pub struct Loaded {
+    /// In the order of their keys.
+    pub targets: Vec<Arc<Item>>,
+    /// Finished objects, unless they were asked for.
+    pub skipped: usize,
+    pub unlisted: Vec<Unlisted>,
+    /// Set if it is not known what selects the Pods.
+    pub unlisted_dependents: Option<Unlisted>,
+}
+
+impl Loaded {
+    /// What the store holds now.
+    pub fn from_cache(cache: &Cache, kinds: &Kinds) -> Self {
+        let store = cache.store();
+        let covered = store.all().filter(|item| kinds.covers(&store, item));
+        let (targets, finished): (Vec<_>, Vec<_>) =
+            covered.cloned().partition(|item| kinds.targets(&store, item));
+        Self {
+            targets,
+            skipped: finished.len(),
+            unlisted: kinds.undiscovered.clone(),
+            unlisted_dependents: None,
+        }
+    }
+}
+
+impl Cache {
+    /// Lists `kinds` into the store. A kind that fails is noted, and the others go on.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the one namespace that is asked about cannot be read.
+    pub async fn load(
+        &self,
+        api: &Api,
+        mut kinds: Kinds,
+        concurrency: usize,
+    ) -> anyhow::Result<Loaded> {
+        if let Some(name) = &kinds.scope.namespace {
+            let namespaces = Arc::new(Resource::namespaces());
+            let key = ObjectKey::of_namespace(name);
+            let read = self.refresh(api, &namespaces, &key).await;
+            read.with_context(|| format!("cannot read Namespace {name}"))?;
+        }
+        // Within one namespace, the few cluster-wide objects that matter are fetched one by one.
+        let mut listings = kinds.listings();
+        listings
+            .retain(|listing| listing.resource.is_namespaced || kinds.scope.namespace.is_none());
+        let lists = stream::iter(listings).map(|listing| async move {
+            let failure = listing.list(api, self, |_| {}).await.err();
+            (listing, failure)
+        });
+        let results: Vec<_> = lists.buffered(concurrency).collect().await;
+
+        let mut unlisted_dependents = None;
+        for (listing, failure) in results {
+            self.health.set(&listing, failure.clone().map(Doubt::Failing));
+            let Some(error) = failure else { continue };
+            let resource = &listing.resource;
+            let unlisted = Unlisted { kind: resource.kind.clone(), cause: error.to_string() };
+            if Resource::dependents().contains(resource) {
+                unlisted_dependents = Some(unlisted.clone());
+            }
+            kinds.undiscovered.push(unlisted);
+            kinds.served.retain(|served| served != resource);
+        }
+        Ok(Loaded { unlisted_dependents, ..Loaded::from_cache(self, &kinds) })
+    }
+}
+
+impl Listing {
+    /// Puts every object into the store, and returns the version that a watch goes on from.
+    pub(crate) async fn list(
+        &self,
+        api: &Api,
+        cache: &Cache,
+        mut seen: impl FnMut(&ObjectKey),
+    ) -> Result<String, ApiError> {
+        let mut malformed = None;
+        let listed = api.list(&self.collection, |json| match cache.read(json, &self.resource) {
+            Ok(item) => {
+                seen(&item.key);
+                self.put(cache, item);
+            }
+            Err(error) => malformed = Some(error),
+        });
+        let version = listed.await?;
+        malformed.map_or(Ok(version), Err)
+    }
+
+    pub(crate) fn put(&self, cache: &Cache, item: Arc<Item>) {
+        let (key, mut store) = (item.key.clone(), cache.store_mut());
+        store.insert(item);
+        if self.collection.label_selector.is_some() {
+            store.set_selected(&key, true);
+        }
+    }
+
+    pub(crate) fn forget(&self, cache: &Cache, key: &ObjectKey) {
+        if self.has_twin {
+            cache.store_mut().set_selected(key, false)
+        } else {
+            cache.store_mut().remove(key)
+        }
+    }
+}

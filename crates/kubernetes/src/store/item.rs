@@ -1,0 +1,62 @@
+//! What is kept of one object: its metadata and its selectors.
+
+use std::sync::{Arc, OnceLock};
+
+use propagator_admission::{Object, Shared};
+use propagator_packing::PackedObject;
+
+use super::key::ObjectKey;
+use super::selectors::PodSelector;
+use crate::api::Resource;
+
+#[derive(Debug)]
+pub struct Item {
+    pub key: ObjectKey,
+    pub resource: Arc<Resource>,
+    pub packed: PackedObject,
+    pub resource_version: Box<str>,
+    /// A Pod or a Job that has ended, or a ReplicaSet without Pods.
+    pub is_finished: bool,
+    pub pod_selectors: Box<[PodSelector]>,
+    pub(super) unpacked: OnceLock<Shared>,
+}
+
+impl Item {
+    pub fn object(&self) -> Object<'_> {
+        self.packed.unpack(&self.key.name)
+    }
+
+    /// Sources are few, and are read for every object: so they stay unpacked.
+    pub fn shared(&self) -> Shared {
+        let unpack = || Arc::new(self.object().into_owned());
+        if self.is_source() { self.unpacked.get_or_init(unpack).clone() } else { unpack() }
+    }
+
+    /// Whether rules can copy from it to objects that it does not own.
+    pub fn is_source(&self) -> bool {
+        self.key.namespace().is_none() || self.key.kind.is("", "Service")
+    }
+
+    pub fn path(&self) -> String {
+        self.resource.path(self.key.namespace(), Some(&self.key.name))
+    }
+
+    pub fn owner(&self) -> Option<ObjectKey> {
+        let owner = self.packed.controller()?;
+        let (kind, name) = (Arc::new(owner.group_kind().into_owned()), owner.name.as_str().into());
+        Some(ObjectKey { namespace: self.key.namespace.clone(), kind, name })
+    }
+
+    /// Whether every decision is the same with the one as with the other.
+    pub(super) fn evaluates_like(&self, other: &Self) -> bool {
+        (&self.packed, self.is_finished, &self.pod_selectors)
+            == (&other.packed, other.is_finished, &other.pod_selectors)
+    }
+
+    /// A watch can deliver a version that a write's reply has already overtaken.
+    pub(super) fn is_older_than(&self, other: &Self) -> bool {
+        let number = |item: &Self| item.resource_version.parse::<u128>().ok();
+        self.packed.uid() == other.packed.uid()
+            && number(self).zip(number(other)).is_some_and(|(ours, theirs)| ours < theirs)
+    }
+}

@@ -1,0 +1,230 @@
+//! A decision as the plugin tells it: what differs, and how much that matters.
+
+use std::sync::Arc;
+
+use propagator_admission::Place;
+use propagator_kubernetes::store::Item;
+use propagator_labels::{
+    Attributes, Decision, KeyDecision, Operation, Outcome, RecordChange, Settings, is_blocked,
+};
+use serde::Serialize;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Difference {
+    Missing,
+    Conflicting,
+    Stale,
+    PendingRollout,
+    Held,
+    /// Only in a preview of a manifest.
+    Rejected,
+}
+
+/// From the least to the most in need of attention.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum State {
+    /// No rule has anything for it.
+    Unaffected,
+    UpToDate,
+    PendingRollout,
+    Held,
+    Drifting,
+    Failed,
+}
+
+impl Difference {
+    fn between(current: Option<&str>, wanted: Option<&str>) -> Self {
+        match (current, wanted) {
+            (None, _) => Self::Missing,
+            (_, None) => Self::Stale,
+            _ => Self::Conflicting,
+        }
+    }
+
+    pub fn state(self) -> State {
+        match self {
+            Self::Missing | Self::Conflicting | Self::Stale | Self::Rejected => State::Drifting,
+            Self::PendingRollout => State::PendingRollout,
+            Self::Held => State::Held,
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Missing => "missing",
+            Self::Conflicting => "conflicting",
+            Self::Stale => "stale",
+            Self::PendingRollout => "pending rollout",
+            Self::Held => "held",
+            Self::Rejected => "rejected",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+pub struct Finding {
+    pub difference: Difference,
+    pub place: String,
+    pub field: &'static str,
+    pub key: String,
+    pub current: Option<String>,
+    pub wanted: Option<String>,
+    pub rule: String,
+    pub reason: String,
+}
+
+pub struct Assessment {
+    pub item: Arc<Item>,
+    pub decision: Decision,
+    /// Each key that is not as wanted, by its index in the decision.
+    pub differences: Vec<(usize, Difference)>,
+    /// Under `failurePolicy: fail`, admission would refuse a write as well.
+    pub is_blocked: bool,
+    /// Whether it rests on an object that no watch follows, or on a look-up that failed.
+    pub used_a_fetch: bool,
+    pub has_failed_fetch: bool,
+    /// The labels for which it matters who selects on them.
+    pub selectable_keys: Vec<String>,
+}
+
+impl Assessment {
+    pub(crate) fn new(item: Arc<Item>, attributes: &Attributes<'_>, decision: Decision) -> Self {
+        let keys = decision.keys.iter().enumerate();
+        let differences =
+            keys.filter_map(|(index, key)| Some((index, difference(attributes, key)?))).collect();
+        let is_blocked = is_blocked(attributes, &decision);
+        Self {
+            item,
+            decision,
+            differences,
+            is_blocked,
+            used_a_fetch: false,
+            has_failed_fetch: false,
+            selectable_keys: Vec::new(),
+        }
+    }
+
+    pub fn state(&self) -> State {
+        if !self.decision.failures.is_empty() {
+            return State::Failed;
+        } else if self.decision.record != RecordChange::Keep {
+            return State::Drifting;
+        }
+        let settled =
+            if self.decision.keys.is_empty() { State::Unaffected } else { State::UpToDate };
+        self.differences.iter().map(|(_, difference)| difference.state()).max().unwrap_or(settled)
+    }
+
+    pub fn has(&self, difference: Difference) -> bool {
+        self.differences.iter().any(|(_, it)| *it == difference)
+    }
+
+    /// The names of the rules that are for the object or for a template of it.
+    pub fn rule_names(&self, settings: &Settings) -> Vec<String> {
+        let Decision { matched_rules, failed_rules, keys, .. } = &self.decision;
+        let rules = matched_rules
+            .iter()
+            .chain(failed_rules)
+            .copied()
+            .chain(keys.iter().filter_map(|key| key.rule));
+        std::collections::BTreeSet::from_iter(rules)
+            .into_iter()
+            .map(|rule| settings.rules[rule].name.clone())
+            .collect()
+    }
+
+    /// See [`propagator_labels::Guard::reason`]. Each stands once.
+    pub fn hold_reasons(&self) -> Vec<&'static str> {
+        let held =
+            self.differences.iter().filter(|(_, difference)| *difference == Difference::Held);
+        let reasons = held.map(|(index, _)| {
+            self.decision.keys[*index].guard().map_or("NoValue", |guard| guard.reason())
+        });
+        Vec::from_iter(std::collections::BTreeSet::from_iter(reasons))
+    }
+
+    pub fn errors(&self) -> Vec<String> {
+        self.decision.failures.iter().map(ToString::to_string).collect()
+    }
+
+    pub fn blocking_failure(&self) -> Option<String> {
+        self.is_blocked.then(|| self.errors().join("; "))
+    }
+
+    pub fn has_changes(&self) -> bool {
+        self.decision.has_changes()
+    }
+
+    pub fn prunes(&self) -> bool {
+        self.decision.keys.iter().any(|key| key.rule.is_none() && key.change().is_some())
+    }
+
+    pub fn changes_a_template(&self) -> bool {
+        self.decision.keys.iter().any(|key| key.place.is_template() && key.change().is_some())
+    }
+
+    /// The differences in words, the record's among them.
+    pub fn findings(&self, settings: &Settings) -> Vec<Finding> {
+        let object = self.item.object();
+        let finding = |&(index, difference): &(usize, Difference)| {
+            let key = &self.decision.keys[index];
+            Finding {
+                difference,
+                place: object[key.place].name.to_string(),
+                field: key.field.plural(),
+                key: key.key.clone(),
+                current: key.current(&object).map(str::to_owned),
+                wanted: key.wanted.clone(),
+                rule: key.rule_name(settings).to_owned(),
+                reason: reason(key, difference),
+            }
+        };
+        let mut findings = Vec::from_iter(self.differences.iter().map(finding));
+        if let Some(change) = self.decision.record.change(&settings.options.record_annotation) {
+            let current = object.metadata().annotations.get(change.key);
+            let record = Finding {
+                difference: Difference::between(current, change.value),
+                place: Place::OWN.into(),
+                field: change.field.plural(),
+                key: change.key.to_owned(),
+                current: current.map(str::to_owned),
+                wanted: change.value.map(str::to_owned),
+                rule: "prune".into(),
+                reason: "the record of the keys that prune may remove".into(),
+            };
+            findings.insert(findings.partition_point(|it| it.place == Place::OWN), record);
+        }
+        findings
+    }
+}
+
+fn difference(attributes: &Attributes<'_>, key: &KeyDecision) -> Option<Difference> {
+    let is_stored = matches!(attributes.operation, Operation::Stored { .. });
+    Some(match &key.outcome {
+        Outcome::Settled | Outcome::Kept | Outcome::Restored { .. } => return None,
+        Outcome::Held(guard) if is_stored && guard.is_routine(attributes.object) => return None,
+        Outcome::Held(_) | Outcome::Tolerated => Difference::Held,
+        Outcome::Refused | Outcome::RefusedHold(_) => Difference::Rejected,
+        Outcome::Deferred => Difference::PendingRollout,
+        Outcome::Applied | Outcome::Overruled => {
+            Difference::between(key.current(attributes.object), key.wanted.as_deref())
+        }
+    })
+}
+
+fn reason(key: &KeyDecision, difference: Difference) -> String {
+    String::from(match (difference, key.guard(), key.rule) {
+        (Difference::Held, Some(guard), _) => return guard.to_string(),
+        (Difference::Held, None, _) => "the rule requires it, and the source has no value",
+        (Difference::Rejected, ..) => "admission refuses this",
+        (Difference::PendingRollout, ..) => {
+            "the template changes with the next rollout, or with sync --templates"
+        }
+        (Difference::Missing, ..) => "the object lacks it",
+        (Difference::Conflicting, ..) => "the rule's value wins",
+        (Difference::Stale, _, Some(_)) => "the source does not grant it",
+        (Difference::Stale, _, None) => "no rule wants it any more",
+    })
+}

@@ -1,0 +1,98 @@
+//! What `status` and `preview` report. These types are the JSON output, which `docs/plugin.md`
+//! describes: fields may be added, and none may change its meaning.
+
+mod object;
+mod tally;
+
+use std::collections::BTreeMap;
+
+pub use object::{Details, Group, ObjectReport};
+use propagator_kubernetes::Unlisted;
+use serde::Serialize;
+use serde_json::Value;
+pub use tally::survey;
+
+use crate::coverage::KeyReport;
+
+pub const VERSION: u32 = 1;
+
+pub fn now() -> String {
+    k8s_openapi::jiff::Timestamp::now().strftime("%FT%TZ").to_string()
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub version: u32,
+    pub generated_at: String,
+    pub clusters: Vec<ClusterReport>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ClusterReport {
+    pub context: String,
+    pub error: Option<String>,
+    /// False after an error, or where a kind could not be listed.
+    pub complete: bool,
+    pub unlisted: Vec<Unlisted>,
+    pub settings: Value,
+    pub keys: Vec<KeyReport>,
+    pub totals: Counts,
+    /// Objects with a held key, whatever else is true of them.
+    pub with_held_keys: usize,
+    /// The same by reason.
+    pub holds: BTreeMap<&'static str, usize>,
+    pub skipped: usize,
+    /// Each namespace's self-service annotation.
+    #[serde(skip)]
+    pub choices: BTreeMap<String, String>,
+    pub namespaces: Vec<NamespaceReport>,
+    pub rules: Vec<RuleReport>,
+    /// In JSON, the objects that have a finding or an error.
+    #[serde(rename = "objects", serialize_with = "object::each_object")]
+    pub groups: Vec<Group>,
+}
+
+/// Every object counts once, under the worst that is true of it.
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Counts {
+    /// All but the unaffected.
+    pub objects: usize,
+    pub up_to_date: usize,
+    pub pending_rollout: usize,
+    pub held: usize,
+    pub drifting: usize,
+    pub failed: usize,
+    pub unaffected: usize,
+    /// The whole percent that neither drifts nor failed. `None` if that is not known.
+    pub coverage: Option<usize>,
+}
+
+#[derive(Serialize)]
+pub struct NamespaceReport {
+    pub name: String,
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+pub enum RuleState {
+    Completed,
+    Propagating,
+    Failed,
+    Suspended,
+}
+
+#[derive(Serialize)]
+pub struct RuleReport {
+    pub name: String,
+    pub state: RuleState,
+    pub priority: i64,
+    pub from: String,
+    pub labels: Vec<String>,
+    pub annotations: Vec<String>,
+    #[serde(flatten)]
+    pub counts: Counts,
+}

@@ -1,0 +1,203 @@
+//! One policy at work on one cluster.
+
+mod kinds;
+mod view;
+
+use std::sync::Arc;
+
+use hyper::body::Bytes;
+use propagator_admission::{Cause, Cluster, LookupFailure, Reference};
+use propagator_kubernetes::api::{Api, ApiError, Resource};
+use propagator_kubernetes::store::{Item, ObjectKey};
+use propagator_kubernetes::{Cache, Fetched, Kinds, Loaded};
+use propagator_labels::{Attributes, Decision, Failure, Operation, User, evaluate};
+
+use self::view::{Reads, View};
+use crate::assessment::Assessment;
+use crate::policy::Policy;
+
+/// Clones share their cache.
+#[derive(Clone)]
+pub struct Session {
+    /// `None` for files without a cluster.
+    pub api: Option<Api>,
+    pub policy: Arc<Policy>,
+    pub cache: Arc<Cache>,
+    /// Off with `--force`.
+    pub protects_dependents: bool,
+    /// A source as it would be after a change, in place of the stored one.
+    pub draft: Option<Arc<Item>>,
+}
+
+/// What an object is taken for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// A manifest that is about to be created.
+    New,
+    Stored,
+    StoredWithTemplates,
+}
+
+impl Session {
+    pub fn new(api: Option<Api>, policy: Arc<Policy>) -> Self {
+        Self {
+            api,
+            cache: Arc::new(Cache::new(policy.settings.clone())),
+            policy,
+            protects_dependents: true,
+            draft: None,
+        }
+    }
+
+    pub fn api(&self) -> Result<&Api, ApiError> {
+        self.api.as_ref().ok_or_else(|| ApiError::NoAnswer("there is no cluster".into()))
+    }
+
+    pub fn item(&self, key: &ObjectKey) -> Option<Arc<Item>> {
+        self.cache.store().get(key).ok().cloned()
+    }
+
+    /// Evaluates `item`, after fetching whatever the engine asks for that is not known yet.
+    pub async fn assess(&self, item: &Arc<Item>, role: Role) -> Assessment {
+        let (assessment, reads) =
+            self.with_fetches(|cluster| self.decide(item, role, cluster)).await;
+        completed(assessment, reads)
+    }
+
+    /// Splits `items` into runs for which one assessment holds, as for the Pods of a ReplicaSet.
+    pub fn replicas<'i>(&self, items: &'i [Arc<Item>]) -> Vec<&'i [Arc<Item>]> {
+        let nodes_matter =
+            self.policy.settings.copies_from(propagator_labels::settings::Source::Node);
+        let are_alike = |a: &Arc<Item>, b: &Arc<Item>| {
+            a.key.is_pod()
+                && a.key.namespace == b.key.namespace
+                && a.packed.is_replica_of(&b.packed)
+                && !nodes_matter
+        };
+        items.chunk_by(are_alike).collect()
+    }
+
+    /// Like [`Self::assess`], without any call. `None` if that is not enough.
+    pub fn assess_from_cache(&self, item: &Arc<Item>, role: Role) -> Option<Assessment> {
+        let (assessment, reads) = self.in_view(&[], |cluster| self.decide(item, role, cluster));
+        reads.missed.is_empty().then(|| completed(assessment, reads))
+    }
+
+    /// What `ask` makes of the cluster, once all that it asks for is there.
+    pub async fn ask<T>(&self, ask: impl Fn(&dyn Cluster) -> T) -> T {
+        self.with_fetches(ask).await.0
+    }
+
+    async fn with_fetches<T>(&self, ask: impl Fn(&dyn Cluster) -> T) -> (T, Reads) {
+        let mut fetched = Vec::new();
+        loop {
+            let (answer, reads) = self.in_view(&fetched, &ask);
+            if reads.missed.is_empty() {
+                return (answer, reads);
+            }
+            fetched.extend(reads.fetched);
+            for reference in reads.missed {
+                let found = match &self.api {
+                    Some(api) => self.cache.fetch(api, &reference).await,
+                    None => Err(Cause::NoCluster),
+                };
+                fetched.push((reference, found));
+            }
+        }
+    }
+
+    fn in_view<T>(
+        &self,
+        fetched: &[(Reference, Fetched)],
+        ask: impl Fn(&dyn Cluster) -> T,
+    ) -> (T, Reads) {
+        let (cache, store) = (&*self.cache, &self.cache.store());
+        let view = View {
+            cache,
+            store,
+            fetched,
+            protects_dependents: self.protects_dependents,
+            draft: self.draft.as_ref(),
+            reads: Default::default(),
+        };
+        (ask(&view), view.reads.into_inner())
+    }
+
+    fn decide(&self, item: &Arc<Item>, role: Role, cluster: &dyn Cluster) -> Assessment {
+        let (settings, object) = (&self.policy.settings, &item.object());
+        let attributes = role.attributes(object, item.key.namespace());
+        let decision = match self.is_sent_to_webhook(&attributes, cluster) {
+            Ok(true) => evaluate(settings, attributes, cluster),
+            Ok(false) => Decision::empty(settings),
+            Err(failure) => {
+                Decision { failures: vec![Failure::Lookup(failure)], ..Decision::empty(settings) }
+            }
+        };
+        Assessment::new(item.clone(), &attributes, decision)
+    }
+
+    /// Whether the policy's own selectors let the object through.
+    pub fn is_sent_to_webhook(
+        &self,
+        attributes: &Attributes<'_>,
+        cluster: &dyn Cluster,
+    ) -> Result<bool, LookupFailure> {
+        let (selector, labels) =
+            (&self.policy.namespace_selector, &attributes.object.metadata().labels);
+        match attributes.namespace {
+            _ if !self.policy.selects_object(labels) => Ok(false),
+            Some(name) if !selector.is_empty() => {
+                let target = Reference::core("Namespace", None, name);
+                let namespace =
+                    cluster.get(&target).map_err(|cause| LookupFailure { target, cause })?;
+                Ok(selector.matches(&namespace.metadata().labels))
+            }
+            _ => Ok(!attributes.object.kind.is("", "Namespace") || selector.matches(labels)),
+        }
+    }
+
+    /// Lists `kinds` once. A kind that fails is noted, and the others go on.
+    pub async fn load(&self, kinds: Kinds, concurrency: usize) -> anyhow::Result<Loaded> {
+        let mut loaded = self.cache.load(self.api()?, kinds, concurrency).await?;
+        loaded.unlisted_dependents.take_if(|_| !self.protects_dependents);
+        Ok(loaded)
+    }
+
+    /// Reads an object anew, and returns its text. One that is gone leaves the store.
+    pub async fn refresh(
+        &self,
+        resource: &Arc<Resource>,
+        key: &ObjectKey,
+    ) -> Result<Bytes, ApiError> {
+        self.cache.refresh(self.api()?, resource, key).await
+    }
+
+    pub async fn refresh_namespace(&self, name: &str) -> Result<(), ApiError> {
+        self.refresh(&Arc::new(Resource::namespaces()), &ObjectKey::of_namespace(name))
+            .await
+            .map(drop)
+    }
+}
+
+impl Role {
+    pub fn attributes<'a>(
+        self,
+        object: &'a propagator_admission::Object<'a>,
+        namespace: Option<&'a str>,
+    ) -> Attributes<'a> {
+        let operation = match self {
+            Self::New => Operation::Create,
+            _ => Operation::Stored { write_templates: self == Self::StoredWithTemplates },
+        };
+        Attributes { object, namespace, operation, user: User::Untrusted }
+    }
+}
+
+fn completed(assessment: Assessment, reads: Reads) -> Assessment {
+    Assessment {
+        used_a_fetch: !reads.fetched.is_empty(),
+        has_failed_fetch: reads.fetched.iter().any(|(_, found)| found.is_err()),
+        selectable_keys: reads.selectable_keys.into_iter().collect(),
+        ..assessment
+    }
+}
