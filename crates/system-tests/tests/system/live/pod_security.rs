@@ -204,6 +204,20 @@ fn a_pod_with_its_own_drop_list_can_be_applied_again() {
 }
 
 #[test]
+fn a_move_to_server_side_apply_has_to_force_its_conflict_once() {
+    let sandbox = Sandbox::new("moved-list");
+    let _webhook = restrict(&sandbox);
+    let mut pod = sandbox.workload("Pod", "{app: a}");
+    pod["spec"]["containers"][0]["securityContext"] = yaml("capabilities: {drop: [MKNOD]}");
+    sandbox.send("apply", &pod);
+
+    let apply = "apply --server-side";
+    sandbox.run(&format!("kubectl {apply} -f -"), &pod.to_string()).exits(1).says("1 conflict");
+    sandbox.send(&format!("{apply} --force-conflicts"), &pod);
+    sandbox.send(apply, &pod);
+}
+
+#[test]
 fn a_real_edit_of_a_drop_list_is_still_refused() {
     let sandbox = Sandbox::new("edited-list");
     let _webhook = restrict(&sandbox);
