@@ -36,7 +36,7 @@ REQUEST = test_data/deployment.yaml
 SETTINGS = test_data/settings.json
 NAMESPACE = test_data/namespace.yaml
 
-.PHONY: demo playground test unit-tests e2e-tests cluster-test release-test kpt-test lint schema bench bench-cluster fuzz dist clean
+.PHONY: demo playground test unit-tests e2e-tests cluster-test release-test kpt-test lint schema bench bench-admission bench-cluster fuzz dist clean
 .PHONY: testhost versions-test push console pod-security-demo lives break-guards programs promtool browser always
 
 .tools/%/installed:
@@ -147,6 +147,12 @@ bench: policy.wasm pod-security.wasm
 	cargo build --locked --release $(BENCH_PACKAGES)
 	$(TARGET)/release/bench-module policy.wasm $(WASM)/bench_baseline.wasm $(WASM)/bench_floor.wasm \
 		pod-security.wasm $(WASM)/bench_security_baseline.wasm
+
+# POLICY_MODULE=PATH measures another build. Waiting for reads sets the pace, so a debug build will do.
+bench-admission: $(if $(POLICY_MODULE),,annotated-policy.wasm) programs .tools/cluster/installed
+	scripts/cargo-wasm build --locked --profile wasm -p bench-baseline
+	"$(KWCTL)" annotate -m bench/baseline/metadata.yml -o $(WASM)/textbook.wasm $(WASM)/bench_baseline.wasm
+	$(TARGET)/debug/bench-admission $(WASM)/textbook.wasm $(ONLY)
 
 bench-cluster: .tools/cluster/installed
 	cargo build --locked --release $(BENCH_PACKAGES)

@@ -10,9 +10,30 @@ use testhost::cluster::free_port;
 use crate::browser::get;
 use crate::program::{command, run};
 use crate::sandbox::Sandbox;
-use crate::{until, yaml};
+use crate::{documents, until, yaml};
 
 pub const CHART: &str = "charts/namespace-label-propagator";
+
+/// What the chart renders for the label policy.
+pub struct Rendered {
+    /// The `spec` of the ClusterAdmissionPolicy.
+    pub policy_spec: Value,
+    /// The policy server's role and its binding.
+    pub rbac: Vec<Value>,
+}
+
+impl Rendered {
+    /// `settings` come on top of the chart's own. Every other value is the default.
+    pub fn with_settings(settings: &Value) -> Self {
+        let values = json!({"module": "m", "settings": settings});
+        let mut helm = command(&format!("helm template labels {CHART} -n labels -f -"));
+        let mut objects = documents(&run(&mut helm, values.to_string()).exits(0).stdout);
+        let policy = objects.iter().find(|object| object["kind"] == "ClusterAdmissionPolicy");
+        let policy_spec = policy.unwrap()["spec"].clone();
+        objects.retain(|object| object["apiVersion"] == "rbac.authorization.k8s.io/v1");
+        Self { policy_spec, rbac: objects }
+    }
+}
 
 /// The chart, installed for one sandbox's namespace alone.
 pub struct Release<'s> {
