@@ -1,6 +1,9 @@
 //! The test host is as true to Kubewarden as the other tests need it to be. With `POLICY_SERVER`,
 //! the same tests show that it is.
 
+mod drain;
+mod usage;
+
 use std::sync::Arc;
 use std::time::Duration;
 
