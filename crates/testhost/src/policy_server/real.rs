@@ -45,12 +45,9 @@ impl Server {
             format!("--policies-download-dir={home}"),
             // With a file that is missing it only warns. With none, it asks Sigstore for its keys.
             format!("--sigstore-trust-config={home}/no-trust-root.json"),
-            "--log-no-color".into(),
         ];
         let process = Process::start("env", &arguments, folder.path().join("log"))?;
-        // It listens only when it has compiled the module and checked the settings.
-        wait_for("policy-server", || TcpStream::connect((Ipv4Addr::LOCALHOST, port)).ok())
-            .with_context(|| process.last_words())?;
+        wait_until_listening(&process, port).with_context(|| process.last_words())?;
         Ok(Self { port, _process: process, _folder: folder })
     }
 
@@ -71,6 +68,15 @@ impl Server {
         ensure!(status.is_success(), "policy-server: {status}: {}", String::from_utf8_lossy(&body));
         Ok(body)
     }
+}
+
+/// The server listens only when it has compiled the module and checked the settings.
+fn wait_until_listening(process: &Process, port: u16) -> anyhow::Result<()> {
+    let is_listening = || TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok();
+    let has_failed = || process.last_words().lines().any(|line| line.starts_with("Error: "));
+    wait_for("policy-server", || (is_listening() || has_failed()).then_some(()))?;
+    ensure!(!has_failed(), "policy-server did not start");
+    Ok(())
 }
 
 /// Returns a value for `KUBECONFIG`. The server has no flag for the context, but of several files
