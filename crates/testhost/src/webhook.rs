@@ -160,10 +160,12 @@ async fn respond(
     };
     let (status, body) = match answer.await {
         Ok(review) => (http::StatusCode::OK, review),
-        Err(error) => (
-            http::StatusCode::BAD_REQUEST,
-            json!({"message": error.to_string()}).to_string().into(),
-        ),
+        Err(error) => {
+            // The API server tells its client only that the call failed.
+            eprintln!("the webhook could not answer: {error:#}");
+            let body = json!({"message": error.to_string()});
+            (http::StatusCode::BAD_REQUEST, body.to_string().into())
+        }
     };
     let mut response = http::Response::new(Full::from(body));
     *response.status_mut() = status;

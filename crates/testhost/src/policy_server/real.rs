@@ -18,7 +18,7 @@ const POLICY_ID: &str = "policy";
 /// Fields drop in this order.
 pub struct Server {
     port: u16,
-    _process: Process,
+    process: Process,
     _folder: ScratchDir,
 }
 
@@ -48,12 +48,18 @@ impl Server {
         ];
         let process = Process::start("env", &arguments, folder.path().join("log"))?;
         wait_until_listening(&process, port).with_context(|| process.last_words())?;
-        Ok(Self { port, _process: process, _folder: folder })
+        Ok(Self { port, process, _folder: folder })
+    }
+
+    /// A failure comes with the end of the server's log.
+    pub(super) async fn validate(&self, review: Bytes) -> anyhow::Result<Bytes> {
+        let answer = self.post(review).await;
+        answer.with_context(|| format!("policy-server logged:\n{}\n", self.process.last_words()))
     }
 
     /// Each request has a connection of its own. It closes when the caller stops waiting, as the
     /// API server's does.
-    pub(super) async fn validate(&self, review: Bytes) -> anyhow::Result<Bytes> {
+    async fn post(&self, review: Bytes) -> anyhow::Result<Bytes> {
         let stream = tokio::net::TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).await?;
         stream.set_nodelay(true)?;
         let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
