@@ -39,6 +39,22 @@ fn a_deleted_job_is_untouched_and_lets_its_namespace_go() {
 }
 
 #[test]
+fn a_finalizer_is_removed_without_a_look_up() {
+    let mut sandbox = Sandbox::new("no-look-up");
+    let mut pod = sandbox.workload("Pod", "{app: web}");
+    pod["spec"]["nodeName"] = "unread".into();
+    pod["metadata"]["finalizers"] = json!(["example.com/hold"]);
+    sandbox.send("create", &pod);
+    let from_node = "rules: [{name: racks, from: node, labels: [rack]}]";
+    sandbox.admit_as(RESTRICTED_POLICY_SERVER, from_node, &[]);
+    // Each look-up fails here, and so shows as a warning.
+    sandbox.kubectl("annotate pod/pod edited=yes").says("RBAC forbids it");
+    sandbox.kubectl("delete pod/pod --wait=false");
+    let release = r#"patch pod/pod --type=merge -p {"metadata":{"finalizers":null}}"#;
+    assert_eq!(sandbox.kubectl(release).stderr, "");
+}
+
+#[test]
 fn a_made_up_deletion_timestamp_does_not_escape_the_policy() {
     let sandbox = admitting("not-deleted", TEAM);
     for (name, verb) in [("created", "create"), ("applied", "apply --server-side")] {
@@ -173,6 +189,16 @@ fn orphaned_pods_are_adopted_by_the_workload_that_is_made_again() {
     assert_eq!(team(&sandbox.only("pods")), Some("mine"));
     sandbox.send("create", &replica_set);
     until("the adoption", || sandbox.only("pods")["metadata"]["ownerReferences"].is_array());
+}
+
+#[test]
+fn a_replica_set_keeps_its_template_while_it_loses_its_owner() {
+    let sandbox = admitting("orphaned-template", TEAM);
+    sandbox.create("Deployment");
+    sandbox.pods(1);
+    sandbox.relabel(Some("new"));
+    sandbox.kubectl("delete deployment/deployment --cascade=orphan");
+    assert_eq!(template_team(&sandbox.only("replicasets")), Some("old"));
 }
 
 #[test]

@@ -79,6 +79,9 @@ fn a_sync_of_templates_can_be_undone() {
 #[test]
 fn a_stateful_set_scales_though_its_claim_template_has_the_old_value() {
     let sandbox = under_the_cost_recipe("claims");
+    let mut refusing = yaml(&recipe("cost-allocation"));
+    refusing["rules"][0]["onConflict"] = "reject".into();
+    sandbox.resettle(&refusing);
     let mut stateful_set = sandbox.workload("StatefulSet", "{app: db}");
     stateful_set["spec"]["volumeClaimTemplates"] = yaml(
         "[{metadata: {name: data, labels: {cost-center: old}}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]",
