@@ -18,7 +18,7 @@ const POLICY_ID: &str = "policy";
 /// Fields drop in this order.
 pub struct Server {
     port: u16,
-    _process: Process,
+    process: Process,
     _folder: ScratchDir,
 }
 
@@ -45,18 +45,21 @@ impl Server {
             format!("--policies-download-dir={home}"),
             // With a file that is missing it only warns. With none, it asks Sigstore for its keys.
             format!("--sigstore-trust-config={home}/no-trust-root.json"),
-            "--log-no-color".into(),
         ];
         let process = Process::start("env", &arguments, folder.path().join("log"))?;
-        // It listens only when it has compiled the module and checked the settings.
-        wait_for("policy-server", || TcpStream::connect((Ipv4Addr::LOCALHOST, port)).ok())
-            .with_context(|| process.last_words())?;
-        Ok(Self { port, _process: process, _folder: folder })
+        wait_until_listening(&process, port).with_context(|| process.last_words())?;
+        Ok(Self { port, process, _folder: folder })
+    }
+
+    /// A failure comes with the end of the server's log.
+    pub(super) async fn validate(&self, review: Bytes) -> anyhow::Result<Bytes> {
+        let answer = self.post(review).await;
+        answer.with_context(|| format!("policy-server logged:\n{}\n", self.process.last_words()))
     }
 
     /// Each request has a connection of its own. It closes when the caller stops waiting, as the
     /// API server's does.
-    pub(super) async fn validate(&self, review: Bytes) -> anyhow::Result<Bytes> {
+    async fn post(&self, review: Bytes) -> anyhow::Result<Bytes> {
         let stream = tokio::net::TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).await?;
         stream.set_nodelay(true)?;
         let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
@@ -71,6 +74,15 @@ impl Server {
         ensure!(status.is_success(), "policy-server: {status}: {}", String::from_utf8_lossy(&body));
         Ok(body)
     }
+}
+
+/// The server listens only when it has compiled the module and checked the settings.
+fn wait_until_listening(process: &Process, port: u16) -> anyhow::Result<()> {
+    let is_listening = || TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok();
+    let has_failed = || process.last_words().lines().any(|line| line.starts_with("Error: "));
+    wait_for("policy-server", || (is_listening() || has_failed()).then_some(()))?;
+    ensure!(!has_failed(), "policy-server did not start");
+    Ok(())
 }
 
 /// Returns a value for `KUBECONFIG`. The server has no flag for the context, but of several files
