@@ -28,5 +28,6 @@ mod self_service;
 mod services;
 mod settings;
 mod support;
+mod taking_back;
 mod terminating;
 mod wide;

@@ -190,8 +190,10 @@ impl Case {
         let response: Value =
             serde_json::from_slice(&validate(payload, self)).expect("the response is JSON");
         let mutated = response.get("mutated_object");
+        let object = mutated.unwrap_or(&self.request["object"]).clone();
         Reply {
-            object: mutated.unwrap_or(&self.request["object"]).clone(),
+            listed: object["metadata"]["annotations"][RECORD].as_str().map(without_former_values),
+            object,
             is_mutated: mutated.is_some(),
             warnings: serde_json::from_value(response["warnings"].clone()).unwrap_or_default(),
             calls: self.calls.take(),
@@ -315,6 +317,11 @@ pub struct Reply {
     pub is_mutated: bool,
     pub warnings: Vec<String>,
     pub calls: Vec<Value>,
+    listed: Option<String>,
+}
+
+fn without_former_values(record: &str) -> String {
+    record.split_once(",\"before\":").map_or(record.to_owned(), |(listed, _)| format!("{listed}}}"))
 }
 
 impl Reply {
@@ -375,7 +382,8 @@ impl Reply {
         self
     }
 
+    /// The record without its former values, which `tests/policy/taking_back.rs` is about.
     pub fn record(&self) -> Option<&str> {
-        self.object["metadata"]["annotations"][RECORD].as_str()
+        self.listed.as_deref()
     }
 }

@@ -62,14 +62,11 @@ pub(super) fn admit<'a>(
 
 /// The Pod's record with the added keys. Nothing is taken out, since a Binding removes nothing.
 fn extended_record(settings: &Settings, pod: &Object<'_>, decision: &Decision) -> Option<String> {
-    let mut keys = Record::of(pod, &settings.options).ok()?.into_keys();
-    let recorded = keys.len();
+    let record = Record::of(pod, &settings.options).ok()?;
+    let mut added = Vec::new();
     for change in decision.keys.iter().filter_map(|step| step.change()) {
-        keys.push(Recorded {
-            place: Place::OWN.to_owned(),
-            field: change.field,
-            key: change.key.to_owned(),
-        });
+        let key = change.key.to_owned();
+        added.push(Recorded { place: Place::OWN.to_owned(), field: change.field, key });
     }
-    (keys.len() > recorded).then(|| Record::new(keys).to_text())?
+    if added.is_empty() { None } else { record.with_added_keys(added).to_text() }
 }

@@ -19,6 +19,8 @@ pub struct Decision {
     pub notices: Vec<Notice>,
     /// Empty if the object is admitted.
     pub refusals: Vec<Refusal>,
+    /// While backing out, how many keys are removed because no record tells what stood there.
+    pub removals_without_a_former_value: usize,
 }
 
 /// One key in one place.
@@ -277,6 +279,7 @@ impl Decision {
             failed_rules: Vec::new(),
             notices: Vec::new(),
             refusals: Vec::new(),
+            removals_without_a_former_value: 0,
         }
     }
 

@@ -4,14 +4,16 @@
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
+use propagator_admission::text::fingerprint;
 use propagator_admission::{Field, Object};
 
 use super::attributes::{Attributes, Operation, User};
 use super::decision::{Decision, Notice, RecordChange};
+use super::former::Former;
 use super::guards;
 use super::lookups::Lookups;
 use super::record::Record;
-use crate::settings::{Action, Settings};
+use crate::settings::{Action, Options, Settings};
 
 /// The keys that were in a record before this request, in any place.
 type KnownKeys = BTreeSet<(Field, String)>;
@@ -60,6 +62,58 @@ fn known_keys<'o>(
     keys
 }
 
+/// Stands for the version of the object that a user's UPDATE replaces. `None` for any other request.
+pub(super) fn origin_of_update(options: &Options, attributes: &Attributes<'_>) -> Option<String> {
+    let (Operation::Update { old } | Operation::Rollback { old, .. }) = attributes.operation else {
+        return None;
+    };
+    let uid = old.uid.as_deref().unwrap_or_default();
+    let record = Record::text_of(old, options).unwrap_or_default();
+    Some(format!("{:016x}", fingerprint(&[uid, record].concat())))
+}
+
+/// Whether `sent` is the record that we made of this very UPDATE. A user can compute that too, and
+/// gains nothing: a former value is what the user sent, so they could as well send it as the key's value.
+pub(super) fn is_second_pass(
+    options: &Options,
+    attributes: &Attributes<'_>,
+    sent: &Record,
+) -> bool {
+    sent.formers.origin.is_some() && sent.formers.origin == origin_of_update(options, attributes)
+}
+
+/// Whether an UPDATE's record tells a former value that the stored object does not bear out.
+fn is_invented(former: &Former, old: &Object<'_>, old_record: &Record) -> bool {
+    let Former { place, field, key, value } = former;
+    let known = if old_record.knows(place, *field, key) {
+        old_record.formers.get(place, *field, key)
+    } else {
+        let old_place = old.places().iter().find(|candidate| candidate.name == *place);
+        Some(old_place.and_then(|old_place| old_place.metadata.get(*field, key)))
+    };
+    known != Some(value.as_deref())
+}
+
+/// Takes the invented former values out of `record`, and returns whether there were any.
+fn drop_invented_values(
+    settings: &Settings,
+    attributes: &Attributes<'_>,
+    record: &mut Record,
+) -> bool {
+    let options = &settings.options;
+    let Some(old) = attributes.old() else { return false };
+    // Nothing is ever put back from a copied record.
+    if is_second_pass(options, attributes, record)
+        || guards::has_copied_annotations(&settings.projection, attributes)
+    {
+        return false;
+    }
+    let old_record = Record::of(old, options).unwrap_or_default();
+    let count = record.formers.entries().len();
+    record.formers.retain(|former| !is_invented(former, old, &old_record));
+    record.formers.entries().len() < count
+}
+
 /// Checks the record that the object would be stored with. It runs after all else, because an
 /// object that no rule serves, and a backfill, keep the record that they were sent with.
 pub(super) fn check_record(
@@ -89,8 +143,10 @@ pub(super) fn check_record(
         RecordChange::Remove => None,
     };
     let Some(Ok(mut record)) = text.map(|text| Record::read(text, options)) else { return };
-    if let Some(key) = drop_forged_keys(settings, attributes, lookups, &mut record) {
+    let forged_key = drop_forged_keys(settings, attributes, lookups, &mut record);
+    let had_invented_values = drop_invented_values(settings, attributes, &mut record);
+    if forged_key.is_some() || had_invented_values {
         decision.record = RecordChange::to(record.to_text());
-        decision.notices.push(Notice::ForgedRecord { key });
     }
+    decision.notices.extend(forged_key.map(|key| Notice::ForgedRecord { key }));
 }

@@ -1,29 +1,44 @@
 //! What `prune` knows of one object: which keys were ours, and so may be removed.
 
-use propagator_admission::{Field, Object, Place, limits};
+use propagator_admission::{Field, Object, Place, Shared, limits};
 
 use super::attributes::{Attributes, Operation};
 use super::decision::{Decision, Notice, RecordChange};
+use super::former::{Former, Formers};
 use super::lookups::{Lineage, Lookups};
 use super::record::{Record, Recorded, Unreadable};
 use super::removed::Removed;
+use super::taking_back::TakingBack;
 use super::wanted::{Want, Wanted};
 use super::{foreign, forgery, guards};
-use crate::settings::{Action, OnConflict, Settings};
+use crate::settings::{Action, OnConflict, Options, Settings};
 
 const OWN: &str = Place::OWN;
 
 #[derive(Default)]
 pub(super) struct Managed {
-    /// From `oldObject` on an UPDATE, so that dropping the annotation hides nothing.
+    /// The keys that are ours: those of `stored`, and those that the object has from its owners.
     pub trusted: Record,
-    /// From the object as it arrived. It keeps a key ours, but never gets one removed.
+    /// The object's own record. On an UPDATE it is that of `oldObject`, so that dropping the
+    /// annotation hides nothing.
+    pub stored: Record,
+    /// The record of the object as it arrived. It keeps a key ours, but never gets one removed.
     pub claimed: Record,
-    /// What a Pod's own record lists, without its owners'. `None` for any other kind.
-    of_pod: Option<Record>,
-    /// False after any failed look-up.
+    /// Whether `claimed` is what we made of this very UPDATE in an earlier pass.
+    pub is_second_pass: bool,
+    /// It is false after any failed look-up.
     pub may_remove: bool,
+    /// It is set while backing out.
+    pub taking_back: Option<TakingBack>,
+    is_pod: bool,
     is_written: bool,
+}
+
+/// What the places of an object contribute to its new record.
+#[derive(Default)]
+pub(super) struct Noted {
+    pub keys: Vec<Recorded>,
+    pub formers: Vec<Former>,
 }
 
 impl Managed {
@@ -34,68 +49,51 @@ impl Managed {
         wanted: &Wanted<'_>,
         decision: &mut Decision,
     ) -> Self {
-        if !settings.options.prune {
+        let options = &settings.options;
+        let object = attributes.object;
+        if !options.prune {
             return Self::default();
         }
         let is_copy = guards::has_copied_annotations(&settings.projection, attributes);
         // Under `action: validate` nothing would ever write the record, so it could never be right.
-        let is_written = settings.options.action == Action::Mutate
+        let is_written = options.action == Action::Mutate
             && !is_copy
-            && !foreign::compares_own_metadata(&settings.options, attributes.object);
-        let stored = attributes.old().unwrap_or(attributes.object);
-        let mut record = match Record::of(stored, &settings.options) {
-            Ok(record) => record,
-            Err(Unreadable::Damaged) => {
-                decision.notices.push(Notice::DamagedRecord);
-                Record::default()
-            }
-            Err(Unreadable::Newer) => {
-                decision.notices.push(Notice::NewerRecord);
-                let text = Record::text_of(stored, &settings.options);
-                let is_lost = text != Record::text_of(attributes.object, &settings.options);
-                if is_lost && is_written {
-                    decision.record = RecordChange::to(text.map(str::to_owned));
-                }
-                return Self::default();
-            }
+            && !foreign::compares_own_metadata(options, object);
+        let Some(mut stored) = stored_record(options, attributes, is_written, decision) else {
+            return Self::default();
         };
         // A new object brings its own record. An earlier webhook may have added a label that it lists.
         if matches!(attributes.operation, Operation::Create)
-            && let Some(key) = forgery::drop_forged_keys(settings, attributes, lookups, &mut record)
+            && let Some(key) = forgery::drop_forged_keys(settings, attributes, lookups, &mut stored)
             && is_written
         {
             decision.notices.push(Notice::ForgedRecord { key });
         }
-        let mut removed = std::mem::take(&mut record.removed);
-        removed.retain(|_| attributes.old().is_some());
-        let claimed = Record::of(attributes.object, &settings.options).unwrap_or_default();
+        // A new object has no revisions that could bring a value back.
+        stored.removed.retain(|_| attributes.old().is_some());
+        let claimed = Record::of(object, options).unwrap_or_default();
+
         let is_spared_its_owners = is_up_to_date_pod(settings, attributes, lookups, wanted)
-            && [&record, &claimed].iter().all(|record| lists_only_wanted_keys(record, wanted));
-        let of_pod = attributes.object.is_pod().then(|| record.clone());
-        let mut trusted = record.into_keys();
-        if is_copy {
-            trusted = from_deployment(trusted, attributes.object);
-        }
+            && [&stored, &claimed].iter().all(|record| lists_only_wanted_keys(record, wanted));
         let no_owners = Lineage::default();
         let lineage = if is_spared_its_owners { &no_owners } else { lookups.lineage() };
-        for owner in &lineage.owners {
-            let record = Record::of(owner, &settings.options).unwrap_or_default();
-            trusted.extend(from_old_templates(&record, attributes.object));
-            let keys = record.into_keys();
-            if is_copy {
-                // Only the newest ReplicaSet's copy is kept current.
-                trusted.append(&mut from_deployment(keys, attributes.object));
-            } else {
-                let inherited = keys.into_iter().filter(|recorded| recorded.place != OWN);
-                trusted
-                    .extend(inherited.map(|recorded| Recorded { place: OWN.into(), ..recorded }));
-            }
-        }
+        let with_record =
+            |owner: &Shared| (owner.clone(), Record::of(owner, options).unwrap_or_default());
+        let mut owners: Vec<_> = lineage.owners.iter().map(with_record).collect();
+
+        let keys = keys_that_are_ours(options, object, is_copy, &stored, &owners);
+        let trusted = Record::new(keys).remembering(stored.removed.clone());
+        owners.retain(|(owner, _)| {
+            !owner.kind.is("apps", "ReplicaSet") || owner.controller.is_none()
+        });
         Self {
-            trusted: Record::new(trusted).remembering(removed),
+            trusted,
+            stored,
+            is_second_pass: forgery::is_second_pass(options, attributes, &claimed),
             claimed,
-            of_pod,
             may_remove: lineage.gap.is_none() && lookups.failures().is_empty(),
+            taking_back: options.takes_back.then_some(TakingBack { owners, is_copy }),
+            is_pod: object.is_pod(),
             is_written,
         }
     }
@@ -107,7 +105,8 @@ impl Managed {
     /// Whether a key that a rule still wants stays in the record for having been there. A Pod goes by
     /// its own record alone, so that the result is the same whether its owners were read or not.
     pub fn still_lists(&self, place: &str, field: Field, key: &str) -> bool {
-        self.of_pod.as_ref().unwrap_or(&self.trusted).has(place, field, key)
+        let record = if self.is_pod { &self.stored } else { &self.trusted };
+        record.has(place, field, key)
     }
 
     /// Puts the new record into `decision`, if it differs from the object's.
@@ -115,29 +114,88 @@ impl Managed {
         &self,
         settings: &Settings,
         attributes: &Attributes<'_>,
-        ours: Vec<Recorded>,
+        noted: Noted,
         decision: &mut Decision,
     ) {
+        let options = &settings.options;
         let corrects_something = decision.keys.iter().any(|step| step.change().is_some());
-        if !self.is_written
-            || (matches!(attributes.operation, Operation::Backfill { .. }) && !corrects_something)
-        {
+        let is_backfill = matches!(attributes.operation, Operation::Backfill { .. });
+        if !self.is_written || (is_backfill && !corrects_something) {
             return;
         }
-        let mut record = Record::new(ours);
+        let mut record = Record::new(noted.keys);
         if let Some(old) =
-            attributes.old().filter(|old| old.has_templates() && settings.options.remembers_removed)
+            attributes.old().filter(|old| old.has_templates() && options.remembers_removed)
         {
             let result =
                 |name: &str, field, key: &str| decision.result(attributes.object, name, field, key);
             record.removed = removed_after(old, &self.trusted, &result);
         }
-        let (text, current) =
-            (record.to_text(), Record::text_of(attributes.object, &settings.options));
-        if text.as_deref() != current {
+        record.formers = Formers::new(noted.formers);
+        // The origin changes only with the entries, so that applying a manifest again changes nothing.
+        let has_new_formers = record.formers.entries() != self.stored.formers.entries();
+        let new_origin = forgery::origin_of_update(options, attributes).filter(|_| has_new_formers);
+        record.formers.origin = new_origin.or_else(|| self.stored.formers.origin.clone());
+
+        let text = record.to_text();
+        if text.as_deref() != Record::text_of(attributes.object, options) {
             decision.record = RecordChange::to(text);
         }
     }
+}
+
+/// Reads the record that the object has had until now. Returns `None` if a later release wrote it.
+fn stored_record(
+    options: &Options,
+    attributes: &Attributes<'_>,
+    is_written: bool,
+    decision: &mut Decision,
+) -> Option<Record> {
+    let stored = attributes.old().unwrap_or(attributes.object);
+    match Record::of(stored, options) {
+        Ok(record) => Some(record),
+        Err(Unreadable::Damaged) => {
+            decision.notices.push(Notice::DamagedRecord);
+            Some(Record::default())
+        }
+        Err(Unreadable::Newer) => {
+            decision.notices.push(Notice::NewerRecord);
+            let text = Record::text_of(stored, options);
+            let is_lost = text != Record::text_of(attributes.object, options);
+            if is_lost && is_written {
+                decision.record = RecordChange::to(text.map(str::to_owned));
+            }
+            None
+        }
+    }
+}
+
+/// The keys that the object's own record lists, and those that it has from its owners.
+fn keys_that_are_ours(
+    options: &Options,
+    object: &Object<'_>,
+    is_copy: bool,
+    stored: &Record,
+    owners: &[(Shared, Record)],
+) -> Vec<Recorded> {
+    let as_own = |recorded: &Recorded| Recorded { place: OWN.into(), ..recorded.clone() };
+    let is_from_deployment = |recorded: &&Recorded| is_from_deployment(options, recorded, object);
+    let mut keys = if is_copy {
+        stored.keys().iter().filter(is_from_deployment).map(as_own).collect()
+    } else {
+        stored.keys().to_vec()
+    };
+    for (_, record) in owners {
+        keys.extend(from_old_templates(record, object));
+        let listed = record.keys().iter();
+        if is_copy {
+            // Only the newest ReplicaSet's copy is kept current.
+            keys.extend(listed.filter(is_from_deployment).map(as_own));
+        } else {
+            keys.extend(listed.filter(|recorded| recorded.place != OWN).map(as_own));
+        }
+    }
+    keys
 }
 
 /// Whether this is a request for a Pod that shows no sign of a stale template. Reading its owners'
@@ -180,23 +238,26 @@ fn lists_only_wanted_keys(record: &Record, wanted: &Wanted<'_>) -> bool {
 
 /// The keys that `object` has from a former template of the owner whose record this is.
 fn from_old_templates(record: &Record, object: &Object<'_>) -> impl Iterator<Item = Recorded> {
-    let inherited = record
-        .removed
-        .iter()
-        .filter(|it| it.place != OWN && it.is_back(object.metadata().get(it.field, &it.key)));
-    inherited.map(|it| Recorded { place: OWN.into(), field: it.field, key: it.key.clone() })
+    let is_inherited = |removed: &&Removed| {
+        removed.place != OWN && removed.is_back(object.metadata().get(removed.field, &removed.key))
+    };
+    let as_own = |removed: &Removed| Recorded {
+        place: OWN.into(),
+        field: removed.field,
+        key: removed.key.clone(),
+    };
+    record.removed.iter().filter(is_inherited).map(as_own)
 }
 
-/// A Deployment's ReplicaSet holds a copy of the Deployment's record. Its labels came from the
-/// template, so a key that only the Deployment's own metadata had is ours only if the template
-/// lacks it.
-fn from_deployment(mut keys: Vec<Recorded>, replica_set: &Object<'_>) -> Vec<Recorded> {
-    let is_in_template = |key: &str| {
-        replica_set.template_ids().any(|id| replica_set[id].metadata.labels.get(key).is_some())
-    };
-    keys.retain(|it| it.field == Field::Labels && (it.place != OWN || !is_in_template(&it.key)));
-    keys.iter_mut().for_each(|recorded| recorded.place = OWN.into());
-    keys
+/// Whether a key in a Deployment's record is ours on its ReplicaSet too. The ReplicaSet's labels
+/// came from the template, so a key that only the Deployment's own metadata had is ours only if the
+/// template lacks it. Backing out puts the template's value back, which is right either way.
+fn is_from_deployment(options: &Options, recorded: &Recorded, replica_set: &Object<'_>) -> bool {
+    let mut templates = replica_set.template_ids().map(|id| &replica_set[id]);
+    let is_in_template =
+        templates.any(|template| template.metadata.labels.get(&recorded.key).is_some());
+    recorded.field == Field::Labels
+        && (recorded.place != OWN || !is_in_template || options.takes_back)
 }
 
 /// What to remember once `old`, whose record is `record`, has become what `result` tells. The
@@ -223,6 +284,6 @@ fn removed_after<'r>(
         }
     }
     // What is there now is either listed as ours, or is the user's.
-    removed.retain(|it| !it.is_back(result(&it.place, it.field, &it.key)));
+    removed.retain(|removed| !removed.is_back(result(&removed.place, removed.field, &removed.key)));
     removed.split_off(removed.len().saturating_sub(limits::REMOVED_KEYS))
 }

@@ -5,6 +5,7 @@ mod decide;
 mod decision;
 mod foreign;
 mod forgery;
+mod former;
 pub(crate) mod guards;
 mod lookups;
 mod managed;
@@ -15,6 +16,7 @@ mod rules;
 mod selected;
 mod selectors;
 mod sources;
+mod taking_back;
 mod trace;
 mod wanted;
 

@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use propagator_admission::json::{Document, Json, write_key, write_separator, write_string};
 use propagator_admission::{Field, Object, keys, limits};
 
+use super::former::{Former, Formers};
 use super::removed::Removed;
 use crate::api_server_keys::{Check, api_server_check};
 use crate::settings::Options;
@@ -24,6 +25,7 @@ pub(crate) struct Record {
     /// Ordered, and without repeats.
     keys: Vec<Recorded>,
     pub removed: Vec<Removed>,
+    pub formers: Formers,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,7 +40,7 @@ impl Record {
         // Sorted through a heap, which compiles to a tenth of the size of `sort`.
         let mut keys = BinaryHeap::from(keys).into_sorted_vec();
         keys.dedup();
-        Self { keys, removed: Vec::new() }
+        Self { keys, ..Self::default() }
     }
 
     pub fn text_of<'o>(object: &'o Object<'_>, options: &Options) -> Option<&'o str> {
@@ -51,7 +53,8 @@ impl Record {
 
     pub fn read(text: &str, options: &Options) -> Result<Self, Unreadable> {
         let document = Document::parse(text.as_bytes()).map_err(|_| Unreadable::Damaged)?;
-        let [version, places, removed] = document.root().pick(["v", "places", "removed"]);
+        let [version, places, removed, formers, origin] =
+            document.root().pick(["v", "places", "removed", "before", "of"]);
         match version.and_then(Json::as_i64) {
             Some(VERSION) => {}
             Some(version) if version > VERSION => return Err(Unreadable::Newer),
@@ -80,40 +83,72 @@ impl Record {
             }
         }
         let removed = removed.into_iter().flat_map(Json::items).take(limits::REMOVED_KEYS);
-        let removed = removed
-            .filter_map(Removed::read)
-            .filter(|it| may_be_ours(&it.place, it.field, &it.key));
-        Ok(Self::new(recorded).remembering(removed.collect()))
+        let mut removed: Vec<_> = removed.filter_map(Removed::read).collect();
+        removed.retain(|removed| may_be_ours(&removed.place, removed.field, &removed.key));
+        let mut formers = Formers::read(formers, origin);
+        formers.retain(|former| may_be_ours(&former.place, former.field, &former.key));
+        Ok(Self { removed, formers, ..Self::new(recorded) })
+    }
+
+    /// The same record with further keys, which were absent until now.
+    pub fn with_added_keys(self, added: Vec<Recorded>) -> Self {
+        let mut entries = self.formers.entries().to_vec();
+        for Recorded { place, field, key } in added.iter().cloned() {
+            entries.push(Former { place, field, key, value: None });
+        }
+        let mut formers = Formers::new(entries);
+        formers.origin = self.formers.origin;
+        Self { removed: self.removed, formers, ..Self::new([self.keys, added].concat()) }
     }
 
     pub fn remembering(self, removed: Vec<Removed>) -> Self {
         Self { removed, ..self }
     }
 
-    pub fn into_keys(self) -> Vec<Recorded> {
-        self.keys
+    pub fn keys(&self) -> &[Recorded] {
+        &self.keys
     }
 
     /// The keys that it lists and those that it remembers, whatever their place.
     pub fn every_key(&self) -> impl Iterator<Item = (Field, &str)> {
         let listed = self.keys.iter().map(|recorded| (recorded.field, recorded.key.as_str()));
-        listed.chain(self.removed.iter().map(|removed| (removed.field, removed.key.as_str())))
+        let removed = self.removed.iter().map(|removed| (removed.field, removed.key.as_str()));
+        let formers =
+            self.formers.entries().iter().map(|former| (former.field, former.key.as_str()));
+        listed.chain(removed).chain(formers)
     }
 
     pub fn retain(&mut self, mut keeps: impl FnMut(Field, &str) -> bool) {
         self.keys.retain(|recorded| keeps(recorded.field, &recorded.key));
         self.removed.retain(|removed| keeps(removed.field, &removed.key));
+        self.formers.retain(|former| keeps(former.field, &former.key));
     }
 
+    /// The keys that it lists for one place.
     pub fn at(&self, place: &str) -> &[Recorded] {
-        let from = &self.keys[self.keys.partition_point(|it| *it.place < *place)..];
-        &from[..from.partition_point(|it| it.place == place)]
+        let first = self.keys.partition_point(|recorded| *recorded.place < *place);
+        let rest = &self.keys[first..];
+        &rest[..rest.partition_point(|recorded| recorded.place == place)]
     }
 
     pub fn has(&self, place: &str, field: Field, key: &str) -> bool {
-        self.keys
-            .binary_search_by(|it| (&*it.place, it.field, &*it.key).cmp(&(place, field, key)))
-            .is_ok()
+        let order = |recorded: &Recorded| {
+            (&*recorded.place, recorded.field, &*recorded.key).cmp(&(place, field, key))
+        };
+        self.keys.binary_search_by(order).is_ok()
+    }
+
+    /// Whether it lists the key, or has a former value for it.
+    pub fn knows(&self, place: &str, field: Field, key: &str) -> bool {
+        self.has(place, field, key) || self.formers.get(place, field, key).is_some()
+    }
+
+    /// Whether we once wrote `value` there, and have since removed or replaced it.
+    pub fn remembers(&self, place: &str, field: Field, key: &str, value: Option<&str>) -> bool {
+        self.removed.iter().any(|removed| {
+            (&*removed.place, removed.field, &*removed.key) == (place, field, key)
+                && removed.is_back(value)
+        })
     }
 
     /// `None` if it lists nothing.
@@ -139,16 +174,14 @@ impl Record {
             self.removed.iter().for_each(|removed| removed.write(&mut text));
             text.push(']');
         }
-        (!self.keys.is_empty() || !self.removed.is_empty()).then(|| text + "}")
+        self.formers.write(&mut text);
+        text.push('}');
+        self.every_key().next().map(|_| text)
     }
 }
 
 /// The place, the field and the key of all that an object's record lists.
 pub fn recorded_keys(object: &Object<'_>, options: &Options) -> Vec<(String, Field, String)> {
-    Record::of(object, options)
-        .unwrap_or_default()
-        .keys
-        .into_iter()
-        .map(|it| (it.place, it.field, it.key))
-        .collect()
+    let keys = Record::of(object, options).unwrap_or_default().keys;
+    keys.into_iter().map(|recorded| (recorded.place, recorded.field, recorded.key)).collect()
 }

@@ -8,8 +8,7 @@ use super::attributes::Attributes;
 use super::decide::{Context, Decider, has_room_for_record};
 use super::decision::{Decision, Failure, Notice, RecordChange, Refusal};
 use super::lookups::{Lookups, TargetingView};
-use super::managed::Managed;
-use super::record::Recorded;
+use super::managed::{Managed, Noted};
 use super::rejection::changes_what_we_judge;
 use super::sources::{SourceState, Sources, planned_metadata};
 use super::wanted::{Candidate, Wanted};
@@ -112,7 +111,7 @@ fn decide_places(
     let room = Wanted::room(candidates);
     let wanted = Wanted::resolve(&settings.options, candidates, (object, false), &room, decision);
     let managed = Managed::open(settings, attributes, lookups, &wanted, decision);
-    let mut ours: Vec<Recorded> = Vec::new();
+    let mut ours = Noted::default();
     let context = Context { settings, attributes, lookups, lineage_gap, managed: &managed };
     let mut decide = |id: PlaceId, wanted: &Wanted<'_>, decision: &mut Decision| {
         Decider::new(context, wanted, id).decide(decision, &mut ours);

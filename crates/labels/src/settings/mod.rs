@@ -69,6 +69,9 @@ pub struct Options {
     /// Whether the record keeps former values for rollbacks. Only backing out turns that off.
     #[cfg_attr(feature = "schema", schemars(skip))]
     pub remembers_removed: bool,
+    /// Whether a key that is ours gets its former value back. Only backing out turns that on.
+    #[cfg_attr(feature = "schema", schemars(skip))]
+    pub takes_back: bool,
 }
 
 choices!(Templates { Always = "always", OnRollout = "onRollout", Never = "never" });
@@ -166,6 +169,7 @@ impl Settings {
             protect_services: services.flag(false)?,
             catch_up: catch_up.flag(true)?,
             remembers_removed: true,
+            takes_back: false,
         };
         let projection = Projection {
             annotations: options.prune

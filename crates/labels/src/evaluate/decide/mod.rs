@@ -11,12 +11,9 @@ pub(super) use size::has_room_for_record;
 use super::attributes::{Attributes, Operation, User};
 use super::decision::{Decision, Guard, KeyDecision, Notice, Outcome, TemplateOwner};
 use super::foreign;
-use super::guards::{
-    Move, {self},
-};
+use super::guards::{self, Move};
 use super::lookups::Lookups;
-use super::managed::Managed;
-use super::record::Recorded;
+use super::managed::{Managed, Noted};
 use super::selected::SelectedPods;
 use super::wanted::{Want, Wanted};
 use crate::settings::{OnConflict, OnMissing, Settings};
@@ -102,7 +99,7 @@ impl<'a> Decider<'a> {
     }
 
     /// Adds the place's keys to `decision`, and the keys that are ours afterwards to `ours`.
-    pub fn decide(&self, decision: &mut Decision, ours: &mut Vec<Recorded>) {
+    pub fn decide(&self, decision: &mut Decision, ours: &mut Noted) {
         let access = self.access();
         let first_step = decision.keys.len();
         let mut starts_rollout = false;
@@ -132,6 +129,10 @@ impl<'a> Decider<'a> {
             };
             let (key, wanted) = (key.to_owned(), wanted.map(str::to_owned));
             let step = KeyDecision { place: self.id, field, key, rule, wanted, outcome };
+            let removes = step.change().is_some_and(|change| change.value.is_none());
+            if removes && self.settings.options.takes_back && self.original(slot).is_none() {
+                decision.removals_without_a_former_value += 1;
+            }
             starts_rollout |= step.change().is_some_and(|change| change.value != slot.before);
             decision.keys.push(step);
         }
@@ -179,6 +180,12 @@ impl<'a> Decider<'a> {
 
     /// The value that the settings want, and what they ask to have done about it.
     fn asked(&self, slot: Slot<'a>) -> (Option<&'a str>, Outcome) {
+        if let Some(original) = self.original(slot) {
+            return (
+                original,
+                if slot.current == original { Outcome::Settled } else { Outcome::Applied },
+            );
+        }
         let is_rolled_back = self.attributes.is_rolled_back(self.id, slot.field);
         let may_reject = slot.is_touched
             && self.attributes.user == User::Untrusted

@@ -1,12 +1,21 @@
-//! For `prune`: which keys of a place were ours, and which are afterwards.
+//! For `prune`: which keys of a place were ours, which are afterwards, and what stood there before.
 
 use propagator_admission::Field;
 
 use super::{Access, Decider, Slot};
-use crate::evaluate::record::Recorded;
+use crate::evaluate::former::Former;
+use crate::evaluate::managed::Noted;
+use crate::evaluate::record::{Record, Recorded};
 use crate::evaluate::wanted::{Keys, Want};
 use crate::evaluate::{KeyDecision, Operation};
 use crate::settings::{OnConflict, Templates};
+
+/// What this request leaves under a key.
+#[derive(Clone, Copy)]
+struct Left<'r> {
+    value: Option<&'r str>,
+    is_our_change: bool,
+}
 
 impl<'a> Decider<'a> {
     pub(super) fn was_ours(&self, slot: Slot<'_>) -> bool {
@@ -17,9 +26,7 @@ impl<'a> Decider<'a> {
     /// we once wrote. In any other request the same value is the user's choice.
     pub(super) fn is_brought_back(&self, field: Field, key: &str, value: Option<&str>) -> bool {
         let name = &*self.place.name;
-        let mut removed = self.managed.trusted.removed.iter();
-        removed
-            .any(|it| (&*it.place, it.field, &*it.key) == (name, field, key) && it.is_back(value))
+        self.managed.trusted.remembers(name, field, key, value)
             && (self.attributes.is_rolled_back(self.id, field)
                 || self.managed.claimed.has(name, field, key))
     }
@@ -38,48 +45,117 @@ impl<'a> Decider<'a> {
             && !self.is_spared(slot)
     }
 
+    /// While backing out, returns what the key goes back to, if a record tells that.
+    pub(super) fn original(&self, slot: Slot<'_>) -> Option<Option<&'a str>> {
+        let taking_back = self.managed.taking_back.as_ref()?;
+        let stored = &self.managed.stored;
+        let is_somebody_elses_doing = match slot.current {
+            Some(_) => !self.was_ours(slot),
+            None => stored.has(&self.place.name, slot.field, slot.key),
+        };
+        if is_somebody_elses_doing || self.is_spared(slot) {
+            return None;
+        }
+        taking_back.original(
+            self.attributes.object,
+            stored,
+            (&self.place.name, slot.field, slot.key),
+        )
+    }
+
+    /// Adds to `noted` what the new record has to say of this place.
     pub(super) fn note_ours(
         &self,
         keys: &Keys<'a>,
         steps: &[KeyDecision],
         access: Access,
-        ours: &mut Vec<Recorded>,
+        noted: &mut Noted,
     ) {
-        let is_somebody_elses = matches!(access, Access::Owned | Access::Foreign(_));
         for (&(field, key), &want) in keys {
             let slot = self.slot(field, key, want);
             let step = steps.binary_search_by(|step| (step.field, &*step.key).cmp(&(field, key)));
             let change = step.ok().and_then(|index| steps[index].change());
-            let Some(result) = change.map_or(slot.current, |change| change.value) else { continue };
-            let is_claimed = self.managed.claimed.has(&self.place.name, field, key);
-            let is_listed =
-                slot.is_brought_back || self.managed.still_lists(&self.place.name, field, key);
-            let is_ours = match want {
-                Want::Value { rule, value, .. } if value == result && !is_somebody_elses => {
-                    let is_enforced = self.settings.rules[rule].on_conflict != OnConflict::Keep;
-                    is_enforced
-                        || (change.is_some() && slot.before != Some(result))
-                        || is_claimed
-                        || is_listed
-                }
-                // The plugin has seen a source that our cache has not.
-                _ if is_claimed
-                    && matches!(self.attributes.operation, Operation::Backfill { .. }) =>
-                {
-                    true
-                }
-                _ if slot.is_taken_over(Some(result)) => false,
-                Want::Value { .. } => is_claimed || is_listed,
-                _ => self.was_ours(slot) || (is_claimed && self.is_spared(slot)),
-            };
+            let value = change.map_or(slot.current, |change| change.value);
+            let result = Left { value, is_our_change: change.is_some() };
+            if self.original(slot) == Some(value) {
+                continue;
+            }
+            let place = || self.place.name.to_string();
+            let is_ours = value.is_some() && self.stays_ours(slot, result, access);
             if is_ours {
-                ours.push(Recorded {
-                    place: self.place.name.to_string(),
-                    field,
-                    key: key.to_owned(),
-                });
+                noted.keys.push(Recorded { place: place(), field, key: key.to_owned() });
+            }
+            let Some(former) = self.former(slot, result) else { continue };
+            if is_ours || (value.is_none() && former.is_some() && self.took_a_users_value(slot)) {
+                let value = former.map(str::to_owned);
+                noted.formers.push(Former { place: place(), field, key: key.to_owned(), value });
             }
         }
+    }
+
+    fn stays_ours(&self, slot: Slot<'_>, result: Left<'_>, access: Access) -> bool {
+        let name = &*self.place.name;
+        let is_claimed = self.managed.claimed.has(name, slot.field, slot.key);
+        let is_listed =
+            slot.is_brought_back || self.managed.still_lists(name, slot.field, slot.key);
+        let is_somebody_elses = matches!(access, Access::Owned | Access::Foreign(_));
+        let is_backfill = matches!(self.attributes.operation, Operation::Backfill { .. });
+        match slot.want {
+            Want::Value { rule, value, .. }
+                if Some(value) == result.value && !is_somebody_elses =>
+            {
+                let is_enforced = self.settings.rules[rule].on_conflict != OnConflict::Keep;
+                let is_new = result.is_our_change && slot.before != result.value;
+                is_enforced || is_new || is_claimed || is_listed
+            }
+            // The plugin has seen a source that our cache has not.
+            _ if is_claimed && is_backfill => true,
+            _ if slot.is_taken_over(result.value) => false,
+            Want::Value { .. } => is_claimed || is_listed,
+            _ => self.was_ours(slot) || (is_claimed && self.is_spared(slot)),
+        }
+    }
+
+    /// Whether the value that is gone from a key may have been a user's. One that the object only
+    /// inherited from us was not, and one that the user removed has no former value anyway.
+    fn took_a_users_value(&self, slot: Slot<'_>) -> bool {
+        let is_known =
+            |record: &Record| record.formers.get(&self.place.name, slot.field, slot.key).is_some();
+        !self.was_ours(slot) || is_known(&self.managed.stored) || is_known(&self.managed.claimed)
+    }
+
+    /// Returns what the key would be without us, or `None` if an older record has not kept that.
+    fn former(&self, slot: Slot<'a>, result: Left<'_>) -> Option<Option<&'a str>> {
+        let name = &*self.place.name;
+        let stored = &self.managed.stored;
+        let claimed = &self.managed.claimed;
+        let knows = |record: &Record| record.knows(name, slot.field, slot.key);
+        let former_in = |record: &'a Record| record.formers.get(name, slot.field, slot.key);
+        let unchanged = if knows(stored) { former_in(stored) } else { Some(slot.before) };
+        let as_sent = Some(slot.current);
+        let is_as_we_left_it = !result.is_our_change;
+        match self.attributes.operation {
+            Operation::Stored { .. } | Operation::Backfill { .. } => unchanged,
+            // A copy of one of our objects, such as a restore makes, brings its history along.
+            Operation::Create | Operation::Audit if is_as_we_left_it && knows(stored) => unchanged,
+            Operation::Create | Operation::Audit => as_sent,
+            _ if is_as_we_left_it && self.managed.is_second_pass && knows(claimed) => {
+                former_in(claimed)
+            }
+            _ if !slot.is_touched || slot.is_brought_back => unchanged,
+            // A request that makes the very change that we would have made tells nothing of its user.
+            _ if is_as_we_left_it && knows(stored) && self.looks_like_our_change(slot) => unchanged,
+            _ => as_sent,
+        }
+    }
+
+    /// A user who removes a key leaves the record alone, while our removal takes it off the list.
+    fn looks_like_our_change(&self, slot: Slot<'_>) -> bool {
+        let claimed = &self.managed.claimed;
+        let name = &*self.place.name;
+        slot.current.is_some()
+            || (claimed.knows(name, slot.field, slot.key)
+                && !claimed.has(name, slot.field, slot.key))
     }
 }
 

@@ -79,15 +79,30 @@ impl<'a> Decider<'a> {
         })
     }
 
+    /// The keys of this place that some record has a word on.
+    fn recorded_keys(&self) -> Vec<(Field, &'a str)> {
+        let managed = self.managed;
+        let name = &self.place.name;
+        let mut keys = Vec::new();
+        for record in [&managed.trusted, &managed.claimed] {
+            keys.extend(record.at(name).iter().map(|recorded| (recorded.field, &*recorded.key)));
+        }
+        let removed = managed.trusted.removed.iter().filter(|removed| removed.place == *name);
+        keys.extend(removed.map(|removed| (removed.field, &*removed.key)));
+        for record in [&managed.stored, &managed.claimed] {
+            let formers = record.formers.entries().iter().filter(|former| former.place == *name);
+            keys.extend(formers.map(|former| (former.field, &*former.key)));
+        }
+        if let Some(taking_back) = managed.taking_back.as_ref().filter(|_| !self.id.is_template()) {
+            keys.extend(taking_back.inherited_keys());
+        }
+        keys
+    }
+
     /// The wanted keys, together with those that are recorded or may have to be put back. `None`
     /// if that adds nothing.
     pub(super) fn widened_keys(&self, access: Access) -> Option<Keys<'a>> {
-        let records = [&self.managed.trusted, &self.managed.claimed]
-            .map(|record| record.at(&self.place.name));
-        let mut extra: Vec<_> =
-            records.into_iter().flatten().map(|it| (it.field, &*it.key)).collect();
-        let removed = self.managed.trusted.removed.iter().filter(|it| it.place == self.place.name);
-        extra.extend(removed.map(|it| (it.field, &*it.key)));
+        let mut extra = self.recorded_keys();
         if matches!(access, Access::Immutable | Access::AwaitingRollout | Access::Resent) {
             // A pattern can cover the user's own keys too: only a dropped one is put back.
             let is_named = |&(field, key): &(Field, &str)| {

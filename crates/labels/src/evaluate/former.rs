@@ -1,0 +1,119 @@
+//! The part of a record that tells what stood under each key before we wrote it, so that `remove`
+//! can put that back.
+
+use propagator_admission::Field;
+use propagator_admission::json::{Json, write_key, write_separator, write_string};
+
+/// How many bytes of places, keys and values a record keeps of this.
+const MOST_BYTES: usize = 8 << 10;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Former {
+    pub place: String,
+    pub field: Field,
+    pub key: String,
+    /// `None` if the key was absent.
+    pub value: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Formers {
+    /// Ordered by place, field and key.
+    entries: Vec<Former>,
+    /// Stands for the version of the object whose UPDATE last changed the entries. It tells a second
+    /// pass over that UPDATE from a request that brings a stale or a foreign copy of the record.
+    pub origin: Option<String>,
+}
+
+impl Former {
+    fn address(&self) -> (&str, Field, &str) {
+        (&self.place, self.field, &self.key)
+    }
+
+    fn size(&self) -> usize {
+        self.place.len() + self.key.len() + self.value.as_ref().map_or(0, String::len)
+    }
+
+    fn read(json: Json<'_>) -> Option<Self> {
+        let mut items = json.items();
+        let mut next_text = || Some(items.next()?.as_str()?.into_owned());
+        let place = next_text()?;
+        let field = next_text()?;
+        let key = next_text()?;
+        let value = next_text();
+        let field = Field::BOTH.into_iter().find(|known| known.plural() == field)?;
+        Some(Self { place, field, key, value })
+    }
+
+    fn write(&self, out: &mut String) {
+        write_separator(out);
+        out.push('[');
+        for text in [&self.place, self.field.plural(), &self.key] {
+            write_separator(out);
+            write_string(out, text);
+        }
+        out.push(',');
+        match &self.value {
+            Some(value) => write_string(out, value),
+            None => out.push_str("null"),
+        }
+        out.push(']');
+    }
+}
+
+impl Formers {
+    /// Keeps as many entries as fit. Values come first, because a key without an entry is removed,
+    /// which is right for a key that was absent.
+    pub fn new(entries: Vec<Former>) -> Self {
+        let (values, absences): (Vec<_>, Vec<_>) =
+            entries.into_iter().partition(|former| former.value.is_some());
+        let mut room = MOST_BYTES;
+        let mut kept: Vec<Former> = Vec::new();
+        for former in values.into_iter().chain(absences) {
+            let position = kept.binary_search_by(|other| other.address().cmp(&former.address()));
+            if let (Some(rest), Err(position)) = (room.checked_sub(former.size()), position) {
+                room = rest;
+                kept.insert(position, former);
+            }
+        }
+        Self { entries: kept, origin: None }
+    }
+
+    /// Reads a record's members `before` and `of`.
+    pub fn read(entries: Option<Json<'_>>, origin: Option<Json<'_>>) -> Self {
+        let entries = entries.into_iter().flat_map(Json::items).filter_map(Former::read);
+        let origin = origin.and_then(Json::as_str).map(String::from);
+        Self { origin, ..Self::new(entries.collect()) }
+    }
+
+    /// Appends the members `before` and `of` to a record, unless there is no entry.
+    pub fn write(&self, out: &mut String) {
+        if self.entries.is_empty() {
+            return;
+        }
+        write_key(out, "before");
+        out.push('[');
+        self.entries.iter().for_each(|former| former.write(out));
+        out.push(']');
+        if let Some(origin) = &self.origin {
+            write_key(out, "of");
+            write_string(out, origin);
+        }
+    }
+
+    pub fn entries(&self) -> &[Former] {
+        &self.entries
+    }
+
+    /// Returns `None` if there is no entry, and `Some(None)` if the key was absent.
+    pub fn get(&self, place: &str, field: Field, key: &str) -> Option<Option<&str>> {
+        let address = (place, field, key);
+        let position =
+            self.entries.binary_search_by(|former| former.address().cmp(&address)).ok()?;
+        Some(self.entries[position].value.as_deref())
+    }
+
+    pub fn retain(&mut self, keeps: impl FnMut(&Former) -> bool) {
+        self.entries.retain(keeps);
+    }
+}

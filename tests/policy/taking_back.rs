@@ -1,0 +1,160 @@
+//! What the record keeps of the values that stood under our keys, and how backing out uses that.
+
+use std::sync::Arc;
+
+use propagator_admission::json::Document;
+use propagator_admission::{Cause, Cluster, Edited, GroupKind, Object, Reference, Shared};
+use propagator_labels::{Attributes, Operation, Settings, User, evaluate};
+use serde_json::Value;
+
+use crate::support::*;
+
+fn admitted(case: Case) -> Value {
+    let reply = case.option("prune", "true").run();
+    assert!(reply.is_accepted(), "{}", reply.response);
+    reply.object
+}
+
+fn former_values(object: &Value) -> Value {
+    let record = object["metadata"]["annotations"][RECORD].as_str().unwrap_or("{}");
+    serde_json::from_str::<Value>(record).unwrap()["before"].take()
+}
+
+struct Owners<'a>(&'a Settings, &'a [&'a Value]);
+
+fn kind_of(object: &Value) -> GroupKind<'_> {
+    GroupKind::of(object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap())
+}
+
+impl Cluster for Owners<'_> {
+    fn get(&self, reference: &Reference) -> Result<Shared, Cause> {
+        let namespace = yaml("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}");
+        let mut known = self.1.iter().copied().chain([&namespace]);
+        let found =
+            known.find(|object| object["kind"] == *reference.kind).ok_or(Cause::NotFound)?;
+        let text = found.to_string();
+        let document = Document::parse(text.as_bytes()).unwrap();
+        let object = Object::from_json(document.root(), kind_of(found), &self.0.projection);
+        Ok(Arc::new(object.unwrap().into_owned()))
+    }
+}
+
+/// Returns `stored` after backing out, and how many keys were removed for want of a former value.
+fn taken_back(stored: &Value, owners: &[&Value]) -> (Value, usize) {
+    let written = Document::parse(br#"{"propagatedLabels": ["none"], "prune": true}"#).unwrap();
+    let mut settings = Settings::validate(written.root()).unwrap();
+    settings.options.takes_back = true;
+    settings.options.remembers_removed = false;
+
+    let text = stored.to_string();
+    let document = Document::parse(text.as_bytes()).unwrap();
+    let object = Object::from_json(document.root(), kind_of(stored), &settings.projection).unwrap();
+    let operation = Operation::Stored { write_templates: true };
+    let attributes =
+        Attributes { object: &object, namespace: Some("shop"), operation, user: User::Untrusted };
+    let decision = evaluate(&settings, attributes, &Owners(&settings, owners));
+    let edited = Edited::of(&object, &decision.changes(&settings));
+    let result: Value =
+        serde_json::from_str(&edited.map_or(text.clone(), |edited| edited.to_text())).unwrap();
+    assert!(result["metadata"]["annotations"][RECORD].is_null(), "{result}");
+    (result, decision.removals_without_a_former_value)
+}
+
+#[track_caller]
+fn goes_back_to(stored: &Value, owners: &[&Value], labels: &str) {
+    let (result, guessed) = taken_back(stored, owners);
+    assert_eq!((&result["metadata"]["labels"], guessed), (&yaml(labels), 0));
+}
+
+#[test]
+fn another_value_the_same_value_and_nothing_all_come_back() {
+    for (labels, former) in [("{team: chart}", "chart"), ("{team: new}", "new"), ("{}", "null")] {
+        let created = admitted(Case::create(&pod(labels)));
+        assert_eq!(former_values(&created), yaml(&format!("[[metadata, labels, team, {former}]]")));
+        let relabelled = admitted(Case::touch(&created).namespace_labels("{team: newer}"));
+        let adopted = admitted(Case::touch(&pod(labels)));
+        for stored in [created, relabelled, adopted] {
+            goes_back_to(&stored, &[], labels);
+        }
+    }
+}
+
+#[test]
+fn the_former_value_follows_what_the_user_sends_and_a_repeat_changes_nothing() {
+    let installed = admitted(Case::create(&pod("{team: first}")));
+    let upgraded = admitted(Case::update(&installed, &installed.set(OWN, "{team: second}")));
+    goes_back_to(&upgraded, &[], "{team: second}");
+    assert_eq!(admitted(Case::update(&upgraded, &upgraded.set(OWN, "{team: second}"))), upgraded);
+    goes_back_to(&admitted(Case::update(&upgraded, &pod("{}"))), &[], "{}");
+}
+
+#[test]
+fn a_value_that_was_pruned_or_removed_comes_back_too() {
+    let created = admitted(Case::create(&pod("{team: chart}")));
+    let pruned = admitted(Case::touch(&created).namespace_labels("{}"));
+    let removing = Case::create(&pod("{team: chart}")).rule("labels: [team], onMissing: remove");
+    for stored in [pruned, admitted(removing.namespace_labels("{}"))] {
+        assert_eq!(stored["metadata"]["labels"], yaml("{}"));
+        goes_back_to(&stored, &[], "{team: chart}");
+    }
+}
+
+#[test]
+fn what_a_workload_made_goes_back_to_its_templates_former_value() {
+    for chart in ["{app: web, team: chart}", "{app: web}"] {
+        let [deployment, replica_set, pod] = lineage();
+        let deployment = admitted(Case::create(&deployment.set(TEMPLATE, chart)));
+        let ours = "{app: web, team: new}";
+        let replica_set = replica_set.set(OWN, ours).set(TEMPLATE, ours);
+        let pod = admitted(Case::create(&pod.set(OWN, ours)));
+
+        goes_back_to(&pod, &[&replica_set, &deployment], chart);
+        goes_back_to(&replica_set, &[&deployment], chart);
+        assert_eq!(taken_back(&deployment, &[]).0.pointer(TEMPLATE), Some(&yaml(chart)));
+    }
+}
+
+#[test]
+fn a_replica_set_that_is_older_than_we_are_goes_back_to_its_own_template() {
+    let [deployment, replica_set, _] = lineage();
+    let chart = "{app: web, team: chart}";
+    let waiting = Case::touch(&deployment.set(TEMPLATE, chart)).option("templates", "onRollout");
+    let replica_set = replica_set.set(OWN, "{app: web, team: new}").set(TEMPLATE, chart);
+    goes_back_to(&replica_set, &[&admitted(waiting)], chart);
+}
+
+#[test]
+fn a_key_of_an_older_record_stays_without_a_former_value_and_is_counted() {
+    let older = pod("{team: new}")
+        .annotated(RECORD, r#"{"v":1,"places":{"metadata":{"labels":["team"]}}}"#);
+    Case::touch(&older).option("prune", "true").run().is_untouched();
+    let (result, guessed) = taken_back(&older, &[]);
+    assert_eq!((&result["metadata"]["labels"], guessed), (&yaml("{}"), 1));
+}
+
+#[test]
+fn no_update_brings_a_former_value_that_the_object_did_not_have() {
+    let stored = admitted(Case::create(&pod("{}")));
+    let other = admitted(Case::create(&pod("{team: invented}")));
+    let forged =
+        stored.annotated(RECORD, other["metadata"]["annotations"][RECORD].as_str().unwrap());
+    let opted_out = forged.annotated("label-propagator/enabled", "false");
+    for case in [
+        Case::update(&stored, &forged),
+        Case::update(&stored, &forged).backfill(),
+        Case::update(&stored, &opted_out).option("allowOverrides", "[enabled]"),
+    ] {
+        assert_eq!(taken_back(&admitted(case), &[]).0["metadata"]["labels"], yaml("{}"));
+    }
+}
+
+#[test]
+fn a_former_value_that_is_too_long_is_not_kept() {
+    let kept = |length: usize| {
+        let case = Case::create(&pod("{}").annotated("note", &"x".repeat(length)));
+        let case =
+            case.settings("propagatedAnnotations: [note]").namespace("annotations", "{note: hi}");
+        former_values(&admitted(case))[0][3].as_str().map(str::len)
+    };
+    assert_eq!((kept(8_000), kept(9_000)), (Some(8_000), None));
+}
