@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
+use crate::keys::Field;
 use crate::kinds::GroupKind;
 use crate::limits;
 use crate::metadata::Map;
@@ -35,10 +36,25 @@ pub trait Cluster {
         Vec::new()
     }
 
+    /// Returns the caller's own reason, if it has one, not to change or remove an existing key of
+    /// a stored object for now.
+    fn holds_back(&self, _field: Field, _key: &str, _is_removal: bool) -> Option<Hold> {
+        None
+    }
+
     /// Like [`Self::get`], past any cache.
     fn get_uncached(&self, reference: &Reference) -> Result<Shared, Cause> {
         self.get(reference)
     }
+}
+
+/// See [`Cluster::holds_back`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Hold {
+    /// One of a fixed set of words, for reports and metrics.
+    pub reason: &'static str,
+    /// The cause, and what to do about it.
+    pub message: String,
 }
 
 /// A Service, NetworkPolicy or PodDisruptionBudget, which finds its Pods by label.

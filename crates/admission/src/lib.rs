@@ -25,7 +25,7 @@ mod users;
 mod verdict;
 mod warnings;
 
-pub use cluster::{Cause, Cluster, Dependent, LookupFailure, Reference, Shared};
+pub use cluster::{Cause, Cluster, Dependent, Hold, LookupFailure, Reference, Shared};
 pub use edit::{Edited, KeyChange};
 pub use input::SettingsError;
 pub use keys::{Field, LABEL_VALUE_SYNTAX, is_key, is_label_value};

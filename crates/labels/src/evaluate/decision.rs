@@ -1,6 +1,6 @@
 //! What becomes of an object, and why. It is plain data: `messages` puts it into words.
 
-use propagator_admission::{Field, KeyChange, LookupFailure, Malformed, Object, PlaceId};
+use propagator_admission::{Field, Hold, KeyChange, LookupFailure, Malformed, Object, PlaceId};
 
 use crate::settings::{FailurePolicy, Settings, Source};
 
@@ -89,6 +89,8 @@ pub enum Guard {
     ForeignTemplate(TemplateOwner),
     /// Terraform's typed resources compare a workload's own labels and annotations too.
     ComparedMetadata,
+    /// The writer cannot see enough, or one of its brakes has engaged.
+    HeldBack(Box<Hold>),
 }
 
 /// Whose a template is, in a workload that has no controller.
@@ -125,6 +127,7 @@ impl Guard {
             Self::Dependent(_) | Self::Service(_) => "SelectedBy",
             Self::AnnotationsFull => "AnnotationsFull",
             Self::Orphan => "Orphan",
+            Self::HeldBack(hold) => hold.reason,
             Self::ComparedMetadata => "ComparedMetadata",
         }
     }

@@ -221,7 +221,21 @@ pub(super) fn dependents(
     Some(Guard::Dependent(losing.description))
 }
 
-/// The same at admission, for Services alone. An added label takes no Pod out of one, so only a
+/// A writer that cannot see what selects Pods, or whose settings look like a mistake, would do to
+/// a whole cluster in seconds what admission does to one object.
+pub(super) fn held_back(
+    cluster: &dyn Cluster,
+    attributes: &Attributes<'_>,
+    change: &Move<'_, '_>,
+) -> Option<Guard> {
+    if !matches!(attributes.operation, Operation::Stored { .. }) || change.from.is_none() {
+        return None;
+    }
+    let hold = cluster.holds_back(change.field, change.key, change.to.is_none())?;
+    Some(Guard::HeldBack(Box::new(hold)))
+}
+
+/// As [`dependents`], but at admission, and for Services alone. An added label takes no Pod out of one, so only a
 /// change or a removal costs the list.
 pub(super) fn selecting_service<'a>(
     lookups: &'a Lookups<'_>,

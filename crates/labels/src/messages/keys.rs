@@ -48,6 +48,7 @@ impl Display for Reason<'_> {
             }
             Guard::OwnerUnread(_) => "its owner may depend on it",
             Guard::ServicesUnread(_) => "a Service may select Pods by it",
+            Guard::HeldBack(hold) => &hold.message,
             Guard::Orphan => "the workload that adopts this orphan may depend on it. Create that workload, or delete the orphan",
             Guard::NoCatchUp => "catchUp is off, and this request leaves the key alone. Run kubectl propagate sync",
             Guard::Service(name) => {

@@ -241,7 +241,10 @@ impl<'a> Decider<'a> {
         let changes = matches!(asked, Outcome::Applied | Outcome::Overruled);
         let frozen_by = match access {
             Access::Open if changes => {
-                let held = self.guard(slot, wanted).map(Outcome::Held);
+                let cluster = self.lookups.cache.cluster;
+                let held_back =
+                    || guards::held_back(cluster, self.attributes, &self.change(slot, wanted));
+                let held = self.guard(slot, wanted).or_else(held_back).map(Outcome::Held);
                 return held.or_else(|| self.restored_for_a_service(slot, wanted)).unwrap_or(asked);
             }
             Access::Resent if slot.current.is_none() => None,
