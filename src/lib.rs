@@ -2,7 +2,7 @@
 
 pub use propagator_guest::Host;
 use propagator_guest::{HostCluster, Wapc, malformed, response};
-use propagator_labels::{Request, Settings, admit};
+use propagator_labels::{Answer, Request, Settings, answer};
 
 #[expect(unsafe_code, reason = "the host finds this function by its name")]
 #[unsafe(no_mangle)]
@@ -27,10 +27,9 @@ pub fn validate(payload: &[u8], host: &dyn Host) -> Vec<u8> {
             projection: &settings.projection,
             disable_cache: settings.options.disable_cache,
         };
-        Ok(response::of(
-            admit(&settings, &request, &cluster).map_err(|cause| malformed(&cause))?,
-            "changed-keys",
-        ))
+        let Answer { verdict, status_code } =
+            answer(&settings, &request, &cluster).map_err(|cause| malformed(&cause))?;
+        Ok(response::with_status_code(verdict, "changed-keys", status_code))
     })
 }
 

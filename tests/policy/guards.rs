@@ -187,6 +187,17 @@ fn a_backfill_has_only_its_own_keys_corrected() {
 }
 
 #[test]
+fn a_backfill_that_a_rule_refuses_gets_a_status_code_of_its_own() {
+    let old = pod("{team: new}");
+    let case =
+        || Case::update(&old, &pod("{team: newer}")).rule("labels: [team], onConflict: reject");
+    let code = |case: Case| case.run().response["code"].take();
+    assert_eq!(code(case().backfill()), 424);
+    assert_eq!(code(case()), 400);
+    assert_eq!(code(case().backfill().failing("Namespace", UNREACHABLE)), 400);
+}
+
+#[test]
 fn only_an_update_that_changes_a_named_key_can_be_rejected() {
     let old = pod("{team: old}");
     let update =

@@ -3,6 +3,8 @@
 use propagator_admission::json::{write_key, write_separator, write_string};
 use propagator_admission::{Edited, Verdict};
 
+const BAD_REQUEST: u16 = 400;
+
 pub struct Mutation<'a> {
     pub edited: &'a Edited<'a>,
     /// The audit annotation that tells of it. The API server drops a key that holds a slash.
@@ -11,8 +13,13 @@ pub struct Mutation<'a> {
 
 /// `audit_key` names the audit annotation that lists what has changed.
 pub fn of(verdict: Verdict<'_>, audit_key: &str) -> Vec<u8> {
+    with_status_code(verdict, audit_key, BAD_REQUEST)
+}
+
+/// Like [`of`], with this code in a rejection.
+pub fn with_status_code(verdict: Verdict<'_>, audit_key: &str, status_code: u16) -> Vec<u8> {
     match verdict {
-        Verdict::Reject(refusal) => rejection(&refusal.message),
+        Verdict::Reject(refusal) => rejection_with(status_code, &refusal.message),
         Verdict::Accept { edited, changed_keys, warnings } => acceptance(
             &warnings,
             edited.as_ref().map(|edited| Mutation { edited, audit: (audit_key, &changed_keys) }),
@@ -21,7 +28,11 @@ pub fn of(verdict: Verdict<'_>, audit_key: &str) -> Vec<u8> {
 }
 
 pub fn rejection(message: &str) -> Vec<u8> {
-    let mut out = String::from(r#"{"accepted":false,"code":400,"message":"#);
+    rejection_with(BAD_REQUEST, message)
+}
+
+fn rejection_with(status_code: u16, message: &str) -> Vec<u8> {
+    let mut out = format!(r#"{{"accepted":false,"code":{status_code},"message":"#);
     write_string(&mut out, message);
     out.push('}');
     out.into_bytes()
@@ -30,9 +41,9 @@ pub fn rejection(message: &str) -> Vec<u8> {
 pub fn acceptance(warnings: &[String], mutation: Option<Mutation<'_>>) -> Vec<u8> {
     // Sized at once: growing would copy the object a second time.
     let texts = warnings.iter().map(|warning| 2 * warning.len()).sum::<usize>();
-    let mut out = String::with_capacity(
-        128 + texts + mutation.as_ref().map_or(0, |it| it.audit.1.len() + it.edited.size()),
-    );
+    let object =
+        mutation.as_ref().map_or(0, |mutation| mutation.audit.1.len() + mutation.edited.size());
+    let mut out = String::with_capacity(128 + texts + object);
     out.push_str(r#"{"accepted":true"#);
     if !warnings.is_empty() {
         out.push_str(r#","warnings":["#);

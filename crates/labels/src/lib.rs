@@ -14,7 +14,7 @@ mod keys;
 mod messages;
 mod tool_keys;
 
-pub use admission::{Request, admit};
+pub use admission::{Answer, CONTRADICTED, Request, admit, answer};
 pub use evaluate::{
     Attributes, Decision, Failure, Guard, KeyDecision, Notice, Operation, Outcome, RecordChange,
     Refusal, RuleTrace, SelectorConflict, TemplateOwner, Trace, Unserved, User, evaluate,
