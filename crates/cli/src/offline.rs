@@ -56,7 +56,7 @@ pub async fn open(
     let add_all = |holder: &Manifests| -> anyhow::Result<Vec<Arc<Item>>> {
         let add = |spot: &Spot| {
             Ok(manifest::add(&session, &holder.manifest(spot), namespace)
-                .map_err(|(path, cause)| holder.error(spot, &path, cause))?)
+                .map_err(|error| holder.error(spot, &error.path, &error))?)
         };
         holder.spots.iter().map(add).collect()
     };

@@ -1,4 +1,4 @@
-//! The kinds and verbs that given settings need. A test holds the chart against this.
+//! The kinds and verbs that given settings need. A test compares the chart's roles with them.
 
 use propagator_admission::kinds::is_operators_group;
 use propagator_kubernetes::api::Resource;
@@ -15,61 +15,76 @@ pub struct Grant {
 pub struct RequiredAccess {
     /// What the policy's `rules` have to list, for CREATE and UPDATE.
     pub served: Vec<Resource>,
-    /// Whether they also need `pods/binding`.
+    /// Whether the policy's `rules` also need `pods/binding`.
     pub needs_binding: bool,
     /// The policy's `contextAwareResources`, and the policy server's role.
     pub admission: Vec<Grant>,
     /// The role of the controller. `sync` needs the same without `watch`.
     pub controller: Vec<Grant>,
-    /// Kinds that the settings name, and that `available` lacks.
+    /// Kinds that the settings name, and that are not among the available ones.
     pub unknown: Vec<KindName>,
 }
 
-/// `available` are the kinds that names are looked up in: a cluster's, or [`Resource::known`].
+/// Returns what `settings` need. Names of kinds are looked up in `available`, which are a cluster's
+/// kinds or [`Resource::known`].
 pub fn required_access(settings: &Settings, available: &[Resource]) -> RequiredAccess {
-    let custom = settings
-        .options
-        .custom_kinds
-        .iter()
-        .map(|it| KindName { group: Some(it.group.clone()), name: it.kind.clone() });
-    let mut named = Vec::from_iter(
-        custom.chain(settings.rules.iter().flat_map(|rule| rule.r#match.kinds.clone())),
-    );
-    let protects_services = settings.options.protect_services;
-    if protects_services && settings.rejects_holds() {
-        named.push(KindName { group: None, name: "Service".into() });
-    }
     // A suspended rule counts, so that resuming it needs no new grant.
     let uses_nodes = settings.rules.iter().any(|rule| rule.from == Source::Node);
-    let mut access = RequiredAccess {
-        served: Resource::workloads().collect(),
-        needs_binding: uses_nodes,
-        ..Default::default()
-    };
-    for name in named {
-        match available.iter().find(|it| name.fits(&it.group_kind)) {
-            Some(found) if !access.served.contains(found) => access.served.push(found.clone()),
-            None if !access.unknown.contains(&name) => access.unknown.push(name),
+
+    let mut served: Vec<Resource> = Resource::workloads().collect();
+    let mut unknown = Vec::new();
+    for name in named_kinds(settings) {
+        match available.iter().find(|resource| name.fits(&resource.group_kind)) {
+            Some(found) if !served.contains(found) => served.push(found.clone()),
+            None if !unknown.contains(&name) => unknown.push(name),
             _ => {}
         }
     }
 
-    let grant = |verbs| move |resource| Grant { resource, verbs };
-    let sources = || [Resource::namespaces()].into_iter().chain(uses_nodes.then(Resource::nodes));
-    let is_read = |it: &&Resource| match it.group_kind.built_in() {
-        Some(row) => !row.owns.is_empty() || uses_nodes,
-        None => is_operators_group(&it.group_kind.group),
-    };
-    access.admission.extend(
-        sources().chain(access.served.iter().filter(is_read).cloned()).map(grant(&["get"])),
-    );
-    access
-        .admission
-        .extend(protects_services.then(Resource::services).map(grant(&["list", "watch"])));
-    access
-        .controller
-        .extend(access.served.iter().cloned().map(grant(&["get", "list", "watch", "patch"])));
-    access.controller.extend(sources().map(grant(&["get", "list", "watch"])));
-    access.controller.extend(Resource::dependents().map(grant(&["list", "watch"])));
-    access
+    let mut sources = vec![Resource::namespaces()];
+    if uses_nodes {
+        sources.push(Resource::nodes());
+    }
+
+    let looked_up = served.iter().filter(|resource| is_looked_up(resource, uses_nodes));
+    let mut admission = grants(&["get"], sources.iter().chain(looked_up));
+    if settings.options.protect_services {
+        admission.push(Grant { resource: Resource::services(), verbs: &["list", "watch"] });
+    }
+
+    let mut controller = grants(&["get", "list", "watch", "patch"], &served);
+    controller.extend(grants(&["get", "list", "watch"], &sources));
+    controller.extend(grants(&["list", "watch"], &Resource::dependents()));
+
+    RequiredAccess { served, needs_binding: uses_nodes, admission, controller, unknown }
+}
+
+/// Returns the kinds that the policy has to serve besides the built-in workloads.
+fn named_kinds(settings: &Settings) -> Vec<KindName> {
+    let mut names = Vec::new();
+    for custom in &settings.options.custom_kinds {
+        names.push(KindName { group: Some(custom.group.clone()), name: custom.kind.clone() });
+    }
+    for rule in &settings.rules {
+        names.extend_from_slice(&rule.r#match.kinds);
+    }
+    if settings.options.protect_services && settings.rejects_holds() {
+        names.push(KindName { group: None, name: "Service".into() });
+    }
+    names
+}
+
+/// Whether admission reads objects of this kind: owners always, and Pods when they are bound to a Node.
+fn is_looked_up(resource: &Resource, uses_nodes: bool) -> bool {
+    match resource.group_kind.built_in() {
+        Some(kind) => !kind.owns.is_empty() || uses_nodes,
+        None => is_operators_group(&resource.group_kind.group),
+    }
+}
+
+fn grants<'r>(
+    verbs: &'static [&'static str],
+    resources: impl IntoIterator<Item = &'r Resource>,
+) -> Vec<Grant> {
+    resources.into_iter().map(|resource| Grant { resource: resource.clone(), verbs }).collect()
 }

@@ -9,31 +9,48 @@ use serde_json::Value;
 
 use crate::session::Session;
 
-/// Puts a manifest into the store. Fails with the path of what is wrong in it, and the cause.
+/// What is wrong with a manifest.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct InvalidManifest {
+    /// The field that is wrong, such as `metadata.labels.team`. It is empty for the whole object.
+    pub path: String,
+    pub cause: String,
+}
+
+/// Puts a manifest into the store. It is taken to be in `namespace` unless it names its own.
+///
+/// # Errors
+///
+/// Fails if the API server would not accept the manifest's metadata or selectors.
 pub fn add(
     session: &Session,
     manifest: &Value,
     namespace: &str,
-) -> Result<Arc<Item>, (String, String)> {
-    let text = |key: &str| manifest[key].as_str().unwrap_or_default();
-    let resource = Arc::new(Resource::named(text("apiVersion"), text("kind")));
-    if let Some(path) = unquoted_value(manifest, "", resource.group_kind.built_in().is_some()) {
-        return Err((path.clone(), format!("{path} is not a string: put its value in quotes")));
+) -> Result<Arc<Item>, InvalidManifest> {
+    let api_version = manifest["apiVersion"].as_str().unwrap_or_default();
+    let kind = manifest["kind"].as_str().unwrap_or_default();
+    let resource = Arc::new(Resource::named(api_version, kind));
+
+    let has_templates = resource.group_kind.built_in().is_some();
+    if let Some(path) = unquoted_value(manifest, has_templates) {
+        let cause = format!("{path} is not a string: put its value in quotes");
+        return Err(InvalidManifest { path, cause });
     }
-    let mut value = manifest.clone();
-    if let ("Namespace", Some(name)) = (text("kind"), manifest["metadata"]["name"].as_str()) {
-        // The API server adds this label, and policies select by it.
-        let labels = &mut value["metadata"]["labels"];
-        if labels.is_object() || labels.is_null() {
-            labels["kubernetes.io/metadata.name"] = name.into();
-        }
+
+    let mut manifest = manifest.clone();
+    if kind == "Namespace" {
+        add_name_label(&mut manifest);
     }
     let read =
-        as_json(&value, |json| session.cache.reader().read(json, &resource, Some(namespace)));
-    let item = Arc::new(
-        read.map_err(|error| (String::new(), error.to_string()))?
-            .map_err(|it| (it.path.to_string(), it.to_string()))?,
-    );
+        as_json(&manifest, |json| session.cache.reader().read(json, &resource, Some(namespace)))
+            .map_err(|error| InvalidManifest { path: String::new(), cause: error.to_string() })?;
+    let item = read.map_err(|error| InvalidManifest {
+        path: error.path.to_string(),
+        cause: error.to_string(),
+    })?;
+    let item = Arc::new(item);
+
     let mut store = session.cache.store_mut();
     // Of two manifests of one object the later counts, whatever versions they state.
     store.remove(&item.key);
@@ -41,24 +58,31 @@ pub fn add(
     Ok(item)
 }
 
-/// The path of a label or an annotation that YAML took for a number or a boolean.
-fn unquoted_value(holder: &Value, path: &str, has_templates: bool) -> Option<String> {
-    let in_map = |field: &str| {
-        let (key, _) = holder["metadata"][field]
-            .as_object()?
-            .iter()
-            .find(|(_, value)| value.is_number() || value.is_boolean())?;
-        Some(format!("{path}metadata.{field}.{key}"))
-    };
-    let in_template = |name: &str| {
-        unquoted_value(
-            holder["spec"].get(name).filter(|_| has_templates)?,
-            &format!("{path}spec.{name}."),
-            true,
-        )
-    };
-    in_map("labels")
-        .or_else(|| in_map("annotations"))
-        .or_else(|| in_template("template"))
-        .or_else(|| in_template("jobTemplate"))
+/// The API server gives every Namespace its name as a label, and policies select by that.
+fn add_name_label(namespace: &mut Value) {
+    let Some(name) = namespace["metadata"]["name"].as_str().map(Value::from) else { return };
+    let labels = &mut namespace["metadata"]["labels"];
+    if labels.is_object() || labels.is_null() {
+        labels["kubernetes.io/metadata.name"] = name;
+    }
+}
+
+/// Returns the path of a label or an annotation that YAML took for a number or a boolean.
+fn unquoted_value(holder: &Value, has_templates: bool) -> Option<String> {
+    for field in ["labels", "annotations"] {
+        let Some(map) = holder["metadata"][field].as_object() else { continue };
+        if let Some((key, _)) =
+            map.iter().find(|(_, value)| value.is_number() || value.is_boolean())
+        {
+            return Some(format!("metadata.{field}.{key}"));
+        }
+    }
+    if !has_templates {
+        return None;
+    }
+    ["template", "jobTemplate"].into_iter().find_map(|name| {
+        let template = holder["spec"].get(name)?;
+        let path = unquoted_value(template, true)?;
+        Some(format!("spec.{name}.{path}"))
+    })
 }

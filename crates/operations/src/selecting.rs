@@ -12,10 +12,11 @@ use serde::Serialize;
 use crate::Session;
 
 /// No selector lies deeper in a spec.
-const DEPTH: usize = 24;
+const MAX_DEPTH: usize = 24;
 /// For so few keys, it pays to search a text for each before walking through it.
 const FEW_KEYS: usize = 8;
 
+/// One place in one object that selects on a key.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Use {
     pub key: String,
@@ -33,50 +34,62 @@ pub struct Uses {
     pub unlisted: Vec<Unlisted>,
 }
 
-/// What a workload hands down to its ReplicaSets and Pods is told once, for the workload.
+/// Returns everything in `scope` that selects on one of `keys`. What a workload hands down to its
+/// ReplicaSets and Pods is told once, for the workload.
+///
+/// # Errors
+///
+/// Fails if the cluster's kinds cannot be discovered. A kind that cannot be listed is noted in the result.
 pub async fn uses_of(session: &Session, scope: &Scope, keys: &[String]) -> Result<Uses, ApiError> {
-    let (kinds, mut uses) = (session.kinds(scope).await?, Uses::default());
+    let api = session.api()?;
     let keys: BTreeSet<&str> = keys.iter().map(String::as_str).collect();
-    let served = kinds
-        .served
-        .iter()
-        .map(|it| (**it).clone())
-        .filter(|it| session.policy.settings.custom_kind(&it.group_kind).is_some());
-    for resource in Resource::workloads().chain(Resource::dependents()).chain(served) {
-        let collection = Collection {
-            path: resource.path(scope.namespace.as_deref(), None),
-            ..Collection::default()
-        };
-        let visit = |json: Json<'_>| {
-            let [Some(metadata), Some(spec)] = json.pick(["metadata", "spec"]) else { return };
-            let [namespace, name] = metadata
-                .pick(["namespace", "name"])
-                .map(|it| it.and_then(Json::as_str).unwrap_or_default());
-            let is_built_in = |owner: Json<'_>| {
-                owner
-                    .get("kind")
-                    .and_then(Json::as_str)
-                    .is_some_and(|kind| Resource::workloads().any(|it| it.kind == kind))
-            };
-            if metadata.get("ownerReferences").into_iter().flat_map(Json::items).any(is_built_in) {
-                return;
-            }
-            find(spec, &keys, "spec", 0, &mut |key, path| {
-                uses.selectors.insert(Use {
-                    key: key.to_owned(),
-                    kind: resource.kind.clone(),
-                    namespace: namespace.to_string(),
-                    name: name.to_string(),
-                    what: what(path),
-                    path: path.to_owned(),
-                });
-            });
-        };
-        if let Err(error) = session.api()?.list(&collection, visit).await {
-            uses.unlisted.push(Unlisted { kind: resource.kind.clone(), cause: error.to_string() });
+
+    let mut resources: Vec<Resource> =
+        Resource::workloads().chain(Resource::dependents()).collect();
+    for resource in session.kinds(scope).await?.served {
+        if session.policy.settings.custom_kind(&resource.group_kind).is_some() {
+            resources.push(Resource::clone(&resource));
+        }
+    }
+
+    let mut uses = Uses::default();
+    for resource in resources {
+        let path = resource.path(scope.namespace.as_deref(), None);
+        let collection = Collection { path, ..Collection::default() };
+        let listed = api.list(&collection, |object| uses.add(&resource.kind, object, &keys)).await;
+        if let Err(error) = listed {
+            uses.unlisted.push(Unlisted { kind: resource.kind, cause: error.to_string() });
         }
     }
     Ok(uses)
+}
+
+impl Uses {
+    /// Adds the places in which one object selects on `keys`.
+    fn add(&mut self, kind: &str, object: Json<'_>, keys: &BTreeSet<&str>) {
+        let [Some(metadata), Some(spec)] = object.pick(["metadata", "spec"]) else { return };
+        if is_owned_by_a_workload(metadata) {
+            return;
+        }
+        let namespace = metadata.get("namespace").and_then(Json::as_str).unwrap_or_default();
+        let name = metadata.get("name").and_then(Json::as_str).unwrap_or_default();
+        find(spec, keys, "spec", 0, &mut |key, path| {
+            self.selectors.insert(Use {
+                key: key.to_owned(),
+                kind: kind.to_owned(),
+                namespace: namespace.to_string(),
+                name: name.to_string(),
+                what: kind_of_selector(path),
+                path: path.to_owned(),
+            });
+        });
+    }
+}
+
+fn is_owned_by_a_workload(metadata: Json<'_>) -> bool {
+    let Some(owners) = metadata.get("ownerReferences") else { return false };
+    let mut kinds = owners.items().filter_map(|owner| owner.get("kind")?.as_str());
+    kinds.any(|kind| Resource::workloads().any(|workload| workload.kind == kind))
 }
 
 /// Calls `found` with a key and a path, wherever something below `json` selects on one of `keys`.
@@ -88,7 +101,7 @@ fn find(
     found: &mut dyn FnMut(&str, &str),
 ) {
     let may_hold_a_key = keys.len() > FEW_KEYS || keys.iter().any(|key| json.text().contains(key));
-    if depth == DEPTH || !may_hold_a_key {
+    if depth == MAX_DEPTH || !may_hold_a_key {
         return;
     }
     for (index, item) in json.items().enumerate() {
@@ -106,7 +119,7 @@ fn find(
     }
 }
 
-/// The keys that a member of a spec selects on. `None` if it is no kind of selector.
+/// Returns the keys that a member of a spec selects on, or `None` if it is not a selector.
 fn selected_keys(name: &str, value: Json<'_>) -> Option<Vec<String>> {
     let text = |json: Json<'_>| Some(json.as_str()?.into_owned());
     match name {
@@ -122,12 +135,13 @@ fn selected_keys(name: &str, value: Json<'_>) -> Option<Vec<String>> {
     }
 }
 
-fn what(path: &str) -> &'static str {
+fn kind_of_selector(path: &str) -> &'static str {
     let marks = [
         (".topologySpread", "spread constraint"),
         (".affinity", "affinity"),
         (".namespaceSelector", "namespace selector"),
         (".nodeSelector", "node selector"),
     ];
-    marks.into_iter().find(|(mark, _)| path.contains(mark)).map_or("selector", |(_, what)| what)
+    let found = marks.into_iter().find(|(mark, _)| path.contains(mark));
+    found.map_or("selector", |(_, kind)| kind)
 }

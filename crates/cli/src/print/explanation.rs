@@ -28,7 +28,7 @@ pub fn explanation(explanation: &Explanation) -> String {
                 "{} {}: {}, is {current}{should}",
                 key.field.trim_end_matches('s'),
                 key.key,
-                key.state
+                key.state.word()
             ),
         );
         for rule in &key.rules {

@@ -16,6 +16,7 @@ use crate::coverage::KeyReport;
 
 pub const VERSION: u32 = 1;
 
+/// Returns the time for a report's `generatedAt`.
 pub fn now() -> String {
     k8s_openapi::jiff::Timestamp::now().strftime("%FT%TZ").to_string()
 }
@@ -33,15 +34,15 @@ pub struct Report {
 pub struct ClusterReport {
     pub context: String,
     pub error: Option<String>,
-    /// False after an error, or where a kind could not be listed.
+    /// This is false after an error, or where a kind could not be listed.
     pub complete: bool,
     pub unlisted: Vec<Unlisted>,
     pub settings: Value,
     pub keys: Vec<KeyReport>,
     pub totals: Counts,
-    /// Objects with a held key, whatever else is true of them.
+    /// How many objects have a held key, whatever else is true of them.
     pub with_held_keys: usize,
-    /// The same by reason.
+    /// How many objects have a held key, by the reason for the hold.
     pub holds: BTreeMap<&'static str, usize>,
     pub skipped: usize,
     /// Each namespace's self-service annotation.
@@ -49,7 +50,7 @@ pub struct ClusterReport {
     pub choices: BTreeMap<String, String>,
     pub namespaces: Vec<NamespaceReport>,
     pub rules: Vec<RuleReport>,
-    /// In JSON, the objects that have a finding or an error.
+    /// The JSON lists only the objects that have a finding or an error.
     #[serde(rename = "objects", serialize_with = "object::each_object")]
     pub groups: Vec<Group>,
 }
@@ -58,7 +59,7 @@ pub struct ClusterReport {
 #[derive(Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Counts {
-    /// All but the unaffected.
+    /// This counts all objects but the unaffected ones.
     pub objects: usize,
     pub up_to_date: usize,
     pub pending_rollout: usize,
@@ -66,7 +67,7 @@ pub struct Counts {
     pub drifting: usize,
     pub failed: usize,
     pub unaffected: usize,
-    /// The whole percent that neither drifts nor failed. `None` if that is not known.
+    /// The whole percent of objects that neither drift nor failed, or `None` if that is not known.
     pub coverage: Option<usize>,
 }
 

@@ -11,21 +11,21 @@ use crate::{Assessment, Finding, State};
 
 #[derive(Clone)]
 pub struct ObjectReport {
-    /// Set where the objects of several clusters stand in one list.
+    /// This is set where the objects of several clusters stand in one list.
     pub context: Option<Arc<str>>,
     pub resource: Arc<Resource>,
     pub key: ObjectKey,
     pub details: Arc<Details>,
 }
 
-/// The same for all replicas, which therefore share one.
+/// What is true of an object. It is the same for all replicas, which therefore share one.
 #[derive(PartialEq, Eq, Hash, Serialize)]
 pub struct Details {
     pub state: State,
     pub findings: Vec<Finding>,
     pub errors: Vec<String>,
     pub notices: Vec<String>,
-    /// In a preview, the message with which admission would refuse it.
+    /// In a preview, this is the message with which admission would refuse it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rejection: Option<String>,
     #[serde(skip)]
@@ -36,6 +36,7 @@ pub struct Details {
 
 impl Details {
     pub fn of(assessment: &Assessment, settings: &Settings) -> Self {
+        let failed_rules = &assessment.decision.failed_rules;
         Self {
             state: assessment.state(),
             findings: assessment.findings(settings),
@@ -43,9 +44,7 @@ impl Details {
             notices: assessment.decision.notices.iter().map(ToString::to_string).collect(),
             rejection: None,
             rules: assessment.rule_names(settings),
-            failed_rules: assessment
-                .decision
-                .failed_rules
+            failed_rules: failed_rules
                 .iter()
                 .map(|rule| settings.rules[*rule].name.clone())
                 .collect(),
@@ -60,7 +59,6 @@ impl ObjectReport {
             context: None,
             resource: item.resource.clone(),
             key: item.key.clone(),
-
             details: details.into(),
         }
     }
@@ -80,17 +78,15 @@ impl Serialize for ObjectReport {
             #[serde(flatten)]
             details: &'a Details,
         }
-        let Self { context, resource, key, details } = self;
-        let (api_version, kind) = (&resource.api_version, &resource.kind);
-        Flat {
-            context: context.as_deref(),
-            api_version,
-            kind,
-            namespace: &key.namespace,
-            name: &key.name,
-            details,
-        }
-        .serialize(serializer)
+        let flat = Flat {
+            context: self.context.as_deref(),
+            api_version: &self.resource.api_version,
+            kind: &self.resource.kind,
+            namespace: &self.key.namespace,
+            name: &self.key.name,
+            details: &self.details,
+        };
+        flat.serialize(serializer)
     }
 }
 
@@ -107,26 +103,26 @@ impl Group {
     pub fn differs(&self) -> bool {
         self.details.state > State::UpToDate
     }
+
+    fn objects(&self) -> impl Iterator<Item = ObjectReport> {
+        self.names.iter().map(|name| ObjectReport {
+            context: None,
+            resource: self.resource.clone(),
+            key: ObjectKey {
+                namespace: self.workload.namespace.clone(),
+                kind: self.resource.group_kind.clone(),
+                name: name.clone(),
+            },
+            details: self.details.clone(),
+        })
+    }
 }
 
-/// Each object that differs, by itself.
+/// Writes each object that differs as an entry of its own.
 pub(super) fn each_object<S: Serializer>(
     groups: &[Group],
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(groups.iter().filter(|group| group.differs()).flat_map(
-        |Group { resource, workload, names, details }| {
-            let key = |name: &Arc<str>| ObjectKey {
-                namespace: workload.namespace.clone(),
-                kind: resource.group_kind.clone(),
-                name: name.clone(),
-            };
-            names.iter().map(move |name| ObjectReport {
-                context: None,
-                resource: resource.clone(),
-                key: key(name),
-                details: details.clone(),
-            })
-        },
-    ))
+    let differing = groups.iter().filter(|group| group.differs());
+    serializer.collect_seq(differing.flat_map(Group::objects))
 }

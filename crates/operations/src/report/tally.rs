@@ -12,47 +12,55 @@ use propagator_labels::{Settings, self_service};
 use propagator_packing::Pool;
 
 use super::{ClusterReport, Counts, Details, Group, NamespaceReport, RuleReport, RuleState};
-use crate::coverage::{Sample, Samples};
+use crate::coverage::{KeyReport, Sample, Samples};
 use crate::{Assessment, Role, Session, State};
 
+/// Assesses every loaded object, and adds the results up.
 pub async fn survey(session: &Session, loaded: Loaded, concurrency: usize) -> ClusterReport {
-    let mut tally = Tally::new(&session.policy.settings);
+    let settings = &*session.policy.settings;
+    let mut tally = Tally::new(settings);
+
+    // One assessment holds for a whole run of replicas.
     let runs = session.replicas(&loaded.targets);
     let mut assessed = stream::iter(0..runs.len())
-        .map(|at| session.assess(&runs[at][0], Role::Stored))
+        .map(|index| session.assess(&runs[index][0], Role::Stored))
         .buffered(concurrency)
         .zip(stream::iter(&runs));
     while let Some((assessment, replicas)) = assessed.next().await {
         tally.add(&assessment, replicas, &session.cache.store());
     }
+
+    let store = session.cache.store();
+    let mut keys: Vec<KeyReport> = tally.samples.by_key(settings).collect();
+    for key in &mut keys {
+        key.look_for_source(settings, &store);
+    }
     let context = session.api.as_ref().map(|api| api.context.clone()).unwrap_or_default();
-    let mut keys = Vec::from_iter(tally.samples.by_key(tally.settings));
-    keys.iter_mut().for_each(|key| key.look_for_source(tally.settings, &session.cache.store()));
-    let choice = |it: &Arc<Item>| {
-        Some((
-            it.key.name.to_string(),
-            it.object().metadata().annotations.get(self_service::ANNOTATION)?.to_owned(),
-        ))
-    };
-    let choices = session
-        .cache
-        .store()
-        .of_kind(GroupKind::of("v1", "Namespace"), None)
-        .filter_map(choice)
-        .collect();
     ClusterReport {
-        choices,
+        choices: self_service_choices(&store),
         keys,
         settings: session.policy.written.clone(),
         ..tally.finish(context, loaded.skipped, loaded.unlisted.clone())
     }
 }
 
+/// Returns the self-service annotation of each namespace that has one.
+fn self_service_choices(store: &Store) -> BTreeMap<String, String> {
+    let mut choices = BTreeMap::new();
+    for namespace in store.of_kind(GroupKind::of("v1", "Namespace"), None) {
+        let object = namespace.object();
+        if let Some(choice) = object.metadata().annotations.get(self_service::ANNOTATION) {
+            choices.insert(namespace.key.name.to_string(), choice.to_owned());
+        }
+    }
+    choices
+}
+
 struct Tally<'s> {
     settings: &'s Settings,
     totals: Counts,
     namespaces: BTreeMap<Arc<str>, Counts>,
-    /// In the order of the settings' rules.
+    /// These stand in the order of the settings' rules.
     rules: Vec<Counts>,
     groups: Vec<Group>,
     details: Pool<Details>,
@@ -71,7 +79,6 @@ impl<'s> Tally<'s> {
             rules,
             groups: Vec::new(),
             details: Pool::default(),
-
             samples: Samples::default(),
             holds: BTreeMap::new(),
             with_held_keys: 0,
@@ -80,44 +87,43 @@ impl<'s> Tally<'s> {
 
     fn add(&mut self, assessment: &Assessment, replicas: &[Arc<Item>], store: &Store) {
         let count = replicas.len();
-        Sample::of(assessment, self.settings).inspect(|sample| self.samples.add(sample, count));
-        let reasons = assessment.hold_reasons();
-        self.with_held_keys += count * usize::from(!reasons.is_empty());
-        reasons.into_iter().for_each(|reason| *self.holds.entry(reason).or_default() += count);
-        let (state, decision) = (assessment.state(), &assessment.decision);
-        self.totals.add(state, count);
-        self.namespaces.entry(assessment.item.key.namespace.clone()).or_default().add(state, count);
-
-        let mut by_rule = BTreeMap::from_iter(
-            decision.keys.iter().filter_map(|key| Some((key.rule?, State::UpToDate))),
-        );
-        for (index, difference) in &assessment.differences {
-            if let Some(state) = decision.keys[*index].rule.and_then(|rule| by_rule.get_mut(&rule))
-            {
-                *state = difference.state().max(*state);
-            }
+        if let Some(sample) = Sample::of(assessment, self.settings) {
+            self.samples.add(&sample, count);
         }
-        by_rule.extend(decision.failed_rules.iter().map(|rule| (*rule, State::Failed)));
-        for (rule, state) in by_rule {
+
+        let hold_reasons = assessment.hold_reasons();
+        if !hold_reasons.is_empty() {
+            self.with_held_keys += count;
+        }
+        for reason in hold_reasons {
+            *self.holds.entry(reason).or_default() += count;
+        }
+
+        let state = assessment.state();
+        let namespace = assessment.item.key.namespace.clone();
+        self.totals.add(state, count);
+        self.namespaces.entry(namespace).or_default().add(state, count);
+        for (rule, state) in state_by_rule(assessment) {
             self.rules[rule].add(state, count);
         }
-        let (item, details) =
-            (&assessment.item, self.details.share(Details::of(assessment, self.settings)));
-        let (workload, names) =
-            (store.workload_of(item), replicas.iter().map(|it| it.key.name.clone()));
-        match self.groups.last_mut() {
-            Some(last)
-                if (&last.workload, &last.resource) == (&workload, &item.resource)
-                    && Arc::ptr_eq(&last.details, &details) =>
-            {
-                last.names.extend(names)
-            }
-            _ => self.groups.push(Group {
-                resource: item.resource.clone(),
-                workload,
-                names: names.collect(),
-                details,
-            }),
+        self.add_to_group(assessment, replicas, store);
+    }
+
+    /// Objects arrive in order, so only the last group can be theirs.
+    fn add_to_group(&mut self, assessment: &Assessment, replicas: &[Arc<Item>], store: &Store) {
+        let resource = &assessment.item.resource;
+        let workload = store.workload_of(&assessment.item);
+        let details = self.details.share(Details::of(assessment, self.settings));
+        let names = replicas.iter().map(|replica| replica.key.name.clone());
+        if let Some(last) = self.groups.last_mut()
+            && last.workload == workload
+            && last.resource == *resource
+            && Arc::ptr_eq(&last.details, &details)
+        {
+            last.names.extend(names);
+        } else {
+            let names = names.collect();
+            self.groups.push(Group { resource: resource.clone(), workload, names, details });
         }
     }
 
@@ -127,11 +133,8 @@ impl<'s> Tally<'s> {
             name: name.to_string(),
             counts: counts.finish(complete),
         });
-        let rules = self
-            .settings
-            .rules
-            .iter()
-            .zip(self.rules)
+        let counted_rules = self.settings.rules.iter().zip(self.rules);
+        let rules = counted_rules
             .map(|(rule, counts)| rule_report(rule, counts.finish(complete), complete));
         ClusterReport {
             context,
@@ -150,48 +153,68 @@ impl<'s> Tally<'s> {
     }
 }
 
+/// Returns the object's worst state under each rule that has something for it, by the rule's index.
+fn state_by_rule(assessment: &Assessment) -> BTreeMap<usize, State> {
+    let decision = &assessment.decision;
+    let mut states = BTreeMap::new();
+    for rule in decision.keys.iter().filter_map(|key| key.rule) {
+        states.insert(rule, State::UpToDate);
+    }
+    for (index, difference) in &assessment.differences {
+        if let Some(rule) = decision.keys[*index].rule {
+            states.entry(rule).and_modify(|state| *state = difference.state().max(*state));
+        }
+    }
+    for rule in &decision.failed_rules {
+        states.insert(*rule, State::Failed);
+    }
+    states
+}
+
 fn rule_report(rule: &Rule, counts: Counts, is_complete: bool) -> RuleReport {
-    let keys = |field| {
-        rule.entries
-            .iter()
-            .filter(|entry| entry.field == field)
-            .map(|entry| entry.key.as_str().to_owned())
-            .collect()
+    let keys_in = |field| {
+        let entries = rule.entries.iter().filter(|entry| entry.field == field);
+        entries.map(|entry| entry.key.as_str().to_owned()).collect()
     };
-    let state = match () {
-        () if rule.suspend => RuleState::Suspended,
-        () if counts.failed > 0 || !is_complete => RuleState::Failed,
-        () if counts.drifting > 0 => RuleState::Propagating,
-        () => RuleState::Completed,
+    let state = if rule.suspend {
+        RuleState::Suspended
+    } else if counts.failed > 0 || !is_complete {
+        RuleState::Failed
+    } else if counts.drifting > 0 {
+        RuleState::Propagating
+    } else {
+        RuleState::Completed
     };
-    let (name, from) = (rule.name.clone(), format!("{:?}", rule.from).to_lowercase());
     RuleReport {
-        name,
+        name: rule.name.clone(),
         state,
         priority: rule.priority,
-        from,
-        labels: keys(Field::Labels),
-        annotations: keys(Field::Annotations),
+        from: format!("{:?}", rule.from).to_lowercase(),
+        labels: keys_in(Field::Labels),
+        annotations: keys_in(Field::Annotations),
         counts,
     }
 }
 
 impl Counts {
     fn add(&mut self, state: State, count: usize) {
-        self.objects += count * usize::from(state != State::Unaffected);
-        *match state {
-            State::Unaffected => &mut self.unaffected,
-            State::UpToDate => &mut self.up_to_date,
-            State::PendingRollout => &mut self.pending_rollout,
-            State::Held => &mut self.held,
-            State::Drifting => &mut self.drifting,
-            State::Failed => &mut self.failed,
-        } += count;
+        if state != State::Unaffected {
+            self.objects += count;
+        }
+        match state {
+            State::Unaffected => self.unaffected += count,
+            State::UpToDate => self.up_to_date += count,
+            State::PendingRollout => self.pending_rollout += count,
+            State::Held => self.held += count,
+            State::Drifting => self.drifting += count,
+            State::Failed => self.failed += count,
+        }
     }
 
-    /// Rounded down, so that 100 means all.
+    /// Fills in the coverage. It is rounded down, so that 100 means every object.
     fn finish(self, is_complete: bool) -> Self {
         let covered = self.objects - self.drifting - self.failed;
-        Self { coverage: (100 * covered).checked_div(self.objects).filter(|_| is_complete), ..self }
+        let coverage = if is_complete { (100 * covered).checked_div(self.objects) } else { None };
+        Self { coverage, ..self }
     }
 }

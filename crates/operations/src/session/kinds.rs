@@ -2,51 +2,69 @@
 
 use std::sync::Arc;
 
-use propagator_kubernetes::api::{ApiError, Resource, discovery};
+use propagator_kubernetes::api::discovery::{self, Discovered};
+use propagator_kubernetes::api::{ApiError, Resource};
 use propagator_kubernetes::{Kinds, Scope, Unlisted};
 use propagator_labels::settings::Source;
 
 use super::Session;
 
 impl Session {
-    /// A kind that the settings name and the cluster lacks has no objects, and is left out.
+    /// Returns the kinds to list. One that the settings name and the cluster lacks has no objects, and
+    /// is left out.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the API groups cannot be listed. A single group that fails is noted in the result.
     pub async fn kinds(&self, scope: &Scope) -> Result<Kinds, ApiError> {
-        let (api, known) = (self.api()?, Resource::well_known());
-        let (mut candidates, mut undiscovered) = (known.clone(), Vec::new());
+        let api = self.api()?;
+        let known = Resource::well_known();
+        let mut candidates = known.clone();
+        let mut undiscovered = Vec::new();
         for (group, versions) in discovery::groups(api).await? {
             if !self.policy.needs_discovery_of(&group, &known) {
                 continue;
             }
             match discovery::kinds(api, &versions).await {
                 Ok(found) => {
-                    let usable = found
-                        .into_iter()
-                        .filter(|it| it.is_stored && it.resource.is_namespaced)
-                        .map(|it| it.resource);
-                    candidates.extend(usable.filter(|new| {
-                        new.kind != "Event"
-                            && !known.iter().any(|it| it.group_kind == new.group_kind)
-                    }));
+                    let usable = found.into_iter().filter(|kind| is_new_candidate(kind, &known));
+                    candidates.extend(usable.map(|kind| kind.resource));
                 }
-                Err(error) => undiscovered
-                    .push(Unlisted { kind: format!("{group}/*"), cause: error.to_string() }),
+                Err(error) => {
+                    let kind = format!("{group}/*");
+                    undiscovered.push(Unlisted { kind, cause: error.to_string() });
+                }
             }
         }
         candidates.retain(|resource| self.policy.serves(resource));
 
-        let mut consulted = vec![Resource::namespaces()];
-        consulted.extend(self.policy.settings.copies_from(Source::Node).then(Resource::nodes));
-        if self.protects_dependents {
-            consulted.extend(Resource::dependents());
-        } else if self.policy.settings.copies_from(Source::Service) {
-            consulted.push(Resource::services());
-        }
-        let shared = |resources: Vec<Resource>| resources.into_iter().map(Arc::new).collect();
         Ok(Kinds {
-            served: shared(candidates),
-            consulted: shared(consulted),
+            served: candidates.into_iter().map(Arc::new).collect(),
+            consulted: self.consulted_kinds().into_iter().map(Arc::new).collect(),
             undiscovered,
             scope: scope.clone(),
         })
     }
+
+    /// Returns the kinds that are only read: the sources, and those that select Pods.
+    fn consulted_kinds(&self) -> Vec<Resource> {
+        let settings = &self.policy.settings;
+        let mut consulted = vec![Resource::namespaces()];
+        if settings.copies_from(Source::Node) {
+            consulted.push(Resource::nodes());
+        }
+        if self.protects_dependents {
+            consulted.extend(Resource::dependents());
+        } else if settings.copies_from(Source::Service) {
+            consulted.push(Resource::services());
+        }
+        consulted
+    }
+}
+
+/// Whether a discovered kind can get labels, and is not among the `known` ones.
+fn is_new_candidate(discovered: &Discovered, known: &[Resource]) -> bool {
+    let resource = &discovered.resource;
+    let is_known = known.iter().any(|other| other.group_kind == resource.group_kind);
+    discovered.is_stored && resource.is_namespaced && resource.kind != "Event" && !is_known
 }

@@ -116,7 +116,7 @@ impl Case {
                 "an object needs an apiVersion and a kind"
             );
             propagator_operations::manifest::add(session, manifest, namespace)
-                .map_err(|(_, cause)| anyhow!(cause))
+                .map_err(|error| anyhow!(error))
         };
         self.with.iter().try_for_each(|manifest| add(manifest).map(drop)).context("with")?;
         let item = add(object).context("object")?;

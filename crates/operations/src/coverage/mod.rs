@@ -1,0 +1,134 @@
+//! Coverage by key: does every Pod have it? `status`, the console and the metrics all count with this.
+
+mod sample;
+mod samples;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use propagator_admission::text::nearest;
+use propagator_admission::{Field, GroupKind};
+use propagator_kubernetes::store::Store;
+use propagator_labels::Settings;
+use propagator_labels::settings::Source;
+pub use sample::Sample;
+pub use samples::Samples;
+use serde::{Serialize, Serializer};
+
+/// How many objects carry a key as they should, and how many do not.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct Coverage {
+    pub correct: usize,
+    pub missing: usize,
+    pub wrong: usize,
+    /// The source has no value.
+    pub unassigned: usize,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct KeyReport {
+    pub key: String,
+    #[serde(serialize_with = "plural")]
+    pub field: Field,
+    pub pods: Coverage,
+    pub workloads: Coverage,
+    pub namespaces_without: BTreeSet<Arc<str>>,
+    /// The value with the most Pods stands first.
+    pub values: Vec<ValueCount>,
+    /// This is false if no rule has a value for the key anywhere, as when it is misspelt.
+    pub has_source: bool,
+    /// For a key without a source, this is the most similar key that a source does have.
+    pub nearest_key: Option<String>,
+    /// The Pods are counted by namespace, and by the value that they carry.
+    #[serde(skip)]
+    pub rows: BTreeMap<(Arc<str>, Option<String>), Coverage>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ValueCount {
+    pub value: String,
+    pub pods: usize,
+    pub workloads: usize,
+}
+
+fn plural<S: Serializer>(field: &Field, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(field.plural())
+}
+
+impl Coverage {
+    pub fn parts(self) -> [(&'static str, usize); 4] {
+        [
+            ("correct", self.correct),
+            ("missing", self.missing),
+            ("wrong", self.wrong),
+            ("unassigned", self.unassigned),
+        ]
+    }
+
+    pub fn total(self) -> usize {
+        self.correct + self.missing + self.wrong + self.unassigned
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.correct += other.correct;
+        self.missing += other.missing;
+        self.wrong += other.wrong;
+        self.unassigned += other.unassigned;
+    }
+}
+
+impl KeyReport {
+    fn empty(field: Field, key: &str) -> Self {
+        Self {
+            key: key.to_owned(),
+            field,
+            pods: Coverage::default(),
+            workloads: Coverage::default(),
+            namespaces_without: BTreeSet::new(),
+            values: Vec::new(),
+            has_source: false,
+            nearest_key: None,
+            rows: BTreeMap::new(),
+        }
+    }
+
+    /// Looks at the sources themselves, if no counted object got a value for the key.
+    pub fn look_for_source(&mut self, settings: &Settings, store: &Store) {
+        if self.has_source {
+            return;
+        }
+        let mut existing = BTreeSet::new();
+        let mut sought = self.key.as_str();
+        for (rule, entry) in settings.entries_for(self.field, &self.key) {
+            let Some((field, source_key)) = entry.source_key(&self.key) else {
+                // A constant needs no source.
+                self.has_source = true;
+                return;
+            };
+            for source in store.all().filter(|item| can_be_source(&item.key.kind, rule.from)) {
+                let object = source.object();
+                existing.extend(object.metadata().map(field).iter().map(|(key, _)| key.to_owned()));
+            }
+            sought = source_key;
+        }
+
+        self.has_source = existing.contains(sought);
+        if !self.has_source {
+            let candidates: Vec<&str> = existing.iter().map(String::as_str).collect();
+            self.nearest_key = nearest(sought, &candidates).map(|(key, _)| key.to_owned());
+        }
+    }
+}
+
+fn can_be_source(kind: &GroupKind<'_>, source: Source) -> bool {
+    match source {
+        Source::Namespace => kind.is("", "Namespace"),
+        Source::Node => kind.is("", "Node"),
+        Source::Service => kind.is("", "Service"),
+        Source::Owner => {
+            let can_own = kind.built_in().is_none_or(|built_in| !built_in.owns.is_empty());
+            can_own && !kind.takes_only_constants()
+        }
+    }
+}

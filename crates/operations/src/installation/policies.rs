@@ -1,0 +1,89 @@
+//! The label policies that a cluster has, and how they get in each other's way.
+
+use http::StatusCode;
+use propagator_admission::Action;
+use propagator_admission::json::Json;
+use propagator_kubernetes::api::{Api, ApiError, Collection, Resource};
+use propagator_labels::Settings;
+use propagator_labels::settings::{Rule, Source, Templates};
+use serde_json::Value;
+
+use crate::Policy;
+
+/// Returns the cluster's policies that have this module's settings, or those of Kubewarden's own
+/// propagator. A cluster without Kubewarden has none.
+///
+/// # Errors
+///
+/// Fails if the ClusterAdmissionPolicies cannot be listed.
+pub async fn label_policies(api: &Api) -> Result<Vec<Policy>, ApiError> {
+    let resource = Resource::policies();
+    let collection = Collection { path: resource.path(None, None), ..Collection::default() };
+    let mut policies = Vec::new();
+    let listed =
+        api.list(&collection, |json| policies.extend(as_label_policy(json, &resource))).await;
+    match listed {
+        Err(error) if !error.is(StatusCode::NOT_FOUND) => Err(error),
+        _ => Ok(policies),
+    }
+}
+
+/// Returns `None` for the policy of another module, whose settings do not read as ours.
+fn as_label_policy(json: Json<'_>, resource: &Resource) -> Option<Policy> {
+    let mut manifest: Value = serde_json::from_str(json.text()).ok()?;
+    // The items of a list need not state their kind.
+    manifest.as_object_mut()?.insert("kind".into(), resource.kind.as_str().into());
+    Policy::read(&manifest).ok()
+}
+
+/// Returns a sentence for each way in which another policy of the cluster would disturb this one.
+///
+/// # Errors
+///
+/// Fails if the ClusterAdmissionPolicies cannot be listed.
+pub async fn clashes(api: &Api, policy: &Policy) -> Result<Vec<String>, ApiError> {
+    let ours = &*policy.settings;
+    let mut clashes = Vec::new();
+    for other in label_policies(api).await? {
+        let theirs = &*other.settings;
+        let writes = !other.only_monitors && theirs.options.action == Action::Mutate;
+        if !writes || is_installed_as(policy, &other) {
+            continue;
+        }
+
+        let name = name_of(&other).unwrap_or_default();
+        let record = &ours.options.record_annotation;
+        let both_prune = ours.options.prune && theirs.options.prune;
+        if both_prune && *record == theirs.options.record_annotation {
+            clashes.push(format!(
+                "policy {name} shares the record {record}, so each would prune the other's keys. \
+                 Give one its own recordAnnotation"
+            ));
+        }
+        if writes_templates(ours) && writes_templates(theirs) {
+            clashes.push(format!(
+                "policy {name} writes templates too, so each takes the other's change for a rollout. \
+                 Merge the two, or give one templates: never"
+            ));
+        }
+    }
+    Ok(clashes)
+}
+
+fn name_of(policy: &Policy) -> Option<&str> {
+    policy.manifest["metadata"]["name"].as_str()
+}
+
+/// Bare settings have no name, so they are recognised by their content.
+fn is_installed_as(policy: &Policy, installed: &Policy) -> bool {
+    match name_of(policy) {
+        Some(name) => name_of(installed) == Some(name),
+        None => policy.written == installed.written,
+    }
+}
+
+fn writes_templates(settings: &Settings) -> bool {
+    let cascades =
+        |rule: &Rule| rule.cascade && matches!(rule.from, Source::Namespace | Source::Owner);
+    settings.options.templates != Templates::Never && settings.rules.iter().any(cascades)
+}
