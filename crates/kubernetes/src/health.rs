@@ -6,14 +6,16 @@ use std::sync::{Arc, RwLock};
 use propagator_admission::GroupKind;
 
 use crate::api::{ApiError, Resource};
-use crate::kinds::Listing;
-use crate::unpoisoned;
+use crate::kinds::{Listing, ListingId};
+use crate::lock::unpoisoned;
 
 /// Why the store's objects of one kind cannot be relied on.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Doubt {
+    /// Nothing has failed, but a list or the watch after it is still to come.
     #[error("it is still being listed")]
     Listing,
+    /// A list or a watch has failed, and no later attempt has succeeded.
     #[error(transparent)]
     Failing(ApiError),
 }
@@ -24,8 +26,7 @@ pub struct Health(RwLock<State>);
 
 #[derive(Default)]
 struct State {
-    /// Under `-l` a kind can have two listings, which the label selector tells apart.
-    doubts: BTreeMap<(Arc<Resource>, Option<String>), Doubt>,
+    doubts: BTreeMap<ListingId, Doubt>,
     version: u64,
 }
 
@@ -34,7 +35,7 @@ impl Health {
     pub fn doubt(&self, kind: &GroupKind<'_>) -> Option<Doubt> {
         let state = unpoisoned(self.0.read());
         let mut doubts = state.doubts.iter();
-        let (_, doubt) = doubts.find(|((resource, _), _)| *resource.group_kind == *kind)?;
+        let (_, doubt) = doubts.find(|(listing, _)| *listing.resource.group_kind == *kind)?;
         Some(doubt.clone())
     }
 
@@ -42,7 +43,7 @@ impl Health {
     pub fn doubts(&self) -> Vec<(Arc<Resource>, Doubt)> {
         let state = unpoisoned(self.0.read());
         let doubts = state.doubts.iter();
-        doubts.map(|((resource, _), doubt)| (resource.clone(), doubt.clone())).collect()
+        doubts.map(|(listing, doubt)| (listing.resource.clone(), doubt.clone())).collect()
     }
 
     /// Grows whenever a kind comes into doubt, or out of it.
@@ -52,11 +53,10 @@ impl Health {
 
     /// `None` says that the listing is current, or has ended.
     pub fn set(&self, listing: &Listing, doubt: Option<Doubt>) {
-        let key = (listing.resource.clone(), listing.collection.label_selector.clone());
         let mut state = unpoisoned(self.0.write());
         let has_changed = match doubt {
-            Some(doubt) => state.doubts.insert(key, doubt).is_none(),
-            None => state.doubts.remove(&key).is_some(),
+            Some(doubt) => state.doubts.insert(listing.id(), doubt).is_none(),
+            None => state.doubts.remove(&listing.id()).is_some(),
         };
         state.version += u64::from(has_changed);
     }

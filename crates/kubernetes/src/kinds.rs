@@ -25,9 +25,9 @@ pub struct Unlisted {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Kinds {
-    /// Those that get labels.
+    /// The kinds that get labels.
     pub served: Vec<Arc<Resource>>,
-    /// Those that are only read: sources, and what selects Pods.
+    /// The kinds that are only read: sources, and what selects Pods.
     pub consulted: Vec<Arc<Resource>>,
     pub undiscovered: Vec<Unlisted>,
     pub scope: Scope,
@@ -43,27 +43,46 @@ pub struct Listing {
     pub has_twin: bool,
 }
 
+/// Under `-l` a kind can have two listings, which the label selector tells apart.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ListingId {
+    pub resource: Arc<Resource>,
+    label_selector: Option<String>,
+}
+
+impl Listing {
+    pub(crate) fn id(&self) -> ListingId {
+        let label_selector = self.collection.label_selector.clone();
+        ListingId { resource: self.resource.clone(), label_selector }
+    }
+}
+
 impl Kinds {
     /// `-l` narrows only the served kinds, so with it a kind that is also consulted is listed twice.
     pub fn listings(&self) -> Vec<Listing> {
-        let Scope { namespace, label_selector, .. } = &self.scope;
-        let listing = |resource: &Arc<Resource>, label_selector: Option<String>| {
-            let only_name = namespace.as_ref().filter(|_| resource.group_kind.is("", "Namespace"));
-            let has_twin = label_selector.is_some() && self.consulted.contains(resource);
-            let field_selector = only_name.map(|name| format!("metadata.name={name}"));
-            let collection = Collection {
-                path: resource.path(namespace.as_deref(), None),
-                label_selector,
-                field_selector,
-            };
-            Listing { resource: resource.clone(), collection, has_twin }
+        let label_selector = &self.scope.label_selector;
+        let mut listings = Vec::new();
+        for resource in &self.served {
+            listings.push(self.listing(resource, label_selector.clone()));
+        }
+        for resource in &self.consulted {
+            if label_selector.is_some() || !self.served.contains(resource) {
+                listings.push(self.listing(resource, None));
+            }
+        }
+        listings
+    }
+
+    fn listing(&self, resource: &Arc<Resource>, label_selector: Option<String>) -> Listing {
+        let namespace = self.scope.namespace.as_deref();
+        let only_name = namespace.filter(|_| resource.group_kind.is("", "Namespace"));
+        let has_twin = label_selector.is_some() && self.consulted.contains(resource);
+        let collection = Collection {
+            path: resource.path(namespace, None),
+            label_selector,
+            field_selector: only_name.map(|name| format!("metadata.name={name}")),
         };
-        let consulted = self
-            .consulted
-            .iter()
-            .filter(|it| label_selector.is_some() || !self.served.contains(it));
-        let served = self.served.iter().map(|it| listing(it, label_selector.clone()));
-        served.chain(consulted.map(|it| listing(it, None))).collect()
+        Listing { resource: resource.clone(), collection, has_twin }
     }
 
     /// Whether the object is asked about, be it finished or not.
@@ -71,9 +90,9 @@ impl Kinds {
         let is_in_scope = item.resource.is_namespaced
             || item.key.kind.is("", "Namespace")
             || self.scope.namespace.is_none();
-        is_in_scope
-            && self.served.iter().any(|it| it.group_kind == item.key.kind)
-            && (self.scope.label_selector.is_none() || store.is_selected(&item.key))
+        let is_served = || self.served.iter().any(|served| served.group_kind == item.key.kind);
+        let is_selected = || self.scope.label_selector.is_none() || store.is_selected(&item.key);
+        is_in_scope && is_served() && is_selected()
     }
 
     /// Whether the object is one to evaluate.

@@ -10,22 +10,21 @@ mod cache;
 mod health;
 mod kinds;
 mod load;
+mod lock;
 mod watches;
 
 pub use cache::{Cache, FETCH_LIFETIME, Fetched};
 pub use health::{Doubt, Health};
 pub use kinds::{Kinds, Listing, Scope, Unlisted};
 pub use load::Loaded;
+pub use lock::unpoisoned;
 use propagator_admission::json::{Document, Json};
 use serde_json::Value;
 pub use watches::{WatchFailure, Watches};
 
 /// Hands a value to code that reads JSON text.
 pub fn as_json<T>(value: &Value, read: impl FnOnce(Json<'_>) -> T) -> anyhow::Result<T> {
-    Ok(read(Document::parse(value.to_string().as_bytes())?.root()))
-}
-
-/// Locks never guard a half-made change here, so one that a panic has poisoned is still good.
-pub fn unpoisoned<T>(locked: std::sync::LockResult<T>) -> T {
-    locked.unwrap_or_else(std::sync::PoisonError::into_inner)
+    let text = value.to_string();
+    let document = Document::parse(text.as_bytes())?;
+    Ok(read(document.root()))
 }

@@ -4,26 +4,28 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use futures::{StreamExt, stream};
+use propagator_admission::json::Json;
 
 use crate::api::{Api, ApiError, Resource};
 use crate::cache::Cache;
 use crate::health::Doubt;
 use crate::kinds::{Kinds, Listing, Unlisted};
-use crate::store::{Item, ObjectKey};
+use crate::store::{Item, ObjectKey, Store};
 
+/// The objects to evaluate, and what could not be listed.
 #[derive(Default)]
 pub struct Loaded {
-    /// In the order of their keys.
+    /// They stand in the order of their keys.
     pub targets: Vec<Arc<Item>>,
-    /// Finished objects, unless they were asked for.
+    /// The number of finished objects, unless they were asked for.
     pub skipped: usize,
     pub unlisted: Vec<Unlisted>,
-    /// Set if it is not known what selects the Pods.
+    /// This is set if it is not known what selects the Pods.
     pub unlisted_dependents: Option<Unlisted>,
 }
 
 impl Loaded {
-    /// What the store holds now.
+    /// Returns what the store holds now.
     pub fn from_cache(cache: &Cache, kinds: &Kinds) -> Self {
         let store = cache.store();
         let covered = store.all().filter(|item| kinds.covers(&store, item));
@@ -88,23 +90,35 @@ impl Listing {
         &self,
         api: &Api,
         cache: &Cache,
-        mut seen: impl FnMut(&ObjectKey),
+        mut note_seen: impl FnMut(&ObjectKey),
     ) -> Result<String, ApiError> {
         let mut malformed = None;
-        let listed = api.list(&self.collection, |json| match cache.read(json, &self.resource) {
+        let put = |json: Json<'_>| match cache.read(json, &self.resource) {
             Ok(item) => {
-                seen(&item.key);
-                self.put(cache, item);
+                note_seen(&item.key);
+                self.put_listed(cache, item);
             }
             Err(error) => malformed = Some(error),
-        });
-        let version = listed.await?;
+        };
+        let version = api.list(&self.collection, put).await?;
         malformed.map_or(Ok(version), Err)
     }
 
-    pub(crate) fn put(&self, cache: &Cache, item: Arc<Item>) {
-        let (key, mut store) = (item.key.clone(), cache.store_mut());
-        store.insert(item);
+    /// A list is believed even where the store has a higher version, which a restored backup may
+    /// have lost. If that version is real, the watch brings it again. Only a narrowed watch might
+    /// not, so a listing with a twin leaves the replacing to the twin.
+    fn put_listed(&self, cache: &Cache, item: Arc<Item>) {
+        self.put(cache, item, if self.has_twin { Store::insert } else { Store::replace });
+    }
+
+    pub(crate) fn put_changed(&self, cache: &Cache, item: Arc<Item>) {
+        self.put(cache, item, Store::insert);
+    }
+
+    fn put(&self, cache: &Cache, item: Arc<Item>, put_into: fn(&mut Store, Arc<Item>)) {
+        let key = item.key.clone();
+        let mut store = cache.store_mut();
+        put_into(&mut store, item);
         if self.collection.label_selector.is_some() {
             store.set_selected(&key, true);
         }
@@ -112,9 +126,9 @@ impl Listing {
 
     pub(crate) fn forget(&self, cache: &Cache, key: &ObjectKey) {
         if self.has_twin {
-            cache.store_mut().set_selected(key, false)
+            cache.store_mut().set_selected(key, false);
         } else {
-            cache.store_mut().remove(key)
+            cache.store_mut().remove(key);
         }
     }
 }

@@ -1,189 +1,145 @@
 //! Finds the cluster as kubectl does.
 
-use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context as _, bail, ensure};
 use kube::Config;
-use kube::config::{KubeConfigOptions, Kubeconfig, NamedAuthInfo, NamedCluster, NamedContext};
+use kube::config::{
+    AuthInfo, Cluster, Context, KubeConfigOptions, Kubeconfig, NamedAuthInfo, NamedCluster,
+    NamedContext,
+};
 
+use super::client::Api;
+use super::connection::Connection;
 use super::oidc::Login;
-use super::throttle::Throttle;
-use super::{ATTEMPTS, Api, proxy};
+use super::proxy;
 
-/// Just above the 290 s after which the API server ends a watch.
-const SILENCE: Duration = Duration::from_secs(295);
-
-/// How to reach clusters, whichever context is chosen. The options replace what the kubeconfig says.
-#[derive(Debug, Clone, Default)]
-pub struct Connection {
-    pub kubeconfig: Option<PathBuf>,
-    /// 0 lifts the limit.
-    pub qps: u32,
-    /// Of each call.
-    pub deadline: Duration,
-    pub cluster: Option<String>,
-    pub user: Option<String>,
-    pub server: Option<String>,
-    pub certificate_authority: Option<String>,
-    pub token: Option<String>,
-    pub impersonate: Option<String>,
-    pub impersonate_groups: Vec<String>,
-}
-
-/// A file that is named by the flag has to exist. Of those in `KUBECONFIG`, none has to.
-pub(super) fn kubeconfig(named: Option<&PathBuf>) -> anyhow::Result<Kubeconfig> {
-    let listed = std::env::var_os("KUBECONFIG")
-        .filter(|it| !it.is_empty())
-        .map(|it| std::env::split_paths(&it).collect());
-    let usual: Vec<PathBuf> = listed.unwrap_or_else(|| {
-        Vec::from_iter(std::env::home_dir().map(|home| home.join(".kube/config")))
-    });
-    let paths = named.map_or_else(
-        || usual.into_iter().filter(|path| path.exists()).collect(),
-        |path| vec![path.clone()],
-    );
-    paths.iter().try_fold(Kubeconfig::default(), |merged, path| {
-        let mut file = Kubeconfig::read_from(path)
-            .with_context(|| format!("no usable kubeconfig in {}", path.display()))?;
-        file.current_context.take_if(|name| name.is_empty());
-        Ok(merged.merge(file)?)
-    })
-}
-
-/// What the kubeconfig and the options come to.
-struct Chosen {
-    config: Config,
-    name: String,
-    login: Option<Login>,
-}
-
-async fn choose(connection: &Connection, context: Option<&str>) -> anyhow::Result<Chosen> {
-    let Connection {
-        cluster,
-        user,
-        server,
-        certificate_authority,
-        token,
-        impersonate,
-        impersonate_groups,
-        ..
-    } = connection.clone();
-    ensure!(impersonate.is_some() || impersonate_groups.is_empty(), "--as-group needs --as");
-    let file = kubeconfig(connection.kubeconfig.as_ref())?;
-    let name = context.map(str::to_owned).or(file.current_context.clone());
-    let find = |name: &String| {
-        file.contexts
-            .iter()
-            .find(|it| it.name == *name)
-            .with_context(|| format!("the kubeconfig has no context \"{name}\""))
-    };
-    let chosen =
-        name.as_ref().map(find).transpose()?.and_then(|it| it.context.clone()).unwrap_or_default();
-    let (cluster_name, user_name) =
-        (cluster.as_ref().unwrap_or(&chosen.cluster), user.as_ref().or(chosen.user.as_ref()));
-    let found_cluster = file.clusters.iter().find(|it| it.name == *cluster_name);
-    let found_user = file.auth_infos.iter().find(|it| Some(&it.name) == user_name);
-    ensure!(
-        cluster.is_none() || found_cluster.is_some(),
-        "the kubeconfig has no cluster \"{cluster_name}\""
-    );
-    ensure!(
-        user.is_none() || found_user.is_some(),
-        "the kubeconfig has no user \"{}\"",
-        user.unwrap_or_default()
-    );
-    let login = found_user.and_then(|it| {
-        it.auth_info
-            .as_ref()?
-            .auth_provider
-            .as_ref()
-            .filter(|it| it.name == "oidc" && token.is_none())?;
-        Login::new(connection, name.as_deref(), &it.name)
-    });
-    let (mut cluster, user) = (
-        found_cluster.and_then(|it| it.cluster.clone()).unwrap_or_default(),
-        found_user.and_then(|it| it.auth_info.clone()).unwrap_or_default(),
-    );
-    cluster.server = server.or(cluster.server);
-    if certificate_authority.is_some() {
-        (cluster.certificate_authority, cluster.certificate_authority_data) =
-            (certificate_authority, None);
-    }
-
-    let (mut config, name) = if let Some(server) = cluster.server.clone() {
-        let (only, own_proxy) =
-            (String::from("only"), cluster.proxy_url.clone().filter(|it| !it.is_empty()));
-        let context =
-            kube::config::Context { cluster: only.clone(), user: Some(only.clone()), ..chosen };
-        let file = Kubeconfig {
-            clusters: vec![NamedCluster {
-                name: only.clone(),
-                cluster: Some(cluster),
-                ..Default::default()
-            }],
-            auth_infos: vec![NamedAuthInfo {
-                name: only.clone(),
-                auth_info: Some(user),
-                ..Default::default()
-            }],
-            contexts: vec![NamedContext {
-                name: only.clone(),
-                context: Some(context),
-                ..Default::default()
-            }],
-            current_context: Some(only),
-            ..Default::default()
-        };
-        let mut config =
-            Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
-        if own_proxy.is_none() {
-            config.proxy_url = proxy::from_environment(&config.cluster_url)?;
-        }
-        (config, name.unwrap_or(server))
-    } else {
-        ensure!(name.is_none(), "the context \"{}\" leads to no server", name.unwrap_or_default());
-        let lacking = if file.contexts.is_empty() {
-            "there is no usable kubeconfig"
-        } else {
-            "the kubeconfig has no current context: pass --context"
-        };
-        (
-            Config::incluster()
-                .ok()
-                .filter(|_| connection.kubeconfig.is_none())
-                .context(lacking)?,
-            "in-cluster".into(),
-        )
-    };
-    let user = &mut config.auth_info;
-    if token.is_some() || login.is_some() {
-        (user.token, user.token_file, user.exec, user.auth_provider) =
-            (token.map(Into::into), None, None, None);
-    }
-    if impersonate.is_some() {
-        (user.impersonate, user.impersonate_groups) = (impersonate, Some(impersonate_groups));
-    }
-    Ok(Chosen { config, name, login })
-}
+/// Even a call without a deadline gives up on a connection that brings nothing for this long.
+const LONGEST_SILENCE: Duration = Duration::from_secs(295);
 
 impl Api {
-    /// Makes no call yet.
+    /// Makes no call yet. Without `context`, it takes the kubeconfig's current one.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the kubeconfig cannot be read, or if it and the options lead to no server.
     pub async fn connect(connection: &Connection, context: Option<&str>) -> anyhow::Result<Self> {
-        let Chosen { mut config, name, login } = choose(connection, context).await?;
-        let deadline = connection.deadline;
-        (config.connect_timeout, config.read_timeout, config.default_retry) =
-            (Some(deadline), Some(SILENCE), false);
-        Ok(Self {
-            client: config.try_into()?,
-            login: login.map(Arc::new),
-            context: name,
-            deadline,
-            attempts: ATTEMPTS,
-            is_dry_run: false,
-            throttle: Arc::new(Throttle::new(connection.qps)),
-            silent_calls: Arc::default(),
-        })
+        let has_groups = !connection.impersonate_groups.is_empty();
+        ensure!(connection.impersonate.is_some() || !has_groups, "--as-group needs --as");
+        let file = connection.read_kubeconfig()?;
+        let context_name = context.or(file.current_context.as_deref());
+        let context = find_context(&file, context_name)?;
+        let cluster = find_cluster(&file, &context, connection)?;
+        let user = find_user(&file, &context, connection)?;
+        let login = user
+            .filter(|user| uses_oidc(user) && connection.token.is_none())
+            .and_then(|user| Login::new(connection, context_name, &user.name));
+
+        let name = context_name.or(cluster.server.as_deref()).unwrap_or("in-cluster").to_owned();
+        let mut config = if cluster.server.is_some() {
+            let auth_info = user.and_then(|user| user.auth_info.clone()).unwrap_or_default();
+            config_of(context, cluster, auth_info).await?
+        } else if context_name.is_some() {
+            bail!("the context \"{name}\" leads to no server")
+        } else {
+            config_in_cluster(&file, connection)?
+        };
+        override_identity(&mut config.auth_info, connection, login.is_some());
+        config.connect_timeout = Some(connection.deadline);
+        config.read_timeout = Some(LONGEST_SILENCE);
+        config.default_retry = false;
+        Ok(Self::over(config.try_into()?, name, connection).with_login(login))
+    }
+}
+
+fn find_context(file: &Kubeconfig, name: Option<&str>) -> anyhow::Result<Context> {
+    let Some(name) = name else { return Ok(Context::default()) };
+    let found = file.contexts.iter().find(|context| context.name == name);
+    let found = found.with_context(|| format!("the kubeconfig has no context \"{name}\""))?;
+    Ok(found.context.clone().unwrap_or_default())
+}
+
+/// Returns the cluster with the options applied. Only a cluster that a flag names has to exist.
+fn find_cluster(
+    file: &Kubeconfig,
+    context: &Context,
+    connection: &Connection,
+) -> anyhow::Result<Cluster> {
+    let name = connection.cluster.as_ref().unwrap_or(&context.cluster);
+    let found = file.clusters.iter().find(|cluster| cluster.name == *name);
+    if found.is_none() && connection.cluster.is_some() {
+        bail!("the kubeconfig has no cluster \"{name}\"");
+    }
+    let mut cluster = found.and_then(|found| found.cluster.clone()).unwrap_or_default();
+    if let Some(server) = &connection.server {
+        cluster.server = Some(server.clone());
+    }
+    if let Some(path) = &connection.certificate_authority {
+        cluster.certificate_authority = Some(path.clone());
+        cluster.certificate_authority_data = None;
+    }
+    Ok(cluster)
+}
+
+/// Only a user that a flag names has to exist.
+fn find_user<'a>(
+    file: &'a Kubeconfig,
+    context: &Context,
+    connection: &Connection,
+) -> anyhow::Result<Option<&'a NamedAuthInfo>> {
+    let Some(name) = connection.user.as_ref().or(context.user.as_ref()) else { return Ok(None) };
+    let found = file.auth_infos.iter().find(|user| user.name == *name);
+    if found.is_none() && connection.user.is_some() {
+        bail!("the kubeconfig has no user \"{name}\"");
+    }
+    Ok(found)
+}
+
+fn uses_oidc(user: &NamedAuthInfo) -> bool {
+    let provider = user.auth_info.as_ref().and_then(|info| info.auth_provider.as_ref());
+    provider.is_some_and(|provider| provider.name == "oidc")
+}
+
+/// kube reads only whole kubeconfigs, so this makes one that holds just what was chosen.
+async fn config_of(context: Context, cluster: Cluster, user: AuthInfo) -> anyhow::Result<Config> {
+    let name = || String::from("only");
+    let has_own_proxy = cluster.proxy_url.as_ref().is_some_and(|url| !url.is_empty());
+    let context = Context { cluster: name(), user: Some(name()), ..context };
+    let cluster = NamedCluster { name: name(), cluster: Some(cluster), ..Default::default() };
+    let user = NamedAuthInfo { name: name(), auth_info: Some(user), ..Default::default() };
+    let context = NamedContext { name: name(), context: Some(context), ..Default::default() };
+    let file = Kubeconfig {
+        clusters: vec![cluster],
+        auth_infos: vec![user],
+        contexts: vec![context],
+        current_context: Some(name()),
+        ..Default::default()
+    };
+    let mut config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
+    if !has_own_proxy {
+        config.proxy_url = proxy::from_environment(&config.cluster_url)?;
+    }
+    Ok(config)
+}
+
+/// A user who names a kubeconfig does not mean the cluster that this program happens to run in.
+fn config_in_cluster(file: &Kubeconfig, connection: &Connection) -> anyhow::Result<Config> {
+    match Config::incluster() {
+        Ok(config) if connection.kubeconfig.is_none() => Ok(config),
+        _ if file.contexts.is_empty() => bail!("there is no usable kubeconfig"),
+        _ => bail!("the kubeconfig has no current context: pass --context"),
+    }
+}
+
+fn override_identity(user: &mut AuthInfo, connection: &Connection, has_login: bool) {
+    if connection.token.is_some() || has_login {
+        user.token = connection.token.clone().map(Into::into);
+        user.token_file = None;
+        user.exec = None;
+        user.auth_provider = None;
+    }
+    if let Some(name) = &connection.impersonate {
+        user.impersonate = Some(name.clone());
+        user.impersonate_groups = Some(connection.impersonate_groups.clone());
     }
 }

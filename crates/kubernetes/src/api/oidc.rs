@@ -13,8 +13,8 @@ use http::HeaderValue;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use super::connect::{Connection, kubeconfig};
-use crate::unpoisoned;
+use super::connection::Connection;
+use crate::lock::unpoisoned;
 
 /// kubectl renews a token that has less than 10 s left.
 const LAST_SECONDS: i64 = 5;
@@ -87,7 +87,7 @@ impl Login {
     }
 
     fn stored_token(&self) -> anyhow::Result<Option<IdToken>> {
-        let users = kubeconfig(self.connection.kubeconfig.as_ref())?.auth_infos;
+        let users = self.connection.read_kubeconfig()?.auth_infos;
         let user = users.into_iter().find(|it| it.name == self.user).and_then(|it| it.auth_info);
         let text = user.and_then(|it| it.auth_provider?.config.remove("id-token"));
         Ok(text.as_deref().and_then(IdToken::parse).filter(IdToken::is_valid))

@@ -52,10 +52,15 @@ struct ByKey(Arc<Item>);
 impl Store {
     /// Of two versions of one object, the newer stays.
     pub fn insert(&mut self, item: Arc<Item>) {
-        let old = self.get(&item.key).ok().cloned();
-        if old.as_ref().is_some_and(|old| item.is_older_than(old)) {
-            return;
+        let is_overtaken = self.get(&item.key).is_ok_and(|known| item.is_older_than(known));
+        if !is_overtaken {
+            self.replace(item);
         }
+    }
+
+    /// Stores `item` whatever its version, which after a restored backup can be a lower one.
+    pub fn replace(&mut self, item: Arc<Item>) {
+        let old = self.get(&item.key).ok().cloned();
         if let Some(old) = &old {
             self.unindex(old);
         }
@@ -77,6 +82,32 @@ impl Store {
         if let Some(ByKey(old)) = self.objects.take(key) {
             self.unindex(&old);
             self.note(Change { old: Some(old), new: None });
+        }
+    }
+
+    pub(crate) fn remove_kind(&mut self, kind: &GroupKind<'static>) {
+        let keys: Vec<_> = self.keys_of(kind).cloned().collect();
+        for key in &keys {
+            self.remove(key);
+        }
+    }
+
+    /// Takes in what a read of `key` has `found`. The store held `before` when that read began.
+    pub(crate) fn settle_read(
+        &mut self,
+        key: &ObjectKey,
+        before: Option<&Arc<Item>>,
+        found: Option<Arc<Item>>,
+    ) {
+        let known = self.get(key).ok();
+        let is_untouched = known.map(Arc::as_ptr) == before.map(Arc::as_ptr);
+        let is_known = |item: &Item| known.is_some_and(|known| known.packed.uid() == item.packed.uid());
+        match found {
+            Some(item) if is_untouched => self.replace(item),
+            Some(item) if is_known(&item) => self.insert(item),
+            None if is_untouched || before.is_some_and(|item| is_known(item)) => self.remove(key),
+            // A watch has reported the object's deletion, or its successor, since the read began.
+            _ => {}
         }
     }
 
@@ -137,6 +168,11 @@ impl Store {
     /// In the order of their keys.
     pub fn all(&self) -> impl Iterator<Item = &Arc<Item>> {
         self.objects.iter().map(|it| &it.0)
+    }
+
+    /// Returns the keys of one kind, in all namespaces.
+    pub(crate) fn keys_of(&self, kind: &GroupKind<'static>) -> impl Iterator<Item = &ObjectKey> {
+        self.all().map(|item| &item.key).filter(move |key| *key.kind == *kind)
     }
 
     /// In the order of their keys, from `first` on.

@@ -7,7 +7,7 @@ use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub use objects::Objects;
 use serde_json::{Value, json};
@@ -152,10 +152,12 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> Option<()> {
         Reply::Text(body) => (200, body),
         Reply::Stream(events) => {
             stream.write_all(b"HTTP/1.1 200 Mock\r\nconnection: close\r\n\r\n").ok()?;
-            return events
-                .iter()
-                .try_for_each(|event| stream.write_all(event.as_bytes()).ok())
-                .and(None);
+            let seconds = call.parameter("timeoutSeconds")?.parse().ok()?;
+            let end = call.at + Duration::from_secs(seconds);
+            loop {
+                let event = events.recv_timeout(end.checked_duration_since(Instant::now())?).ok()?;
+                stream.write_all(event.as_bytes()).ok()?;
+            }
         }
         Reply::Silence => return reader.read_to_end(&mut Vec::new()).ok().and(None),
     };
