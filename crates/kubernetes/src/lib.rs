@@ -11,6 +11,8 @@ mod health;
 mod kinds;
 mod load;
 mod lock;
+#[cfg(test)]
+mod testing;
 mod watches;
 
 pub use cache::{Cache, FETCH_LIFETIME, Fetched};

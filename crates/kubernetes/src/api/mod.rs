@@ -12,6 +12,8 @@ mod list;
 mod oidc;
 mod proxy;
 mod resource;
+#[cfg(test)]
+mod tests;
 mod throttle;
 mod watch;
 
