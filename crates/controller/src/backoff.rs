@@ -16,52 +16,68 @@ const MEMORY: Duration = Duration::from_secs(600);
 #[derive(Default)]
 pub struct WriteBackoff(Vec<Write>);
 
-/// It holds hashes, because a first run leaves one of these for each key in the cluster.
+/// A write is kept as hashes, because a first run leaves one for each key in the cluster.
 struct Write {
-    key: (Field, u64),
+    key: KeyHash,
     value: Option<u64>,
     repeats: u32,
     at: Instant,
 }
+
+type KeyHash = (Field, u64);
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Turn {
     Now,
     /// Admission's cache may have undone the write.
     Wait(Instant),
-    /// It was undone again when that cache had expired.
+    /// The write was undone again after that cache had expired.
     Contested(Instant),
 }
 
+fn key_hash(change: &KeyChange<'_>) -> KeyHash {
+    (change.field, fingerprint(change.key))
+}
+
+fn value_hash(change: &KeyChange<'_>) -> Option<u64> {
+    change.value.map(fingerprint)
+}
+
 impl Write {
-    fn due(&self) -> Instant {
-        self.at
-            + ADMISSION_CACHE.saturating_mul(4_u32.saturating_pow(self.repeats)).min(LONGEST_PAUSE)
+    fn first(change: &KeyChange<'_>, now: Instant) -> Self {
+        Self { key: key_hash(change), value: value_hash(change), repeats: 0, at: now }
     }
 
-    fn first(change: &KeyChange<'_>, now: Instant) -> Self {
-        let key = (change.field, fingerprint(change.key));
-        Self { key, value: change.value.map(fingerprint), repeats: 0, at: now }
+    /// Returns when the write may be repeated.
+    fn due(&self) -> Instant {
+        let factor = 4_u32.saturating_pow(self.repeats);
+        self.at + ADMISSION_CACHE.saturating_mul(factor).min(LONGEST_PAUSE)
     }
 }
 
 impl WriteBackoff {
-    /// A new value never waits.
+    /// Returns when `changes` may be written. A new value never waits.
     pub fn turn(&self, changes: &[KeyChange<'_>], now: Instant) -> Turn {
-        let earlier: Option<Vec<_>> = changes.iter().map(|change| self.earlier(change)).collect();
-        let earlier = earlier.unwrap_or_default();
-        match earlier.iter().map(|it| it.due()).max().filter(|due| now < *due) {
-            Some(due) if earlier.iter().all(|it| it.repeats > 0) => Turn::Contested(due),
-            Some(due) => Turn::Wait(due),
-            None => Turn::Now,
+        let mut due = now;
+        let mut are_all_repeats = true;
+        for change in changes {
+            let Some(earlier) = self.earlier(change) else { return Turn::Now };
+            due = due.max(earlier.due());
+            are_all_repeats &= earlier.repeats > 0;
+        }
+        if due == now {
+            Turn::Now
+        } else if are_all_repeats {
+            Turn::Contested(due)
+        } else {
+            Turn::Wait(due)
         }
     }
 
-    /// The write that `change` would repeat.
+    /// Returns the write that `change` would repeat.
     fn earlier(&self, change: &KeyChange<'_>) -> Option<&Write> {
-        let key = (change.field, fingerprint(change.key));
-        let index = self.0.binary_search_by_key(&key, |write| write.key).ok()?;
-        self.0.get(index).filter(|write| write.value == change.value.map(fingerprint))
+        let index = self.0.binary_search_by_key(&key_hash(change), |write| write.key).ok()?;
+        self.0.get(index).filter(|write| write.value == value_hash(change))
     }
 
     pub fn note_write(&mut self, changes: &[KeyChange<'_>], now: Instant) {
@@ -69,13 +85,15 @@ impl WriteBackoff {
         for change in changes {
             let write = Write::first(change, now);
             match writes.get_mut(&write.key).filter(|earlier| earlier.value == write.value) {
-                // It only went along with another key's write.
+                // This key only went along with the write of another.
                 Some(earlier) if now < earlier.due() => {}
                 Some(earlier) => {
                     earlier.repeats = earlier.repeats.saturating_add(1);
                     earlier.at = now;
                 }
-                None => _ = writes.insert(write.key, write),
+                None => {
+                    writes.insert(write.key, write);
+                }
             }
         }
         self.0.reserve_exact(writes.len());
@@ -83,29 +101,26 @@ impl WriteBackoff {
     }
 
     /// Once another value is wanted, writing the old one again is no repeat.
-    pub fn note_wanted<'a>(
-        &mut self,
-        wanted: impl IntoIterator<Item = (Field, &'a str, Option<&'a str>)>,
-    ) {
+    pub fn note_wanted<'a>(&mut self, wanted: impl IntoIterator<Item = KeyChange<'a>>) {
         if self.0.is_empty() {
             return;
         }
-        let wanted: HashMap<_, _> = wanted
-            .into_iter()
-            .map(|(field, key, value)| ((field, fingerprint(key)), value.map(fingerprint)))
-            .collect();
+        let wanted: HashMap<_, _> =
+            wanted.into_iter().map(|change| (key_hash(&change), value_hash(&change))).collect();
         self.0.retain(|write| wanted.get(&write.key).is_none_or(|value| *value == write.value));
     }
 
-    /// Forgets the writes that were made once, and are no longer in anybody's way.
+    /// Forgets the writes that were made once, and that no repeat would wait for any more.
     pub fn forget_settled(&mut self, now: Instant) {
-        self.0.retain(|it| it.repeats > 0 || now < it.due());
+        self.0.retain(|write| write.repeats > 0 || now < write.due());
     }
 
-    /// Returns whether anything is left.
-    pub fn expire(&mut self, now: Instant) -> bool {
-        self.0.retain(|it| now < it.due() + MEMORY);
-        !self.0.is_empty()
+    pub fn expire(&mut self, now: Instant) {
+        self.0.retain(|write| now < write.due() + MEMORY);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 }
 
@@ -128,8 +143,9 @@ mod tests {
 
     #[test]
     fn each_repeat_waits_four_times_as_long_up_to_an_hour() {
-        let (mut now, mut backoff, changes) =
-            (Instant::now(), WriteBackoff::default(), set(&["team"], "a"));
+        let mut now = Instant::now();
+        let mut backoff = WriteBackoff::default();
+        let changes = set(&["team"], "a");
         for milliseconds in [5_500, 22_000, 88_000, 352_000, 1_408_000, 3_600_000, 3_600_000] {
             assert_eq!(backoff.turn(&changes, now), Turn::Now);
             backoff.note_write(&changes, now);
@@ -140,27 +156,32 @@ mod tests {
             );
             now = due;
         }
-        assert!(backoff.expire(now) && !backoff.expire(now + MEMORY));
+        backoff.expire(now);
+        assert!(!backoff.is_empty());
+        backoff.expire(now + MEMORY);
+        assert!(backoff.is_empty());
     }
 
     #[test]
     fn a_value_that_changes_back_and_forth_at_its_source_never_waits() {
-        let (now, mut backoff) = (Instant::now(), WriteBackoff::default());
+        let now = Instant::now();
+let mut backoff = WriteBackoff::default();
         for value in ["a", "b", "a", "b"] {
             assert_eq!(backoff.turn(&set(&["team"], value), now), Turn::Now);
             backoff.note_write(&set(&["team"], value), now);
         }
-        backoff.note_wanted([(Field::Labels, "team", Some("a"))]);
+        backoff.note_wanted(set(&["team"], "a"));
         assert_eq!(backoff.turn(&set(&["team"], "b"), now), Turn::Now);
     }
 
     #[test]
     fn keys_that_change_one_after_another_beside_a_stale_cache_are_not_contested() {
-        let (start, mut backoff, keys) =
-            (Instant::now(), WriteBackoff::default(), ["a", "b", "c", "d"]);
+        let start = Instant::now();
+        let mut backoff = WriteBackoff::default();
+        let keys = ["a", "b", "c", "d"];
         for count in 1..=4 {
-            let (changes, now) =
-                (set(&keys[..count], "new"), start + Duration::from_secs(count as u64));
+            let changes = set(&keys[..count], "new");
+            let now = start + Duration::from_secs(count as u64);
             assert_eq!(backoff.turn(&changes, now), Turn::Now);
             backoff.note_write(&changes, now);
             assert_eq!(backoff.turn(&changes, now), Turn::Wait(now + ADMISSION_CACHE));

@@ -1,60 +1,50 @@
-//! `sync`, continuously.
+//! Does what `sync` does, continuously.
+//!
+//! The `work` loop keeps the watches in step with the settings. It asks the `reconciler`, which makes
+//! no calls, what each object needs, and has the writer of `propagator_operations` do it. Every
+//! replica evaluates and counts, but only the one that holds the Lease writes.
 
 mod affected;
+mod backlog;
 mod backoff;
+mod braking;
+mod election;
 mod events;
+mod history;
 mod http;
 mod leadership;
 mod metrics;
+mod options;
 mod queue;
+mod readiness;
 mod reconciler;
 mod settings;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod timers;
 mod work;
 
-use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Context;
-use propagator_kubernetes::Scope;
 use propagator_kubernetes::api::Api;
-use propagator_operations::Policy;
 use tokio::net::TcpListener;
-use tokio::sync::watch;
 use tracing::info;
 
 use self::events::Recorder;
 use self::leadership::Candidate;
 use self::metrics::Metrics;
+pub use self::options::Options;
 use self::work::Worker;
 
-pub struct Options {
-    pub settings: Option<PathBuf>,
-    pub policy: Option<String>,
-    pub scope: Scope,
-    /// Objects that are worked on at once.
-    pub concurrency: usize,
-    /// Where `/healthz`, `/readyz` and `/metrics` are served.
-    pub listen: SocketAddr,
-    pub lease_name: String,
-    pub lease_namespace: String,
-    /// How long the other replicas wait for a leader that has gone silent.
-    pub lease_duration: Duration,
-}
-
 /// Keeps the cluster in step with the settings until `stop` is done.
+///
+/// # Errors
+///
+/// Fails if a file of settings is unusable at the start, or if the address cannot be listened on.
 pub async fn run(api: Api, options: Options, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
-    // A file that is wrong from the start is a mistake of whoever started us, who is still there.
-    let first = options
-        .settings
-        .as_deref()
-        .map(|path| settings::writable(Policy::from_file(path)))
-        .transpose()?;
-
+    let follower = settings::follower(&options.settings)?;
     let metrics = Arc::new(Metrics::new());
     let listener = TcpListener::bind(options.listen)
         .await
@@ -62,21 +52,24 @@ pub async fn run(api: Api, options: Options, stop: impl Future<Output = ()>) -> 
     info!(address = %listener.local_addr()?, "serving /healthz, /readyz and /metrics");
     tokio::spawn(http::serve(listener, metrics.clone()));
 
-    let (mut candidate, recorder) =
-        (Candidate::new(&api, &options, metrics.clone()), Recorder::start(&api));
+    let mut candidate = Candidate::new(&api, &options, metrics.clone());
+    let recorder = Recorder::start(&api);
     let worker = Worker {
         api: &api,
         options: &options,
+        follower: &follower,
         leadership: candidate.leadership(),
         metrics: &metrics,
         recorder: &recorder,
     };
-    let (in_force, policies) = watch::channel(first);
+    // News of the settings must not wait behind writes.
+    let unthrottled = api.with_own_throttle(0);
     tokio::select! {
         () = candidate.contend() => {}
         () = worker.leadership.clone().announce(&metrics) => {}
-        () = settings::follow(&worker, &in_force) => {}
-        served = worker.serve(policies) => served?,
+        () = follower.run(&unthrottled) => {}
+        () = settings::announce(follower.subscribe(), &metrics, &recorder) => {}
+        served = worker.serve() => served?,
         () = stop => {}
     }
     candidate.resign().await;

@@ -1,5 +1,5 @@
-//! Prometheus metrics. No label names an object, a namespace, a value or a rule, so their number is
-//! bounded.
+//! Prometheus metrics. No label names an object, a namespace, a value or a rule, so the number of
+//! series is bounded.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -10,16 +10,21 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 use propagator_kubernetes::unpoisoned;
 use propagator_labels::Settings;
-use propagator_operations::coverage::Samples;
+use propagator_operations::coverage::{Coverage, KeyReport, Samples};
+use propagator_operations::follow::Pause;
+
+use crate::readiness::Readiness;
 
 /// A pattern can match any number of keys. Those that the settings name come first.
 const MOST_KEYS: usize = 100;
 
 type ByWord<M> = Family<[(&'static str, &'static str); 1], M>;
+type ByKind = Family<[(&'static str, String); 1], Gauge>;
 type ByKey = Family<[(&'static str, String); 3], Gauge>;
 
+/// What coverage is worked out from, at each scrape.
 #[derive(Default)]
-pub struct Coverage {
+pub struct Census {
     pub settings: Option<Arc<Settings>>,
     pub samples: Samples,
 }
@@ -33,114 +38,87 @@ pub enum ErrorSource {
 }
 
 pub struct Metrics {
-    registry: Registry,
     pub drifting: Gauge,
     pub held: Gauge,
     pub contested: Gauge,
     pub queued: Gauge,
-    pub ready: Gauge,
     pub leader: Gauge,
     pub settings_valid: Gauge,
     pub convergence: Histogram,
     pub writes: Counter,
     pub evaluations: Counter,
     pub holds: ByWord<Gauge>,
+    pub braking: ByWord<Gauge>,
+    paused: ByWord<Gauge>,
     errors: ByWord<Counter>,
+    ready: Gauge,
+    kind_unseen: ByKind,
     pods: ByKey,
     workloads: ByKey,
-    coverage: Mutex<Coverage>,
+    census: Mutex<Census>,
+    readiness: Mutex<Readiness>,
+    registry: Registry,
+}
+
+/// Registers each metric as it makes it.
+struct Catalogue(Registry);
+
+impl Catalogue {
+    fn add<M: Metric + Clone + Default>(&mut self, name: &str, help: &str) -> M {
+        let metric = M::default();
+        self.0.register(name, help, metric.clone());
+        metric
+    }
+
+    fn add_histogram(&mut self, name: &str, help: &str) -> Histogram {
+        let histogram = Histogram::new(exponential_buckets(0.05, 2.0, 14));
+        self.0.register(name, help, histogram.clone());
+        histogram
+    }
 }
 
 impl Metrics {
     pub fn new() -> Self {
-        fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
-            registry.register(name, help, metric.clone());
-            metric
-        }
-        let mut registry = Registry::with_prefix("label_propagator");
-        let mut gauge = |name, help| add(&mut registry, name, help, Gauge::default());
+        let mut all = Catalogue(Registry::with_prefix("label_propagator"));
         Self {
-            drifting: gauge(
-                "drifting_objects",
-                "Objects that differ or failed, and are not corrected yet",
-            ),
-            held: gauge("held_objects", "Objects with a key that a guard holds back"),
-            contested: gauge(
-                "contested_objects",
-                "Objects on which something keeps undoing a write",
-            ),
-            queued: gauge("queued_objects", "Objects that wait to be evaluated or written"),
-            ready: gauge("ready", "1 once every object has been listed and evaluated"),
-            leader: gauge("leader", "1 on the replica that writes"),
-            settings_valid: gauge("settings_valid", "0 while the newest settings are refused"),
-            convergence: add(
-                &mut registry,
+            drifting: all
+                .add("drifting_objects", "Objects that differ or failed, and are not corrected yet"),
+            held: all.add("held_objects", "Objects with a key that a guard holds back"),
+            contested: all
+                .add("contested_objects", "Objects on which something keeps undoing a write"),
+            queued: all.add("queued_objects", "Objects that wait to be evaluated or written"),
+            leader: all.add("leader", "1 on the replica that writes"),
+            settings_valid: all.add("settings_valid", "0 while the newest settings are refused"),
+            convergence: all.add_histogram(
                 "convergence_seconds",
                 "From noticing a change to having corrected an object",
-                Histogram::new(exponential_buckets(0.05, 2.0, 14)),
             ),
-            writes: add(
-                &mut registry,
-                "writes",
-                "Patches that the API server accepted",
-                Counter::default(),
-            ),
-            evaluations: add(
-                &mut registry,
-                "evaluations",
-                "Times that an object was evaluated",
-                Counter::default(),
-            ),
-            errors: add(&mut registry, "errors", "Errors, by source", ByWord::default()),
-            holds: add(
-                &mut registry,
-                "holds",
-                "Objects with a held key, by reason",
-                ByWord::default(),
-            ),
-            pods: add(
-                &mut registry,
-                "pods",
-                "Pods that a rule for the key matches, by state",
-                ByKey::default(),
-            ),
-            workloads: add(
-                &mut registry,
-                "workloads",
-                "The same for top-most workloads",
-                ByKey::default(),
-            ),
-            coverage: Mutex::default(),
-            registry,
+            writes: all.add("writes", "Patches that the API server accepted"),
+            evaluations: all.add("evaluations", "Times that an object was evaluated"),
+            holds: all.add("holds", "Objects with a held key, by reason"),
+            braking: all.add("braking", "1 while a brake holds back removals, by reason"),
+            paused: all.add("paused", "1 while the policy's state forbids every write, by reason"),
+            errors: all.add("errors", "Errors, by source"),
+            ready: all.add("ready", "1 once every object has been listed and evaluated"),
+            kind_unseen: all.add("kind_unseen", "1 for each kind that cannot be listed or watched"),
+            pods: all.add("pods", "Pods that a rule for the key matches, by state"),
+            workloads: all.add("workloads", "The same for top-most workloads"),
+            census: Mutex::default(),
+            readiness: Mutex::default(),
+            registry: all.0,
         }
     }
 
-    pub fn coverage(&self) -> MutexGuard<'_, Coverage> {
-        unpoisoned(self.coverage.lock())
+    pub fn census(&self) -> MutexGuard<'_, Census> {
+        unpoisoned(self.census.lock())
     }
 
-    pub fn encode(&self) -> Result<String, std::fmt::Error> {
-        let (coverage, mut text) = (self.coverage(), String::new());
-        self.pods.clear();
-        self.workloads.clear();
-        // Half a count would look like a fall in coverage.
-        let settings = coverage.settings.iter().filter(|_| self.ready.get() == 1);
-        for report in
-            settings.flat_map(|settings| coverage.samples.by_key(settings)).take(MOST_KEYS)
-        {
-            for (family, counts) in [(&self.pods, report.pods), (&self.workloads, report.workloads)]
-            {
-                for (state, count) in counts.parts() {
-                    let labels = [
-                        ("key", report.key.clone()),
-                        ("field", report.field.plural().into()),
-                        ("state", state.into()),
-                    ];
-                    family.get_or_create(&labels).set(count as i64);
-                }
-            }
-        }
-        prometheus_client::encoding::text::encode(&mut text, &self.registry).map(|()| text)
+    pub fn readiness(&self) -> MutexGuard<'_, Readiness> {
+        unpoisoned(self.readiness.lock())
+    }
+
+    pub fn set_paused(&self, pause: Pause, is_paused: bool) {
+        self.paused.get_or_create(&[("reason", pause.reason())]).set(is_paused.into());
     }
 
     pub fn count_error(&self, source: ErrorSource) {
@@ -151,5 +129,51 @@ impl Metrics {
             ErrorSource::Lease => "lease",
         };
         self.errors.get_or_create(&[("source", word)]).inc();
+    }
+
+    pub fn encode(&self) -> Result<String, std::fmt::Error> {
+        // Both locks are kept to the end, so that two scrapes cannot mix their series.
+        let census = self.census();
+        let readiness = self.readiness();
+        self.export_readiness(&readiness);
+        self.export_coverage(&census, &readiness);
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)?;
+        Ok(text)
+    }
+
+    fn export_readiness(&self, readiness: &Readiness) {
+        self.ready.set(readiness.obstacles().is_empty().into());
+        self.kind_unseen.clear();
+        for kind in readiness.unseen_kinds() {
+            self.kind_unseen.get_or_create(&[("kind", kind.clone())]).set(1);
+        }
+    }
+
+    /// A partial or stale count could look better than the cluster is, so it is left out.
+    fn export_coverage(&self, census: &Census, readiness: &Readiness) {
+        self.pods.clear();
+        self.workloads.clear();
+        let Some(settings) = &census.settings else { return };
+        if !readiness.knows_all_pods() {
+            return;
+        }
+        for report in census.samples.by_key(settings).take(MOST_KEYS) {
+            export_counts(&self.pods, &report, report.pods);
+            if readiness.knows_all_workloads() {
+                export_counts(&self.workloads, &report, report.workloads);
+            }
+        }
+    }
+}
+
+fn export_counts(family: &ByKey, report: &KeyReport, counts: Coverage) {
+    for (state, count) in counts.parts() {
+        let labels = [
+            ("key", report.key.clone()),
+            ("field", report.field.plural().into()),
+            ("state", state.into()),
+        ];
+        family.get_or_create(&labels).set(count as i64);
     }
 }

@@ -10,10 +10,10 @@ use tokio::time::Instant;
 
 /// After so many failures in a row, a namespace only gets probes until one succeeds.
 const FAILURE_STREAK: u32 = 3;
-/// Between two failed probes, whichever namespaces they are for.
+/// After a failed probe the next one waits this long, whichever namespace it is for.
 const PROBE_PAUSE: Duration = Duration::from_millis(250);
 
-/// Lowest first.
+/// Within a namespace, the object with the lowest rank goes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank {
     pub failures: u8,
@@ -28,6 +28,7 @@ pub struct WorkQueue {
     /// The keys of `waiting`, the next one first.
     turns: VecDeque<Arc<str>>,
     active: Vec<(Rank, ObjectKey)>,
+    /// How many calls in a row have failed in each namespace.
     streaks: HashMap<Arc<str>, u32>,
     next_probe: Option<Instant>,
 }
@@ -35,7 +36,7 @@ pub struct WorkQueue {
 impl WorkQueue {
     pub fn push(&mut self, key: ObjectKey, rank: Rank) {
         let waiting = self.waiting.entry(key.namespace.clone()).or_insert_with(|| {
-            // It has not had a turn for as long as any other.
+            // A namespace that had nothing waiting goes first.
             self.turns.push_front(key.namespace.clone());
             BTreeSet::new()
         });
@@ -45,23 +46,16 @@ impl WorkQueue {
         waiting.insert((rank, key));
     }
 
-    /// The next object of a namespace that `is_open` accepts. It is active until [`Self::finish`].
+    /// Returns the next object of a namespace that `is_open` accepts. The object is active until
+    /// [`Self::finish`].
     pub fn start(&mut self, now: Instant, is_open: impl Fn(&str) -> bool) -> Option<ObjectKey> {
-        let is_failing = |namespace: &str| {
-            self.streaks.get(namespace).is_some_and(|streak| *streak >= FAILURE_STREAK)
-        };
-        let may_probe = self.next_probe <= Some(now)
-            && !self.active.iter().any(|(_, key)| is_failing(&key.namespace));
-        let is_ready = |namespace: &Arc<str>| {
-            (may_probe || !is_failing(namespace))
+        let may_probe = self.may_probe(now);
+        let turn = self.turns.iter().position(|namespace| {
+            (may_probe || !self.is_failing(namespace))
                 && is_open(namespace)
-                && self.waiting[namespace].first().is_some_and(|(rank, key)| {
-                    !self.active.iter().any(|(other_rank, other)| {
-                        other == key || (other.namespace == *namespace && other_rank < rank)
-                    })
-                })
-        };
-        let namespace = self.turns.remove(self.turns.iter().position(is_ready)?)?;
+                && self.may_start_first_of(namespace)
+        })?;
+        let namespace = self.turns.remove(turn)?;
         let waiting = self.waiting.get_mut(&namespace)?;
         let (rank, key) = waiting.pop_first()?;
         if waiting.is_empty() {
@@ -74,8 +68,27 @@ impl WorkQueue {
         Some(key)
     }
 
+    fn is_failing(&self, namespace: &str) -> bool {
+        self.streaks.get(namespace).is_some_and(|streak| *streak >= FAILURE_STREAK)
+    }
+
+    fn may_probe(&self, now: Instant) -> bool {
+        let is_probing = self.active.iter().any(|(_, key)| self.is_failing(&key.namespace));
+        !is_probing && self.next_probe.is_none_or(|due| due <= now)
+    }
+
+    /// An object waits while it is active itself, or while one of a lower rank in its namespace is.
+    fn may_start_first_of(&self, namespace: &str) -> bool {
+        let Some((rank, key)) = self.waiting.get(namespace).and_then(BTreeSet::first) else {
+            return false;
+        };
+        !self.active.iter().any(|(active_rank, active)| {
+            active == key || (active.namespace == key.namespace && active_rank < rank)
+        })
+    }
+
     pub fn finish(&mut self, key: &ObjectKey, has_failed: bool, now: Instant) {
-        self.active.retain(|(_, it)| it != key);
+        self.active.retain(|(_, active)| active != key);
         if !has_failed {
             self.streaks.remove(&key.namespace);
             return;
@@ -87,7 +100,7 @@ impl WorkQueue {
         }
     }
 
-    /// Whether it waits, and so will be evaluated when its turn comes.
+    /// Whether the object waits, and so will be evaluated when its turn comes.
     pub fn has(&self, key: &ObjectKey) -> bool {
         self.ranks.contains_key(key)
     }
@@ -97,38 +110,13 @@ impl WorkQueue {
     }
 }
 
-/// When to look at objects again. A later call for the same object replaces the earlier.
-#[derive(Default)]
-pub struct Timers {
-    by_key: BTreeMap<ObjectKey, Instant>,
-    by_time: BTreeSet<(Instant, ObjectKey)>,
-}
-
-impl Timers {
-    pub fn set(&mut self, key: &ObjectKey, due: Option<Instant>) {
-        if let Some(former) = self.by_key.remove(key) {
-            self.by_time.remove(&(former, key.clone()));
-        }
-        if let Some(due) = due {
-            self.by_key.insert(key.clone(), due);
-            self.by_time.insert((due, key.clone()));
-        }
-    }
-
-    pub fn pop_due(&mut self, now: Instant) -> Option<ObjectKey> {
-        let (_, key) = self.by_time.first().filter(|(due, _)| *due <= now)?.clone();
-        self.set(&key, None);
-        Some(key)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use propagator_admission::GroupKind;
 
     use super::*;
 
-    /// Each is `namespace/name`, with its failures and its stage.
+    /// Each object is given as `namespace/name`, with its failures and its stage.
     fn queue(objects: &[(&str, u8, u8)]) -> WorkQueue {
         let mut queue = WorkQueue::default();
         for &(name, failures, stage) in objects.iter().rev() {
@@ -160,8 +148,10 @@ mod tests {
             ("b/owner", 0, 2),
         ]);
         assert_eq!(started(&mut queue, now), ["a/1", "b/owner", "a/2"]);
-        ["a/1", "a/2"].iter().for_each(|name| queue.finish(&key(name), false, now));
-        assert_eq!((started(&mut queue, now), queue.len()), (vec!["a/owner".to_owned()], 3));
+        queue.finish(&key("a/1"), false, now);
+        queue.finish(&key("a/2"), false, now);
+        assert_eq!(started(&mut queue, now), ["a/owner"]);
+        assert_eq!(queue.len(), 3);
     }
 
     #[test]
@@ -169,18 +159,10 @@ mod tests {
         let now = Instant::now();
         let mut queue =
             queue(&[("bad/1", 0, 0), ("bad/2", 0, 0), ("bad/3", 0, 0), ("good/1", 0, 0)]);
-        (0..FAILURE_STREAK).for_each(|_| queue.finish(&key("bad/0"), true, now));
+        for _ in 0..FAILURE_STREAK { queue.finish(&key("bad/0"), true, now); }
         assert_eq!(started(&mut queue, now), ["good/1"]);
         assert_eq!(started(&mut queue, now + PROBE_PAUSE), ["bad/1"]);
         queue.finish(&key("bad/1"), false, now);
         assert_eq!(started(&mut queue, now), ["bad/2", "bad/3"]);
-    }
-
-    #[test]
-    fn an_object_has_one_timer() {
-        let (now, mut timers) = (Instant::now(), Timers::default());
-        [now, now + PROBE_PAUSE].into_iter().for_each(|due| timers.set(&key("a/1"), Some(due)));
-        let due = [now, now + PROBE_PAUSE, now + PROBE_PAUSE].map(|now| timers.pop_due(now));
-        assert_eq!(due, [None, Some(key("a/1")), None]);
     }
 }

@@ -1,110 +1,122 @@
-//! Follows the settings. Invalid ones are reported, and the last good ones stay in force.
+//! Tells what becomes of the settings: in the log, in the gauges, and in Events on the policy.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use propagator_kubernetes::api::Resource;
+use anyhow::bail;
 use propagator_operations::Policy;
-use serde_json::Value;
-use tokio::sync::watch::Sender;
+use propagator_operations::follow::{Followed, Follower, Pause, Problem, SettingsSource};
+use tokio::sync::watch::Receiver;
+use tokio::time::sleep;
 use tracing::{error, info, warn};
 
-use super::events::Reason;
-use super::metrics::{ErrorSource, Metrics};
-use super::work::Worker;
+use crate::events::{self, Reason, Recorder};
+use crate::metrics::{ErrorSource, Metrics};
 
-/// A mounted ConfigMap is replaced through a link, which file notifications miss.
-const FILE_POLL: Duration = Duration::from_secs(1);
+/// A pause can begin or end with time alone, which the follower does not announce.
+const PAUSE_POLL: Duration = Duration::from_millis(250);
 
-/// `None` while there is no policy.
-type InForce = Sender<Option<Arc<Policy>>>;
-
-pub fn writable(policy: anyhow::Result<Policy>) -> anyhow::Result<Arc<Policy>> {
-    let policy = policy?;
-    policy.may_write()?;
-    policy.warnings.iter().for_each(|warning| warn!("{warning}"));
-    if policy.only_monitors {
-        info!("the policy has mode: monitor, so drift is counted and nothing is written");
-    }
-    Ok(Arc::new(policy))
-}
-
-/// Never returns.
-pub async fn follow(worker: &Worker<'_>, in_force: &InForce) {
-    match (&worker.options.settings, &worker.options.policy) {
-        (Some(path), _) => follow_file(path, worker.metrics, in_force).await,
-        (_, Some(name)) => follow_policy(name, worker, in_force).await,
-        _ => {}
-    }
-}
-
-/// Returns why not, if not.
-fn adopt(policy: anyhow::Result<Policy>, metrics: &Metrics, in_force: &InForce) -> Option<String> {
-    let policy = writable(policy).map_err(|error| format!("{error:#}"));
-    metrics.settings_valid.set(policy.is_ok().into());
-    match policy {
-        Ok(policy) => {
-            info!("new settings are in force");
-            in_force.send_replace(Some(policy));
-            None
+/// Fails for a file that is unusable from the start, since whoever started us is still there to
+/// correct it. Later mistakes are only reported.
+pub fn follower(source: &SettingsSource) -> anyhow::Result<Follower> {
+    let follower = Follower::new(source.clone());
+    if let SettingsSource::File(_) = source {
+        follower.read_file();
+        let first = follower.current();
+        if let Some(problem) = &first.problem {
+            bail!("{problem}");
         }
-        Err(cause) => {
-            error!(cause, "the new settings are invalid; the last good ones stay in force");
-            metrics.count_error(ErrorSource::Settings);
-            Some(cause)
+        if let Some(policy) = &first.policy {
+            policy.may_write()?;
         }
     }
+    Ok(follower)
 }
 
-async fn follow_file(path: &Path, metrics: &Metrics, in_force: &InForce) {
-    metrics.settings_valid.set(1);
-    let read = || std::fs::read(path).ok();
-    let (mut adopted, mut previous) = (read(), None);
+/// Whether both are the same version of the settings, or both are absent.
+pub fn is_same(one: Option<&Arc<Policy>>, other: Option<&Arc<Policy>>) -> bool {
+    one.map(Arc::as_ptr) == other.map(Arc::as_ptr)
+}
+
+/// Tells each change once. Never returns.
+pub async fn announce(mut settings: Receiver<Followed>, metrics: &Metrics, recorder: &Recorder) {
+    let mut announcer = Announcer { metrics, recorder, policy: None, problem: None, pause: None };
+    settings.mark_changed();
     loop {
-        tokio::time::sleep(FILE_POLL).await;
-        let current = read();
-        // The first half of a file that is being written can be valid, and would prune the rest.
-        if current != adopted && current == previous {
-            adopt(Policy::from_file(path), metrics, in_force);
-            adopted.clone_from(&current);
+        let has_changed = tokio::select! {
+            Ok(()) = settings.changed() => true,
+            () = sleep(PAUSE_POLL) => false,
+        };
+        let followed = settings.borrow().clone();
+        announcer.tell_pause(followed.pause());
+        if has_changed {
+            announcer.tell_policy(&followed);
+            announcer.tell_problem(&followed);
         }
-        previous = current;
     }
 }
 
-async fn follow_policy(name: &str, worker: &Worker<'_>, in_force: &InForce) {
-    let (resource, metrics, mut last_spec) = (Resource::policies(), worker.metrics, None::<Value>);
-    let api = worker.api.with_own_throttle(0);
-    api.follow_object(&resource, name, |version| match version {
-        Ok(Some(mut policy)) if last_spec.as_ref() != Some(&policy["spec"]) => {
-            (last_spec, policy["kind"]) =
-                (Some(policy["spec"].clone()), resource.kind.as_str().into());
-            if let Some(cause) = adopt(Policy::read(&policy).map_err(Into::into), metrics, in_force)
-            {
-                worker.recorder.send(
-                    &resource,
-                    None,
-                    name,
-                    policy["metadata"]["uid"].as_str(),
-                    Reason::InvalidSettings,
-                    &cause,
-                );
+/// Remembers what was told last.
+struct Announcer<'a> {
+    metrics: &'a Metrics,
+    recorder: &'a Recorder,
+    policy: Option<Arc<Policy>>,
+    problem: Option<String>,
+    pause: Option<Pause>,
+}
+
+impl Announcer<'_> {
+    fn tell_policy(&mut self, followed: &Followed) {
+        if is_same(self.policy.as_ref(), followed.policy.as_ref()) {
+            return;
+        }
+        self.policy.clone_from(&followed.policy);
+        let Some(policy) = &self.policy else { return };
+        info!("new settings are in force");
+        for warning in &policy.warnings {
+            warn!("{warning}");
+        }
+    }
+
+    fn tell_problem(&mut self, followed: &Followed) {
+        let former = self.problem.take();
+        self.problem = followed.problem.as_ref().map(ToString::to_string);
+        let is_new = self.problem != former;
+        match &followed.problem {
+            None => {
+                self.metrics.settings_valid.set(followed.policy.is_some().into());
             }
+            Some(Problem::Invalid(cause)) if is_new => {
+                error!(cause, "the new settings are invalid; the last good ones stay in force");
+                self.metrics.settings_valid.set(0);
+                self.metrics.count_error(ErrorSource::Settings);
+                if let Some(policy) = events::policy_reference(&followed.manifest) {
+                    self.recorder.send(policy, Reason::InvalidSettings, cause);
+                }
+            }
+            Some(absence @ Problem::Absent(_)) if is_new => warn!("{absence}"),
+            Some(Problem::Unreachable(error)) => {
+                warn!(%error, "cannot watch the ClusterAdmissionPolicy");
+                self.metrics.count_error(ErrorSource::Watch);
+            }
+            Some(Problem::Invalid(_) | Problem::Absent(_)) => {}
         }
-        Ok(Some(_)) => {}
-        Ok(None) => {
-            warn!(
-                name,
-                "there is no such ClusterAdmissionPolicy; nothing is written until there is"
-            );
-            last_spec = None;
-            in_force.send_replace(None);
+    }
+
+    fn tell_pause(&mut self, pause: Option<Pause>) {
+        if pause == self.pause {
+            return;
         }
-        Err(error) => {
-            warn!(%error, "cannot watch the ClusterAdmissionPolicy");
-            metrics.count_error(ErrorSource::Watch);
+        match pause {
+            Some(pause) => info!(reason = pause.reason(), "writes are paused: {pause}"),
+            None => info!("writes are no longer paused"),
         }
-    })
-    .await;
+        if let Some(pause) = pause {
+            self.metrics.set_paused(pause, true);
+        }
+        if let Some(former) = self.pause {
+            self.metrics.set_paused(former, false);
+        }
+        self.pause = pause;
+    }
 }

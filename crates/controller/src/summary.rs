@@ -10,15 +10,18 @@ use propagator_operations::coverage::Sample;
 use propagator_packing::Pool;
 use tokio::time::Instant;
 
-use super::metrics::Metrics;
+use crate::metrics::Metrics;
 
-/// Most objects have the same, and share it.
+/// Most objects have equal summaries, and share one.
 #[derive(Default, PartialEq, Eq, Hash)]
 pub struct Summary {
     pub is_drifting: bool,
+    pub is_contested: bool,
+    loses_a_key: bool,
+    has_failures: bool,
+    holds_fields: bool,
     hold_reasons: Vec<&'static str>,
     sample: Option<Sample>,
-    pub is_contested: bool,
     /// The labels for which it matters who selects on them.
     selectable_keys: Vec<String>,
 }
@@ -27,90 +30,142 @@ impl Summary {
     pub fn of(assessment: &Assessment, settings: &Settings) -> Self {
         Self {
             is_drifting: assessment.has_changes() || assessment.is_blocked,
+            is_contested: false,
+            loses_a_key: assessment.loses_a_key(),
+            has_failures: !assessment.decision.failures.is_empty(),
+            holds_fields: assessment.item.holds_fields,
             hold_reasons: assessment.hold_reasons(),
             sample: Sample::of(assessment, settings),
-            is_contested: false,
             selectable_keys: assessment.selectable_keys.clone(),
         }
     }
 
-    pub fn is_held(&self) -> bool {
+    pub fn hold_reasons(&self) -> &[&'static str] {
+        &self.hold_reasons
+    }
+
+    fn is_held(&self) -> bool {
         !self.hold_reasons.is_empty()
     }
 
-    fn count(&self, metrics: &Metrics, step: i64) {
+    fn is_unsettled(&self) -> bool {
+        self.is_drifting
+            || self.is_held()
+            || self.has_failures
+            || self.holds_fields
+            || !self.selectable_keys.is_empty()
+    }
+
+    fn move_gauges(&self, metrics: &Metrics, step: i64) {
         for reason in &self.hold_reasons {
             metrics.holds.get_or_create(&[("reason", reason)]).inc_by(step);
         }
-        match &self.sample {
-            Some(sample) if step > 0 => metrics.coverage().samples.add(sample, 1),
-            Some(sample) => metrics.coverage().samples.remove(sample),
-            None => {}
-        }
-        for (gauge, applies) in [
-            (&metrics.drifting, self.is_drifting),
-            (&metrics.held, self.is_held()),
-            (&metrics.contested, self.is_contested),
-        ] {
-            gauge.inc_by(step * i64::from(applies));
-        }
+        metrics.drifting.inc_by(step * i64::from(self.is_drifting));
+        metrics.held.inc_by(step * i64::from(self.is_held()));
+        metrics.contested.inc_by(step * i64::from(self.is_contested));
     }
 }
 
+struct Entry {
+    summary: Arc<Summary>,
+    /// When `is_drifting` last changed.
+    since: Instant,
+}
+
 pub struct Summaries {
-    /// Each with the time since when it has been drifting, or has not.
-    objects: BTreeMap<ObjectKey, (Arc<Summary>, Instant)>,
+    /// An object with nothing to remember has no entry.
+    entries: BTreeMap<ObjectKey, Entry>,
     pool: Pool<Summary>,
+    removals: usize,
     metrics: Arc<Metrics>,
 }
 
 impl Summaries {
     pub fn new(metrics: Arc<Metrics>) -> Self {
-        Self { objects: BTreeMap::new(), pool: Pool::default(), metrics }
+        Self { entries: BTreeMap::new(), pool: Pool::default(), removals: 0, metrics }
     }
 
     pub fn set(&mut self, key: &ObjectKey, summary: Summary, now: Instant) {
-        let former =
-            self.objects.remove(key).inspect(|(former, _)| former.count(&self.metrics, -1));
+        let since = match self.entries.get(key) {
+            // Leaving the gauges alone keeps a scrape from seeing them dip.
+            Some(former) if *former.summary == summary => return,
+            Some(former) if former.summary.is_drifting == summary.is_drifting => former.since,
+            _ => now,
+        };
+        self.remove(key);
         if summary != Summary::default() {
-            let since = former
-                .filter(|(former, _)| former.is_drifting == summary.is_drifting)
-                .map_or(now, |(_, since)| since);
-            summary.count(&self.metrics, 1);
-            self.objects.insert(key.clone(), (self.pool.share(summary), since));
+            self.count(&summary);
+            self.entries.insert(key.clone(), Entry { summary: self.pool.share(summary), since });
         }
     }
 
+    pub fn remove(&mut self, key: &ObjectKey) {
+        if let Some(former) = self.entries.remove(key) {
+            self.uncount(&former.summary);
+        }
+    }
+
+    fn count(&mut self, summary: &Summary) {
+        self.removals += usize::from(summary.loses_a_key);
+        summary.move_gauges(&self.metrics, 1);
+        if let Some(sample) = &summary.sample {
+            self.metrics.census().samples.add(sample, 1);
+        }
+    }
+
+    fn uncount(&mut self, summary: &Summary) {
+        self.removals -= usize::from(summary.loses_a_key);
+        summary.move_gauges(&self.metrics, -1);
+        if let Some(sample) = &summary.sample {
+            self.metrics.census().samples.remove(sample);
+        }
+    }
+
+    /// Returns how many objects would lose a key.
+    pub fn removals(&self) -> usize {
+        self.removals
+    }
+
+    pub fn loses_a_key(&self, key: &ObjectKey) -> bool {
+        self.entries.get(key).is_some_and(|entry| entry.summary.loses_a_key)
+    }
+
     pub fn drifting_since(&self, key: &ObjectKey) -> Option<Instant> {
-        self.objects.get(key).filter(|(summary, _)| summary.is_drifting).map(|(_, since)| *since)
+        let entry = self.entries.get(key)?;
+        entry.summary.is_drifting.then_some(entry.since)
     }
 
-    /// Those that a new leader has to write or to report.
+    /// Returns the objects for which the Lease, a pause, a brake or a kind in doubt can matter.
     pub fn unsettled(&self) -> impl Iterator<Item = &ObjectKey> {
-        self.objects
-            .iter()
-            .filter(|(_, (summary, _))| summary.is_drifting || summary.is_held())
-            .map(|(key, _)| key)
+        self.entries.iter().filter(|(_, entry)| entry.summary.is_unsettled()).map(|(key, _)| key)
     }
 
-    /// The objects, in one namespace or in any, for which it matters who selects on one of `labels`.
+    /// Returns the objects, in one namespace or in any, for which it matters who selects on one of
+    /// `labels`.
     pub fn selectable_by<'a>(
         &'a self,
         namespace: Option<&'a str>,
         labels: &'a HashSet<String>,
     ) -> impl Iterator<Item = &'a ObjectKey> {
-        let from = self.objects.range(ObjectKey::first_in(namespace.unwrap_or_default())..);
-        from.take_while(move |(key, _)| namespace.is_none_or(|name| *name == *key.namespace))
-            .filter(|(_, (summary, _))| {
-                summary.selectable_keys.iter().any(|key| labels.contains(key))
-            })
+        let first = ObjectKey::first_in(namespace.unwrap_or_default());
+        let is_in_namespace =
+            move |key: &ObjectKey| namespace.is_none_or(|name| *name == *key.namespace);
+        let is_selectable =
+            |entry: &Entry| entry.summary.selectable_keys.iter().any(|key| labels.contains(key));
+        self.entries
+            .range(first..)
+            .take_while(move |(key, _)| is_in_namespace(key))
+            .filter(move |(_, entry)| is_selectable(entry))
             .map(|(key, _)| key)
     }
 }
 
-/// What was known under old settings says nothing about the new.
+/// What was counted under the old settings says nothing about the new.
 impl Drop for Summaries {
     fn drop(&mut self) {
-        self.objects.values().for_each(|(summary, _)| summary.count(&self.metrics, -1));
+        self.metrics.readiness().restart();
+        for entry in std::mem::take(&mut self.entries).into_values() {
+            self.uncount(&entry.summary);
+        }
     }
 }

@@ -1,6 +1,7 @@
-//! The controller's loop: keeps the watches in step with the settings, and runs the reconciler's tasks.
+//! The controller's loop. It keeps the watches in step with the settings, and runs the reconciler's
+//! tasks.
 
-use std::future::poll_fn;
+use std::future::{pending, poll_fn};
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
@@ -10,91 +11,122 @@ use futures::stream::{FuturesUnordered, StreamExt};
 use propagator_kubernetes::api::{Api, ApiError};
 use propagator_kubernetes::store::ObjectKey;
 use propagator_kubernetes::{Kinds, WatchFailure};
-use propagator_operations::write::{
-    Written, {self},
-};
+use propagator_operations::follow::Follower;
+use propagator_operations::write::Written;
+use propagator_operations::writer::Writer;
 use propagator_operations::{Assessment, Informer, Policy, Role, Session};
-use tokio::sync::watch::Receiver;
+use tokio::task::yield_now;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 use tracing::{info, warn};
 
-use super::events::Recorder;
-use super::leadership::Leadership;
-use super::metrics::{ErrorSource, Metrics};
-use super::reconciler::{Reconciler, Task};
-use crate::Options;
+use crate::braking::BrakeOptions;
+use crate::events::{self, Recorder};
+use crate::leadership::Leadership;
+use crate::metrics::{ErrorSource, Metrics};
+use crate::options::Options;
+use crate::readiness::{Progress, Readiness};
+use crate::reconciler::{Duty, Reconciler, Task};
+use crate::settings;
 
 const TICK: Duration = Duration::from_millis(50);
 const SWEEP: Duration = Duration::from_secs(5);
-/// No watch reports a kind that was installed.
+/// No watch reports that a kind was installed, so discovery is repeated.
 const REDISCOVERY: Duration = Duration::from_secs(60);
-const RETRY_PAUSE: Duration = Duration::from_secs(2);
+const DISCOVERY_RETRY: Duration = Duration::from_secs(2);
 
 pub struct Worker<'a> {
     pub api: &'a Api,
     pub options: &'a Options,
+    pub follower: &'a Follower,
     pub leadership: Leadership,
     pub metrics: &'a Arc<Metrics>,
     pub recorder: &'a Recorder,
 }
 
-enum Done {
+/// The store and its watches, which outlive any one version of the settings.
+struct Watched {
+    session: Session,
+    informer: Informer,
+}
+
+enum Outcome {
     Fetched(Assessment),
-    Written(Box<Assessment>, Written),
+    Written { planned: Box<Assessment>, written: Written },
     Abandoned(ObjectKey),
 }
 
 impl Worker<'_> {
-    /// Never returns. The store and its watches outlive any one version of the settings.
-    pub async fn serve(&self, mut policies: Receiver<Option<Arc<Policy>>>) -> Result<(), ApiError> {
-        let mut watched: Option<(Session, Informer)> = None;
+    /// Serves each version of the settings in turn. Returns only if no watch can be made at all.
+    pub async fn serve(&self) -> Result<(), ApiError> {
+        let mut watched = None;
         loop {
-            self.metrics.ready.set(0);
             self.metrics.queued.set(0);
-            let policy = policies.borrow_and_update().clone();
-            let serve = async {
-                let Some(policy) = policy else {
-                    watched = None;
-                    return std::future::pending().await;
-                };
-                let (session, informer) = match &mut watched {
-                    Some(watched) => watched,
-                    empty => empty.insert(self.watch(policy.clone())?),
-                };
-                session.policy = policy;
-                if let Err(error) = self.serve_kinds(session, informer).await {
-                    warn!(%error, "cannot discover the cluster's kinds");
-                    self.metrics.count_error(ErrorSource::Watch);
-                    sleep(RETRY_PAUSE).await;
-                }
-                Ok::<_, ApiError>(())
-            };
+            let policy = self.follower.current().policy;
             tokio::select! {
-                served = serve => served?,
-                Ok(()) = policies.changed() => {}
+                served = self.serve_policy(policy.clone(), &mut watched) => served?,
+                () = self.replacement_of(policy.as_ref()) => {}
             }
         }
     }
 
-    fn watch(&self, policy: Arc<Policy>) -> Result<(Session, Informer), ApiError> {
+    /// Returns when other settings than `policy` are in force.
+    async fn replacement_of(&self, policy: Option<&Arc<Policy>>) {
+        let mut versions = self.follower.subscribe();
+        let replaced =
+            versions.wait_for(|followed| !settings::is_same(followed.policy.as_ref(), policy));
+        // Waiting fails only without a follower, and ours outlives this call.
+        replaced.await.ok();
+    }
+
+    /// Returns when it has to start again, because the kinds have changed.
+    async fn serve_policy(
+        &self,
+        policy: Option<Arc<Policy>>,
+        watched: &mut Option<Watched>,
+    ) -> Result<(), ApiError> {
+        let Some(policy) = policy else {
+            *watched = None;
+            *self.metrics.readiness() = Readiness::default();
+            return pending().await;
+        };
+        let Watched { session, informer } = match watched {
+            Some(watched) => watched,
+            None => watched.insert(self.start_watching(policy.clone())?),
+        };
+        session.policy = policy;
+        // Nobody reads the journal until the new reconciler starts it again.
+        session.cache.store_mut().stop_journal();
+
+        let kinds = self.discover(session).await;
+        informer.follow(&session.policy, &kinds).await;
+        tokio::select! {
+            () = change_of_kinds(session, &kinds) => info!("the cluster's kinds have changed"),
+            () = self.reconcile(session, informer, &kinds) => {}
+        }
+        Ok(())
+    }
+
+    fn start_watching(&self, policy: Arc<Policy>) -> Result<Watched, ApiError> {
         // A failed call goes back into the queue, and does not keep its place while it waits.
-        let (session, metrics) =
-            (Session::new(Some(self.api.without_retries()), policy), self.metrics.clone());
+        let session = Session::new(Some(self.api.without_retries()), policy);
+        let metrics = self.metrics.clone();
         let informer = Informer::new(&session, move |WatchFailure { resource, error }| {
             warn!(kind = resource.kind, %error, "a watch failed, and is retried");
             metrics.count_error(ErrorSource::Watch);
         })?;
-        Ok((session, informer))
+        Ok(Watched { session, informer })
     }
 
-    /// Returns when the kinds to watch have changed.
-    async fn serve_kinds(
-        &self,
-        session: &Session,
-        informer: &mut Informer,
-    ) -> Result<(), ApiError> {
-        session.cache.store_mut().stop_journal();
-        let kinds = session.kinds(&self.options.scope).await?;
+    /// Finds the kinds that the settings need, however many attempts it takes.
+    async fn discover(&self, session: &Session) -> Kinds {
+        let kinds = loop {
+            match session.kinds(&self.options.scope).await {
+                Ok(kinds) => break kinds,
+                Err(error) => warn!(%error, "cannot discover the cluster's kinds"),
+            }
+            self.metrics.count_error(ErrorSource::Watch);
+            sleep(DISCOVERY_RETRY).await;
+        };
         for group in &kinds.undiscovered {
             warn!(
                 kinds = group.kind,
@@ -102,77 +134,102 @@ impl Worker<'_> {
                 "these kinds are not served until they can be discovered"
             );
         }
-        informer.follow(&session.policy, &kinds).await;
-        let rediscover = async {
-            loop {
-                sleep(REDISCOVERY).await;
-                if session.kinds(&kinds.scope).await.is_ok_and(|now| now != kinds) {
-                    break info!("the cluster's kinds have changed");
-                }
-            }
-        };
-        tokio::select! {
-            () = rediscover => {}
-            () = self.reconcile(session, informer, &kinds) => {}
-        }
-        Ok(())
+        self.metrics.readiness().set_undiscovered(&kinds.undiscovered);
+        kinds
     }
 
+    /// Never returns.
     async fn reconcile(&self, session: &Session, informer: &Informer, kinds: &Kinds) {
-        let [mut tick, mut sweep] = [TICK, SWEEP].map(interval);
+        let health = &session.cache.health;
+        let mut tick = interval(TICK);
+        let mut sweep = interval(SWEEP);
         tick.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        while !informer.has_synced() {
+        sweep.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        while !informer.has_tried_all() {
+            self.metrics.readiness().update(&health.doubts(), Progress::Evaluating);
             tick.tick().await;
         }
-        let mut reconciler = Reconciler::new(
-            session.clone(),
-            kinds.clone(),
-            self.metrics.clone(),
-            self.recorder.clone(),
-        );
+
+        let writer = Writer::new(session.clone()).following(self.follower.subscribe());
+        let mut reconciler = self.reconciler(&writer, kinds);
         let mut running = FuturesUnordered::new();
         loop {
             let now = Instant::now();
-            reconciler.set_leading(self.leadership.is_held());
-            let has_more = reconciler.advance(now);
+            let doubts = health.doubts();
+            reconciler.set_duty(self.duty(&writer));
+            let progress = reconciler.advance(now);
             while running.len() < self.options.concurrency {
                 let Some(task) = reconciler.next_task(now) else { break };
-                running.push(self.run(session, task));
+                running.push(self.perform(&writer, task));
             }
             self.metrics.queued.set(reconciler.queued() as i64);
-            if !has_more {
-                self.metrics.ready.set(1);
-            }
+            self.metrics.readiness().update(&doubts, progress);
             tokio::select! {
-                Some(done) = running.next() => match done {
-                    Done::Fetched(assessment) => reconciler.fetched(assessment, Instant::now()),
-                    Done::Written(before, written) => reconciler.written(&before, written, Instant::now()),
-                    Done::Abandoned(key) => reconciler.abandoned(&key, Instant::now()),
-                },
-                () = tokio::task::yield_now(), if has_more => {}
+                Some(outcome) = running.next() => report(&mut reconciler, outcome),
+                () = yield_now(), if progress == Progress::Evaluating => {}
                 _ = tick.tick() => {}
-                _ = sweep.tick() => reconciler.forget_old_histories(now),
+                _ = sweep.tick() => reconciler.sweep(Instant::now()),
             }
         }
     }
 
-    async fn run(&self, session: &Session, task: Task) -> Done {
-        let before = match task {
-            Task::Fetch(item) => return Done::Fetched(session.assess(&item, Role::Stored).await),
-            Task::Write(before) => before,
+    fn reconciler(&self, writer: &Writer, kinds: &Kinds) -> Reconciler {
+        let brakes = BrakeOptions {
+            max_removals: self.options.max_removals,
+            ignores_typing_errors: self.options.force,
+            policy: events::policy_reference(&self.follower.current().manifest),
         };
-        let key = before.item.key.clone();
-        let mut write = pin!(write::bring_up_to_date(session, &key, Role::Stored));
-        // The Lease is looked at before each step: a write may have waited long for its turn.
-        let while_leading = poll_fn(|context| {
-            if self.leadership.is_held() {
-                write.as_mut().poll(context).map(Some)
-            } else {
-                Poll::Ready(None)
-            }
-        });
-        while_leading
-            .await
-            .map_or_else(|| Done::Abandoned(key.clone()), |written| Done::Written(before, written))
+        Reconciler::new(writer, kinds.clone(), brakes, self.metrics.clone(), self.recorder.clone())
+    }
+
+    fn duty(&self, writer: &Writer) -> Duty {
+        if writer.pause().is_some() {
+            Duty::Paused
+        } else if self.leadership.is_held() {
+            Duty::Writing
+        } else {
+            Duty::Standby
+        }
+    }
+
+    async fn perform(&self, writer: &Writer, task: Task) -> Outcome {
+        match task {
+            Task::Fetch(item) => Outcome::Fetched(writer.session().assess(&item, Role::Stored).await),
+            Task::Write(planned) => match self.write_while_on_duty(writer, &planned.item.key).await {
+                Some(written) => Outcome::Written { planned, written },
+                None => Outcome::Abandoned(planned.item.key.clone()),
+            },
+        }
+    }
+
+    /// A write may wait long for its turn at the throttle, so the duty is checked before each step.
+    async fn write_while_on_duty(&self, writer: &Writer, key: &ObjectKey) -> Option<Written> {
+        let mut write = pin!(writer.bring_up_to_date(key, Role::Stored));
+        poll_fn(|context| match self.duty(writer) {
+            Duty::Writing => write.as_mut().poll(context).map(Result::ok),
+            Duty::Paused | Duty::Standby => Poll::Ready(None),
+        })
+        .await
+    }
+}
+
+fn report(reconciler: &mut Reconciler, outcome: Outcome) {
+    let now = Instant::now();
+    match outcome {
+        Outcome::Fetched(assessment) => reconciler.fetched(assessment, now),
+        Outcome::Written { planned, written } => reconciler.written(&planned, written, now),
+        Outcome::Abandoned(key) => reconciler.abandoned(&key, now),
+    }
+}
+
+/// Returns when the cluster has other kinds to serve than `kinds`.
+async fn change_of_kinds(session: &Session, kinds: &Kinds) {
+    loop {
+        sleep(REDISCOVERY).await;
+        match session.kinds(&kinds.scope).await {
+            Ok(found) if found != *kinds => return,
+            Ok(_) => {}
+            Err(error) => warn!(%error, "cannot look for new kinds"),
+        }
     }
 }

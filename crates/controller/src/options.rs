@@ -1,0 +1,24 @@
+//! What the controller is started with.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use propagator_kubernetes::Scope;
+use propagator_operations::follow::SettingsSource;
+
+pub struct Options {
+    pub settings: SettingsSource,
+    pub scope: Scope,
+    /// How many objects are worked on at once.
+    pub concurrency: usize,
+    /// No key is removed while more objects than this would lose one.
+    pub max_removals: Option<usize>,
+    /// Whether to prune a key even if the settings seem to misspell it.
+    pub force: bool,
+    /// Where `/healthz`, `/readyz` and `/metrics` are served.
+    pub listen: SocketAddr,
+    pub lease_name: String,
+    pub lease_namespace: String,
+    /// How long the other replicas wait for a leader that has gone silent.
+    pub lease_duration: Duration,
+}
