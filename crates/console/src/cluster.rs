@@ -1,289 +1,210 @@
-//! Follows one cluster: its settings, its objects, and whether it can be reached at all.
+//! Keeps what is known of one cluster current: its objects, and whether it can be reached at all.
 
-use std::path::Path;
+use std::future::pending;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use http::StatusCode;
-use propagator_admission::text::fingerprint;
-use propagator_kubernetes::api::{Api, ApiError, Connection, Resource};
-use propagator_kubernetes::{Kinds, Loaded, Unlisted, WatchFailure, unpoisoned};
-use propagator_operations::report::{
-    ClusterReport, {self},
-};
+use propagator_kubernetes::api::Api;
+use propagator_kubernetes::{Kinds, Scope, WatchFailure, unpoisoned};
+use propagator_operations::follow::{Followed, Follower};
+use propagator_operations::writer::Writer;
 use propagator_operations::{Informer, Policy, Session};
-use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
-use super::Console;
-use super::view::{
-    Link, {self},
-};
+use crate::blocking::on_own_thread;
+use crate::options::Options;
+use crate::replies::{ClusterView, Link};
+use crate::survey::Survey;
+use crate::sync_queue::SyncQueue;
 
 const TICK: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_secs(2);
 
+/// A large cluster always changes, and must not keep a core busy. So after a survey the console
+/// rests this many times as long as the survey took.
+const REST_FACTOR: u32 = 4;
+
 pub struct LiveCluster {
     pub context: String,
+    /// The follower has the newest settings, which may not have been surveyed yet.
+    pub follower: Follower,
+    pub syncs: SyncQueue,
+    /// This is `None` if the kubeconfig gives no way to the cluster.
     api: Option<Api>,
-    /// The newest, be they surveyed yet or not.
-    pub settings: watch::Sender<Option<Arc<Versioned>>>,
-    known: Mutex<Known>,
-}
-
-pub struct Versioned {
-    pub policy: Arc<Policy>,
-    /// The policy's `resourceVersion`, or a hash of the file.
-    pub version: String,
-}
-
-struct Known {
-    link: Link,
-    /// It counts while `link` is good.
-    settings_problem: Option<Link>,
-    survey: Option<Arc<Survey>>,
-}
-
-pub struct Survey {
-    pub session: Session,
-    pub kinds: Kinds,
-    pub report: ClusterReport,
-    view: Value,
-}
-
-fn link_after(error: &ApiError) -> Link {
-    let is_denied = error.is(StatusCode::FORBIDDEN) || error.is(StatusCode::UNAUTHORIZED);
-    if is_denied { Link::Forbidden(error.to_string()) } else { Link::Down(error.to_string()) }
+    link: Mutex<Link>,
+    survey: Mutex<Option<Arc<Survey>>>,
+    page_version: watch::Sender<u64>,
 }
 
 impl LiveCluster {
-    pub async fn connect(connection: &Connection, context: Option<&str>) -> Self {
-        let api = Api::connect(connection, context).await;
+    /// The cluster raises `page_version` whenever its view changes.
+    pub async fn connect(
+        options: &Options,
+        context: Option<&str>,
+        page_version: watch::Sender<u64>,
+    ) -> Self {
+        let (api, link) = match Api::connect(&options.connection, context).await {
+            // Somebody is waiting at the page, and would rather hear of a failure.
+            Ok(api) => (Some(api.without_retries()), Link::Connecting),
+            Err(error) => (None, Link::Down(format!("{error:#}"))),
+        };
+        let context = match &api {
+            Some(api) => api.context.clone(),
+            None => context.unwrap_or("current context").to_owned(),
+        };
         Self {
-            context: api
-                .as_ref()
-                .map_or(context.unwrap_or("current context"), |api| &api.context)
-                .to_owned(),
-            settings: watch::Sender::new(None),
-            known: Mutex::new(Known {
-                link: api
-                    .as_ref()
-                    .map_or_else(|error| Link::Down(format!("{error:#}")), |_| Link::Connecting),
-                settings_problem: None,
-                survey: None,
-            }),
-            // Somebody is waiting, and would rather hear of a failure.
-            api: api.ok().map(|api| api.without_retries()),
+            context,
+            follower: Follower::new(options.settings_source()),
+            syncs: SyncQueue::new(),
+            api,
+            link: Mutex::new(link),
+            survey: Mutex::new(None),
+            page_version,
         }
     }
 
     pub fn survey(&self) -> Option<Arc<Survey>> {
-        unpoisoned(self.known.lock()).survey.clone()
-    }
-
-    pub fn view(&self) -> Value {
-        let known = unpoisoned(self.known.lock());
-        let link = known
-            .settings_problem
-            .as_ref()
-            .filter(|_| matches!(known.link, Link::Live | Link::Connecting))
-            .unwrap_or(&known.link);
-        let mut view = known
-            .survey
-            .as_ref()
-            .map_or_else(|| view::cluster(&self.context, link, None), |it| it.view.clone());
-        view["link"] = json!(link);
-        view
-    }
-
-    fn note(&self, console: &Console, change: impl FnOnce(&mut Known)) {
-        let mut known = unpoisoned(self.known.lock());
-        let state = |it: &Known| {
-            (it.link.clone(), it.settings_problem.clone(), it.survey.as_ref().map(Arc::as_ptr))
-        };
-        let before = state(&known);
-        change(&mut known);
-        if state(&known) != before {
-            console.version.send_modify(|version| *version += 1);
-        }
-    }
-
-    /// Never returns.
-    pub async fn follow(&self, console: &Console) {
-        let Some(api) = &self.api else { return std::future::pending().await };
-        let settings = async {
-            match &console.options.settings {
-                Some(path) => self.follow_file(console, path).await,
-                None => self.follow_policy(console, api).await,
-            }
-        };
-        tokio::join!(settings, self.follow_objects(console, api));
+        unpoisoned(self.survey.lock()).clone()
     }
 
     /// Invalid settings leave the last good ones on show, as they leave them in force.
-    fn adopt(&self, console: &Console, read: Result<Versioned, Link>) {
-        self.note(console, |known| known.settings_problem = read.as_ref().err().cloned());
-        if let Ok(new) = read {
-            self.settings.send_if_modified(|old| {
-                old.replace(Arc::new(new)).is_none_or(|it| {
-                    old.as_ref().is_some_and(|new| !is_same(&it.policy, &new.policy))
-                })
-            });
+    pub fn view(&self) -> ClusterView {
+        let mut link = unpoisoned(self.link.lock()).clone();
+        if let Some(problem) = self.settings_problem()
+            && matches!(link, Link::Live | Link::Connecting)
+        {
+            link = problem;
+        }
+        ClusterView {
+            context: self.context.clone(),
+            link,
+            report: self.survey().map(|survey| survey.report.clone()),
+            unfinished_saves: self.syncs.unfinished(),
         }
     }
 
-    pub fn read_file(&self, console: &Console, path: &Path) {
-        let version =
-            fingerprint(&String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()))
-                .to_string();
-        let read =
-            Policy::from_file(path).map(|policy| Versioned { policy: policy.into(), version });
-        self.adopt(console, read.map_err(|error| Link::NoSettings(format!("{error:#}"))));
-    }
-
-    async fn follow_file(&self, console: &Console, path: &Path) {
-        loop {
-            self.read_file(console, path);
-            sleep(5 * TICK).await;
-        }
-    }
-
-    pub fn read_policy(&self, console: &Console, mut manifest: Value) {
-        manifest["kind"] = Resource::policies().kind.into();
-        let version =
-            manifest["metadata"]["resourceVersion"].as_str().unwrap_or_default().to_owned();
-        let read =
-            Policy::read(&manifest).map(|policy| Versioned { policy: policy.into(), version });
-        self.adopt(
-            console,
-            read.map_err(|error| Link::NoSettings(format!("the policy is invalid: {error}"))),
+    /// Follows the settings and the objects, and syncs after each save. It never returns.
+    pub async fn follow(&self, scope: &Scope) {
+        let Some(api) = &self.api else { return pending().await };
+        tokio::join!(
+            self.follower.run(api),
+            self.announce_settings_problems(),
+            self.follow_objects(api, scope),
+            self.syncs.run(|| self.announce()),
         );
     }
 
-    async fn follow_policy(&self, console: &Console, api: &Api) {
-        let name = loop {
-            let problem = match &console.options.policy {
-                Some(name) => break name.clone(),
-                None => {
-                    match propagator_operations::installation::label_policies(api).await.as_deref()
-                    {
-                        Ok([only]) => {
-                            break only.manifest["metadata"]["name"]
-                                .as_str()
-                                .unwrap_or_default()
-                                .to_owned();
-                        }
-                        Ok(found) => Link::NoSettings(format!(
-                            "the cluster has {} label policies: pass --policy NAME or --settings FILE",
-                            found.len()
-                        )),
-                        Err(error) => link_after(error),
-                    }
-                }
-            };
-            self.adopt(console, Err(problem));
-            sleep(RETRY).await;
-        };
-        api.follow_object(&Resource::policies(), &name, |version| match version {
-            Ok(Some(manifest)) => self.read_policy(console, manifest),
-            Err(error) if !error.is(StatusCode::NOT_FOUND) => {
-                self.adopt(console, Err(link_after(&error)))
-            }
-            _ => self.adopt(
-                console,
-                Err(Link::NoSettings(format!("there is no ClusterAdmissionPolicy {name}"))),
-            ),
-        })
-        .await;
+    /// Wakes the pages that wait for news.
+    fn announce(&self) {
+        self.page_version.send_modify(|version| *version += 1);
     }
 
-    async fn follow_objects(&self, console: &Console, api: &Api) {
-        let mut changes = self.settings.subscribe();
-        let scope = &console.options.scope;
-        let Ok(Some(first)) = changes.wait_for(Option::is_some).await.map(|it| it.clone()) else {
-            return;
-        };
-        let mut session = Session::new(Some(api.clone()), first.policy.clone());
-        let Ok(mut informer) = Informer::new(&session, |_| {}) else { return };
+    fn set_link(&self, link: Link) {
+        let old = std::mem::replace(&mut *unpoisoned(self.link.lock()), link.clone());
+        if old != link {
+            self.announce();
+        }
+    }
+
+    fn settings_problem(&self) -> Option<Link> {
+        self.follower.current().problem.as_ref().map(Link::from)
+    }
+
+    async fn announce_settings_problems(&self) {
+        let mut settings = self.follower.subscribe();
+        let mut announced = None;
         loop {
-            session.policy =
-                changes.borrow_and_update().as_ref().map_or(session.policy, |it| it.policy.clone());
-            match session.kinds(scope).await {
-                Ok(kinds) => {
-                    informer.follow(&session.policy, &kinds).await;
-                    tokio::select! {
-                        () = self.keep_surveying(console, &session, &informer, &kinds) => {}
-                        _ = changes.changed() => {}
-                    }
-                }
-                Err(error) => {
-                    self.note(console, |known| known.link = link_after(&error));
-                    sleep(RETRY).await;
-                }
+            let problem = self.settings_problem();
+            if problem != announced {
+                announced = problem;
+                self.announce();
+            }
+            if settings.changed().await.is_err() {
+                return;
             }
         }
     }
 
-    async fn keep_surveying(
-        &self,
-        console: &Console,
-        session: &Session,
-        informer: &Informer,
-        kinds: &Kinds,
-    ) {
-        let (mut surveyed, mut not_before) = (None, Instant::now());
+    /// Waits for valid settings other than `known`.
+    async fn next_policy(&self, known: Option<&Arc<Policy>>) -> Arc<Policy> {
+        let is_new = |policy: &Arc<Policy>| known.is_none_or(|known| !Arc::ptr_eq(known, policy));
+        let has_new = |followed: &Followed| followed.policy.as_ref().is_some_and(is_new);
+        let mut settings = self.follower.subscribe();
+        let found = settings.wait_for(has_new).await.map(|followed| followed.policy.clone());
+        match found {
+            Ok(Some(policy)) => policy,
+            _ => pending().await,
+        }
+    }
+
+    async fn follow_objects(&self, api: &Api, scope: &Scope) {
+        let mut session = Session::new(Some(api.clone()), self.next_policy(None).await);
+        // The failures are read from the informer at each tick, so they need no callback.
+        let mut informer = match Informer::new(&session, |_| {}) {
+            Ok(informer) => informer,
+            Err(error) => return self.set_link(Link::from(&error)),
+        };
+        loop {
+            if let Some(newest) = self.follower.current().policy {
+                session.policy = newest;
+            }
+            let kinds = match session.kinds(scope).await {
+                Ok(kinds) => kinds,
+                Err(error) => {
+                    self.set_link(Link::from(&error));
+                    sleep(RETRY).await;
+                    continue;
+                }
+            };
+            informer.follow(&session.policy, &kinds).await;
+            let writer = Writer::new(session.clone()).following(self.follower.subscribe());
+            tokio::select! {
+                () = self.keep_surveying(&writer, &informer, &kinds) => {}
+                _ = self.next_policy(Some(&session.policy)) => {}
+            }
+        }
+    }
+
+    /// Surveys the cluster again whenever its store or its failures have changed.
+    async fn keep_surveying(&self, writer: &Writer, informer: &Informer, kinds: &Kinds) {
+        let mut surveyed = None;
+        let mut rests_until = Instant::now();
         loop {
             let failures = informer.failures();
-            let link = failures
-                .iter()
-                .map(|it| link_after(&it.error))
-                .min_by_key(|it| !matches!(it, Link::Down(_)));
-            let state = Some((session.cache.store().version(), failures.len()));
-            if informer.has_tried_all()
-                && state != surveyed
-                && Instant::now() >= not_before
-                && !matches!(link, Some(Link::Down(_)))
-            {
-                let (started, survey) =
-                    (Instant::now(), survey(session.clone(), kinds.clone(), &failures).await);
-                self.note(console, |known| known.survey = survey.map(Arc::new));
-                // A large cluster always changes, and must not keep a core busy.
-                (surveyed, not_before) = (state, Instant::now() + 4 * started.elapsed());
+            let mut fault = worst_fault(&failures);
+            let state = (writer.session().cache.store().version(), failures.len());
+            let is_due = surveyed != Some(state) && Instant::now() >= rests_until;
+            let is_down = matches!(fault, Some(Link::Down(_)));
+            if is_due && informer.has_tried_all() && !is_down {
+                let started = Instant::now();
+                match self.renew_survey(writer.clone(), kinds.clone(), failures).await {
+                    Ok(()) => surveyed = Some(state),
+                    Err(error) => fault = Some(Link::Down(format!("the survey failed: {error}"))),
+                }
+                rests_until = Instant::now() + REST_FACTOR * started.elapsed();
             }
-            self.note(console, |known| {
-                known.link = link.unwrap_or(if known.survey.is_some() {
-                    Link::Live
-                } else {
-                    Link::Connecting
-                })
-            });
+            let healthy = if self.survey().is_some() { Link::Live } else { Link::Connecting };
+            self.set_link(fault.unwrap_or(healthy));
             sleep(TICK).await;
         }
     }
+
+    async fn renew_survey(
+        &self,
+        writer: Writer,
+        kinds: Kinds,
+        failures: Vec<WatchFailure>,
+    ) -> anyhow::Result<()> {
+        let survey = on_own_thread(|| Survey::take(writer, kinds, failures)).await?;
+        *unpoisoned(self.survey.lock()) = Some(Arc::new(survey));
+        self.announce();
+        Ok(())
+    }
 }
 
-fn is_same(one: &Policy, other: &Policy) -> bool {
-    (&one.written, &one.manifest["spec"], &one.namespace_selector)
-        == (&other.written, &other.manifest["spec"], &other.namespace_selector)
-}
-
-/// On a thread of its own, so that pages are served meanwhile.
-async fn survey(session: Session, kinds: Kinds, failures: &[WatchFailure]) -> Option<Survey> {
-    let mut loaded = Loaded::from_cache(&session.cache, &kinds);
-    loaded.unlisted.extend(
-        failures
-            .iter()
-            .map(|it| Unlisted { kind: it.resource.kind.clone(), cause: it.error.to_string() }),
-    );
-    let survey = async move {
-        let report = report::survey(&session, loaded, 8).await;
-        Survey {
-            view: view::cluster(&report.context, &Link::Live, Some(&report)),
-            session,
-            kinds,
-            report,
-        }
-    };
-    tokio::task::spawn_blocking(|| tokio::runtime::Handle::current().block_on(survey)).await.ok()
+/// A cluster that cannot be reached is worse than one that denies a permission.
+fn worst_fault(failures: &[WatchFailure]) -> Option<Link> {
+    let faults = failures.iter().map(|failure| Link::from(&failure.error));
+    faults.min_by_key(|fault| !matches!(fault, Link::Down(_)))
 }

@@ -1,39 +1,39 @@
 //! The front end as one page that loads nothing. Its modules are joined here, so that building needs
 //! no JavaScript tools; in turn, no two of them may declare the same name.
 
-use propagator_operations::report::Report;
-use serde_json::{Value, json};
+use std::sync::Arc;
 
-use super::guard::secret;
-use super::view::{
-    Link, {self},
-};
+use propagator_operations::State;
+use propagator_operations::report::Report;
+
+use crate::filter::sort_worst_first;
+use crate::replies::{ClusterView, Embedded, GroupView, Link, Overview, ReportView};
+use crate::secret::secret;
 
 /// A static page holds so many groups of objects, the worst first.
 const MOST_GROUPS: usize = 2_000;
 
-macro_rules! files {
-    ($($name:literal),*) => { [$(include_str!(concat!("../web/", $name))),*] };
-}
+const SHELL: &str = include_str!("../web/index.html");
+const STYLE: &str = include_str!("../web/style.css");
 
-/// Each after those whose constants it needs at the start.
-const MODULES: [&str; 16] = files![
-    "dom.js",
-    "words.js",
-    "router.js",
-    "data.js",
-    "widgets.js",
-    "charts.js",
-    "filters.js",
-    "list.js",
-    "overview.js",
-    "rules.js",
-    "review.js",
-    "rule.js",
-    "form.js",
-    "editor.js",
-    "object.js",
-    "main.js"
+/// A module stands after those whose constants it needs at the start.
+const MODULES: [&str; 16] = [
+    include_str!("../web/dom.js"),
+    include_str!("../web/words.js"),
+    include_str!("../web/router.js"),
+    include_str!("../web/data.js"),
+    include_str!("../web/widgets.js"),
+    include_str!("../web/charts.js"),
+    include_str!("../web/filters.js"),
+    include_str!("../web/list.js"),
+    include_str!("../web/overview.js"),
+    include_str!("../web/rules.js"),
+    include_str!("../web/review.js"),
+    include_str!("../web/rule.js"),
+    include_str!("../web/form.js"),
+    include_str!("../web/editor.js"),
+    include_str!("../web/object.js"),
+    include_str!("../web/main.js"),
 ];
 
 pub struct Page {
@@ -41,41 +41,75 @@ pub struct Page {
     pub content_security_policy: String,
 }
 
-/// `data` is null for the live console.
-pub fn page(data: &Value) -> anyhow::Result<Page> {
-    let (nonce, [shell, style]) = (secret()?, files!["index.html", "style.css"]);
-    let connect = if data.is_null() { "'self'" } else { "'none'" };
-    let policy = format!(
-        "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; connect-src {connect}; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
-    );
-    let statements = MODULES.iter().flat_map(|module| module.split_inclusive(";\n"));
-    let script = String::from_iter(statements.map(|it| match it.find("import {") {
-        Some(at) if it.ends_with(".js\";\n") => &it[..at],
-        _ => it,
-    }));
-    let html = shell
-        .replace("/*POLICY*/", &policy)
-        .replace("/*NONCE*/", &nonce)
-        .replace("/*STYLE*/", style)
-        .replace("/*SCRIPT*/", &script.replace("\nexport ", "\n"));
-    // Last, and without any `<`: nothing in it can be taken for a placeholder or for markup.
-    Ok(Page {
-        html: html.replacen("/*DATA*/", &data.to_string().replace('<', "\\u003c"), 1),
-        content_security_policy: policy + "; frame-ancestors 'none'",
-    })
+/// Returns the page that asks its server for the data.
+pub fn live_page() -> anyhow::Result<Page> {
+    assemble(None)
 }
 
+/// Returns the console as one read-only HTML file, with `report` inside.
 pub fn static_page(report: Report) -> anyhow::Result<String> {
-    let clusters = Vec::from_iter(report.clusters.iter().map(|it| {
-        view::cluster(&it.context, &it.error.clone().map_or(Link::Live, Link::Down), Some(it))
-    }));
-    let all = view::worst_first(report.clusters.iter(), |group| {
-        group.differs() || group.details.state == propagator_operations::State::Unaffected
-    });
-    let groups = Value::from_iter(
-        all.iter().take(MOST_GROUPS).map(|(context, group)| view::group(context, group)),
+    let mut clusters = Vec::new();
+    let mut groups = Vec::new();
+    for mut cluster in report.clusters {
+        let context = cluster.context.clone();
+        let (link, view) = match cluster.error.take() {
+            Some(error) => (Link::Down(error), None),
+            None => {
+                let (view, own_groups) = ReportView::split(cluster);
+                groups.push((context.clone(), own_groups));
+                (Link::Live, Some(Arc::new(view)))
+            }
+        };
+        clusters.push(ClusterView { context, link, report: view, unfinished_saves: Vec::new() });
+    }
+
+    let mut notable = Vec::new();
+    for (context, groups) in &groups {
+        let kept = groups.iter().filter(|group| group.details.state != State::UpToDate);
+        notable.extend(kept.map(|group| (context.as_str(), group)));
+    }
+    sort_worst_first(&mut notable);
+    let (shown, left_out) = notable.split_at(notable.len().min(MOST_GROUPS));
+
+    let generated_at = report.generated_at;
+    let embedded = Embedded {
+        overview: Overview { generated_at, read_only: true, version: 0, clusters },
+        groups: shown.iter().map(|(context, group)| GroupView::new(context, group)).collect(),
+        left_out: left_out.iter().map(|(_, group)| group.names.len()).sum(),
+    };
+    Ok(assemble(Some(&embedded))?.html)
+}
+
+fn assemble(embedded: Option<&Embedded>) -> anyhow::Result<Page> {
+    let nonce = secret()?;
+    let connect = if embedded.is_some() { "'none'" } else { "'self'" };
+    let policy = format!(
+        "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; \
+         connect-src {connect}; img-src data:; base-uri 'none'; form-action 'none'; \
+         require-trusted-types-for 'script'"
     );
-    let left_out: usize = all.iter().skip(MOST_GROUPS).map(|(_, group)| group.names.len()).sum();
-    let overview = json!({"generatedAt": report.generated_at, "readOnly": true, "version": 0, "clusters": clusters});
-    Ok(page(&json!({"overview": overview, "groups": groups, "leftOut": left_out}))?.html)
+    // The data goes in last and has no `<`, so nothing in it is taken for a placeholder or for markup.
+    let data = serde_json::to_string(&embedded)?.replace('<', "\\u003c");
+    let html = SHELL
+        .replace("/*POLICY*/", &policy)
+        .replace("/*NONCE*/", &nonce)
+        .replace("/*STYLE*/", STYLE)
+        .replace("/*SCRIPT*/", &script())
+        .replacen("/*DATA*/", &data, 1);
+    // Browsers take `frame-ancestors` only from a header, not from the page's own copy of the policy.
+    Ok(Page { html, content_security_policy: policy + "; frame-ancestors 'none'" })
+}
+
+/// Joins the modules, without their imports and exports.
+fn script() -> String {
+    let statements = MODULES.iter().flat_map(|module| module.split_inclusive(";\n"));
+    let joined: String = statements.map(without_import).collect();
+    joined.replace("\nexport ", "\n")
+}
+
+fn without_import(statement: &str) -> &str {
+    match statement.split_once("import {") {
+        Some((comments, _)) if statement.ends_with(".js\";\n") => comments,
+        _ => statement,
+    }
 }

@@ -1,0 +1,244 @@
+//! Previews and saves edited settings, in a ClusterAdmissionPolicy or in a file.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Context;
+use axum::Json;
+use axum::extract::State;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use propagator_documents::to_yaml;
+use propagator_kubernetes::api::{Api, Resource};
+use propagator_kubernetes::as_json;
+use propagator_labels::Settings;
+use propagator_operations::access::RequiredAccess;
+use propagator_operations::write::merge_patch;
+use propagator_operations::{Policy, diff, installation};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::blocking::on_own_thread;
+use crate::cluster::LiveCluster;
+use crate::console::Console;
+use crate::options::Options;
+use crate::refusal::{Answer, Refusal};
+use crate::replies::{ClusterEffect, Preview, Saved};
+use crate::settings_file;
+
+const CONFLICT: &str = "somebody has changed the settings meanwhile";
+
+/// The tools that put a policy back as it was, and the labels or annotations that each leaves on it.
+const MANAGERS: [(&str, [&str; 2]); 3] = [
+    ("Argo CD", ["argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance"]),
+    ("Flux", ["kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"]),
+    ("Helm", ["meta.helm.sh/release-name", "helm.sh/chart"]),
+];
+
+#[derive(Deserialize)]
+pub struct Draft {
+    cluster: String,
+    /// The settings that the draft was made from.
+    base: Value,
+    settings: Value,
+    /// A save names the version that its preview gave.
+    #[serde(default)]
+    version: String,
+}
+
+/// A merge patch of a policy's `spec`. Such a patch replaces a list whole.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SpecPatch {
+    settings: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rules: Option<Vec<Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    context_aware_resources: Option<Vec<Value>>,
+}
+
+/// What saving a draft takes.
+struct Plan {
+    /// The version of the settings that the plan builds on.
+    version: String,
+    /// The policy as it will be after the save.
+    policy: Policy,
+    patch: SpecPatch,
+    /// What the patch adds beside the settings, in words.
+    writes: Vec<String>,
+    /// The reasons why the draft cannot be saved.
+    obstacles: Vec<String>,
+    managed_by: Option<&'static str>,
+}
+
+impl Plan {
+    async fn new(
+        draft: &Draft,
+        cluster: &LiveCluster,
+        api: &Api,
+        options: &Options,
+    ) -> Result<Self, Refusal> {
+        let followed = cluster.follower.current();
+        let current = followed.policy.context("there are no settings")?;
+        if current.written != draft.base {
+            return Err(Refusal::conflict(CONFLICT));
+        }
+        let mut policy = Policy::clone(&current);
+        policy.settings = Arc::new(as_json(&draft.settings, Settings::validate)??);
+        policy.written = draft.settings.clone();
+        let settings = merge_patch(&draft.base, &draft.settings);
+        let mut plan = Self {
+            version: followed.version,
+            policy,
+            patch: SpecPatch { settings, ..SpecPatch::default() },
+            writes: Vec::new(),
+            obstacles: Vec::new(),
+            managed_by: manager_of(&followed.manifest),
+        };
+        if plan.policy.manifest.is_null() {
+            plan.policy.lint();
+            return Ok(plan);
+        }
+
+        let (access, _) = installation::access_in(api, &plan.policy.settings).await?;
+        plan.extend_policy(&access)?;
+        // A policy in a file is not installed by a save, so its server needs no grant yet.
+        if options.settings.is_none() {
+            let server = &options.policy_server;
+            let manifest = &plan.policy.manifest;
+            plan.obstacles = installation::missing_grants(api, server, manifest, &access.admission)
+                .await
+                .context("cannot ask what the policy server may do")?;
+        }
+        Ok(plan)
+    }
+
+    /// Adds the `rules` and `contextAwareResources` that the new settings need.
+    fn extend_policy(&mut self, access: &RequiredAccess) -> anyhow::Result<()> {
+        let [rules, resources] = installation::lacking_entries(&self.policy, access);
+        self.patch.rules = self.extend_list("rules", rules);
+        self.patch.context_aware_resources = self.extend_list("contextAwareResources", resources);
+        let mut manifest = self.policy.manifest.clone();
+        json_patch::merge(&mut manifest["spec"], &serde_json::to_value(&self.patch)?);
+        self.policy = Policy::read(&manifest)?;
+        Ok(())
+    }
+
+    /// Returns a list of the policy's `spec` with `added` at its end, unless nothing is added.
+    fn extend_list(&mut self, name: &str, added: Vec<Value>) -> Option<Vec<Value>> {
+        if added.is_empty() {
+            return None;
+        }
+        self.writes.extend(added.iter().map(|entry| format!("{name} gains {entry}")));
+        let mut list = self.policy.manifest["spec"][name].as_array().cloned().unwrap_or_default();
+        list.extend(added);
+        Some(list)
+    }
+}
+
+fn manager_of(manifest: &Value) -> Option<&'static str> {
+    let metadata = &manifest["metadata"];
+    let has_mark =
+        |key: &&str| metadata["labels"][key].is_string() || metadata["annotations"][key].is_string();
+    let (tool, _) = MANAGERS.iter().find(|(_, marks)| marks.iter().any(has_mark))?;
+    Some(tool)
+}
+
+pub async fn preview(
+    State(console): State<Arc<Console>>,
+    Json(draft): Json<Draft>,
+) -> Answer<Preview> {
+    on_own_thread(async move || {
+        let (cluster, survey) = console.surveyed(&draft.cluster)?;
+        let plan = Plan::new(&draft, cluster, survey.session().api()?, &console.options).await?;
+        let policy = Arc::new(plan.policy);
+        let to_copy = SpecPatch { settings: draft.settings, ..SpecPatch::default() };
+        let mut preview = Preview {
+            version: plan.version,
+            writes: plan.writes,
+            warnings: policy.warnings.clone(),
+            obstacles: plan.obstacles,
+            effects: Vec::new(),
+            managed_by: plan.managed_by,
+            yaml: Some(to_yaml(&serde_json::to_value(to_copy)?)),
+        };
+        // One file holds the settings of every cluster.
+        let is_file = console.options.settings.is_some();
+        for cluster in &console.clusters {
+            if is_file || cluster.context == draft.cluster {
+                add_effect(&mut preview, cluster, policy.clone()).await?;
+            }
+        }
+        Ok(Json(preview))
+    })
+    .await?
+}
+
+async fn add_effect(
+    preview: &mut Preview,
+    cluster: &LiveCluster,
+    policy: Arc<Policy>,
+) -> anyhow::Result<()> {
+    let context = &cluster.context;
+    let Some(survey) = cluster.survey() else {
+        let warning = format!("{context} cannot be reached, so the effect there is not known");
+        preview.warnings.push(warning);
+        return Ok(());
+    };
+    if !survey.report.complete {
+        let warning = format!("not all of {context} can be listed, so more may change there");
+        preview.warnings.push(warning);
+    }
+    let effect = diff::effect(survey.session(), &survey.kinds, policy).await?;
+    preview.effects.push(ClusterEffect { cluster: context.clone(), effect });
+    Ok(())
+}
+
+pub async fn save(State(console): State<Arc<Console>>, Json(draft): Json<Draft>) -> Answer<Saved> {
+    console.refuse_if_read_only()?;
+    on_own_thread(async move || {
+        let (cluster, survey) = console.surveyed(&draft.cluster)?;
+        let api = survey.session().api()?;
+        if console.options.settings.is_some() {
+            // The follower polls the file, and may not have seen the latest edit yet.
+            cluster.follower.read_file();
+        }
+        let plan = Plan::new(&draft, cluster, api, &console.options).await?;
+        if !plan.obstacles.is_empty() {
+            return Err(Refusal::unprocessable(plan.obstacles.join("; ")));
+        }
+        if plan.version != draft.version {
+            return Err(Refusal::conflict(CONFLICT));
+        }
+        match &console.options.settings {
+            Some(path) => save_file(&plan, path, &console.clusters)?,
+            None => save_policy(&plan, api, cluster).await?,
+        }
+        Ok(Json(Saved {}))
+    })
+    .await?
+}
+
+fn save_file(plan: &Plan, path: &Path, clusters: &[LiveCluster]) -> anyhow::Result<()> {
+    let patch = serde_json::to_value(&plan.patch)?;
+    settings_file::edit(path, &patch).with_context(|| format!("cannot write {}", path.display()))?;
+    for cluster in clusters {
+        cluster.follower.read_file();
+    }
+    Ok(())
+}
+
+async fn save_policy(plan: &Plan, api: &Api, cluster: &LiveCluster) -> anyhow::Result<()> {
+    #[derive(Serialize)]
+    struct PolicyPatch<'a> {
+        metadata: ObjectMeta,
+        spec: &'a SpecPatch,
+    }
+    // With the version in it, the API server refuses the patch if somebody else has saved first.
+    let resource_version = Some(plan.version.clone());
+    let metadata = ObjectMeta { resource_version, ..ObjectMeta::default() };
+    let patch = serde_json::to_value(PolicyPatch { metadata, spec: &plan.patch })?;
+    let name = plan.policy.manifest["metadata"]["name"].as_str();
+    let saved = api.patch(&Resource::policies().path(None, name), &patch).await?;
+    cluster.follower.read_manifest(serde_json::from_slice(&saved)?);
+    Ok(())
+}
