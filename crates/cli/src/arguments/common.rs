@@ -11,7 +11,7 @@ use propagator_kubernetes::api::{Api, Connection};
 #[command(next_help_heading = "Common options")]
 pub struct Common {
     /// A file with bare settings, a ClusterAdmissionPolicy, or the chart's values
-    #[arg(long, value_name = "FILE", conflicts_with = "policy")]
+    #[arg(long, value_name = "FILE")]
     pub settings: Option<PathBuf>,
     /// A ClusterAdmissionPolicy in the cluster, with its resources and selectors
     #[arg(long, value_name = "NAME")]
