@@ -9,7 +9,8 @@ use k8s_openapi::api::authentication::v1::TokenRequest;
 use propagator_documents::to_yaml;
 use serde_json::{Value, json};
 
-use super::{Client, Process, ScratchDir, Watch, free_port, kubelet, wait_for};
+use super::process::Server;
+use super::{Client, ScratchDir, Watch, free_port, kubelet, wait_for};
 
 /// The context of a policy server that may read everything.
 pub const POLICY_SERVER: &str = "policy-server";
@@ -19,6 +20,7 @@ pub const RESTRICTED_POLICY_SERVER: &str = "restricted-policy-server";
 pub const NOBODY: &str = "nobody";
 const ADMIN: &str = "admin";
 const CONTROLLER_MANAGER: &str = "system:kube-controller-manager";
+const ETCD_DATA: &str = "etcd";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Controllers {
@@ -29,11 +31,10 @@ pub enum Controllers {
 
 /// Stops when dropped, or when this process ends in any way. Fields drop in this order.
 pub struct ControlPlane {
-    _kubelet: Option<Watch>,
-    _controller_manager: Option<Process>,
-    api_server: Mutex<Option<Process>>,
-    _etcd: Process,
-    api_server_arguments: Vec<String>,
+    kubelet: Mutex<Option<Watch>>,
+    controller_manager: Option<Server>,
+    api_server: Server,
+    etcd: Server,
     server_url: String,
     pub admin: Client,
     /// Its current context is an administrator's.
@@ -41,113 +42,99 @@ pub struct ControlPlane {
     folder: ScratchDir,
 }
 
+/// All that etcd held at one moment.
+pub struct Snapshot(ScratchDir);
+
 impl ControlPlane {
     pub fn start(controllers: Controllers) -> anyhow::Result<Self> {
         let folder = ScratchDir::new()?;
-        let file = |name: &str| folder.path().join(name).display().to_string();
-        let (etcd_url, peer_url) = (loopback_url("http")?, loopback_url("http")?);
-        let etcd_arguments = [
-            format!("--data-dir={}", file("etcd")),
-            format!("--listen-client-urls={etcd_url}"),
-            format!("--advertise-client-urls={etcd_url}"),
-            format!("--listen-peer-urls={peer_url}"),
-            format!("--initial-advertise-peer-urls={peer_url}"),
-            format!("--initial-cluster=default={peer_url}"),
-            "--unsafe-no-fsync".into(),
-        ];
-        let etcd = Process::start("etcd", &etcd_arguments, file("etcd.log").into())?;
-
         let tokens = write_credentials(folder.path())?;
+        let etcd_url = loopback_url("http")?;
         let port = free_port()?;
         let server_url = format!("https://127.0.0.1:{port}");
-        let mut api_server_arguments = vec![
-            format!("--etcd-servers={etcd_url}"),
-            format!("--secure-port={port}"),
-            format!("--tls-cert-file={}", file("server.crt")),
-            format!("--tls-private-key-file={}", file("server.key")),
-            format!("--token-auth-file={}", file("tokens.csv")),
-            format!("--service-account-key-file={}", file("accounts.pub")),
-            format!("--service-account-signing-key-file={}", file("accounts.key")),
-            format!("--service-account-issuer={server_url}"),
-            "--bind-address=127.0.0.1".into(),
-            "--advertise-address=127.0.0.1".into(),
-            "--endpoint-reconciler-type=none".into(),
-            "--authorization-mode=RBAC".into(),
-            "--allow-privileged".into(),
-            "--service-cluster-ip-range=10.96.0.0/16".into(),
-        ];
-        if passes_binding_labels()? {
-            api_server_arguments.push("--feature-gates=PodTopologyLabelsAdmission=true".into());
-        }
-        if controllers == Controllers::Absent {
-            api_server_arguments.push("--disable-admission-plugins=ServiceAccount".into());
-        }
         let kubeconfig = folder.path().join("kubeconfig");
         std::fs::write(&kubeconfig, to_yaml(&kubeconfig_for(&server_url, folder.path(), &tokens)))?;
-
-        let admin = Client::new(&kubeconfig, None)?;
-        let api_server = Mutex::default();
-        let mut plane = Self {
-            _kubelet: None,
-            _controller_manager: None,
-            api_server,
-            _etcd: etcd,
-            api_server_arguments,
+        let controller_manager = match controllers {
+            Controllers::Running => Some(controller_manager(folder.path(), &server_url, &tokens)?),
+            Controllers::Absent => None,
+        };
+        let plane = Self {
+            kubelet: Mutex::default(),
+            controller_manager,
+            api_server: api_server(folder.path(), port, &etcd_url, controllers)?,
+            etcd: etcd(folder.path(), &etcd_url)?,
             server_url,
-            admin,
+            admin: Client::new(&kubeconfig, None)?,
             kubeconfig,
             folder,
         };
+        plane.etcd.restart()?;
         plane.restart_api_server()?;
         plane.grant_default_role()?;
-        if controllers == Controllers::Running {
-            plane._controller_manager = Some(plane.start_controllers(&tokens)?);
-            plane._kubelet = Some(kubelet::start(&plane.admin));
-        }
+        plane.restart_controllers()?;
         Ok(plane)
     }
 
-    /// Kills the API server if it runs, and returns when a new one is ready.
+    /// Kills the API server if it runs, and returns when a new one is ready. The new one has the
+    /// same port, certificate and users.
     pub fn restart_api_server(&self) -> anyhow::Result<()> {
-        let mut running = self.api_server.lock().unwrap_or_else(PoisonError::into_inner);
-        *running = None;
-        let log = self.folder.path().join("kube-apiserver.log");
-        let process =
-            running.insert(Process::start("kube-apiserver", &self.api_server_arguments, log)?);
-        wait_for("the API server", || self.admin.send("GET", "/readyz", None).ok())
-            .with_context(|| process.last_words())?;
+        self.api_server.restart()?;
+        self.wait_until_ready()
+    }
+
+    /// Copies etcd's data. etcd is down meanwhile, so that the copy is whole.
+    pub fn snapshot(&self) -> anyhow::Result<Snapshot> {
+        let copy = ScratchDir::new()?;
+        self.etcd.stop();
+        copy_folder(&self.folder.path().join(ETCD_DATA), copy.path())?;
+        self.etcd.restart()?;
+        self.wait_until_ready()?;
+        Ok(Snapshot(copy))
+    }
+
+    /// Takes the cluster back to a snapshot, and returns when it is ready. Resource versions go
+    /// back too, and are given out again. Kubernetes' own components are restarted, as they are
+    /// after a real restore. Every other client is left with what it has cached.
+    pub fn restore(&self, snapshot: &Snapshot) -> anyhow::Result<()> {
+        self.stop_controllers();
+        self.api_server.stop();
+        self.etcd.stop();
+        let data = self.folder.path().join(ETCD_DATA);
+        std::fs::remove_dir_all(&data)?;
+        copy_folder(snapshot.0.path(), &data)?;
+        self.etcd.restart()?;
+        self.restart_api_server()?;
+        self.restart_controllers()
+    }
+
+    fn wait_until_ready(&self) -> anyhow::Result<()> {
+        let readiness = || self.admin.send("GET", "/readyz", None).ok();
+        wait_for("the API server", readiness).with_context(|| self.api_server.last_words())?;
         Ok(())
     }
 
-    /// As in a real cluster, each controller acts under a service account of its own.
-    fn start_controllers(&self, tokens: &[(&str, String)]) -> anyhow::Result<Process> {
-        let kubeconfig = self.folder.path().join("controllers.kubeconfig");
-        let own =
-            Vec::from_iter(tokens.iter().filter(|(user, _)| *user == CONTROLLER_MANAGER).cloned());
-        std::fs::write(&kubeconfig, to_yaml(&self.kubeconfig_with(&own)))?;
-        let controllers = "deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,serviceaccount,namespace,garbagecollector";
-        let arguments = [
-            format!("--kubeconfig={}", kubeconfig.display()),
-            "--use-service-account-credentials".into(),
-            format!("--controllers={controllers}"),
-            "--secure-port=0".into(),
-            "--leader-elect=false".into(),
-            "--kube-api-qps=100".into(),
-            "--kube-api-burst=200".into(),
-        ];
-        let process = Process::start(
-            "kube-controller-manager",
-            &arguments,
-            self.folder.path().join("controllers.log"),
-        )?;
+    fn stop_controllers(&self) {
+        *self.kubelet.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        if let Some(manager) = &self.controller_manager {
+            manager.stop();
+        }
+    }
+
+    fn restart_controllers(&self) -> anyhow::Result<()> {
+        let Some(manager) = &self.controller_manager else {
+            return Ok(());
+        };
+        manager.restart()?;
         let account = || self.admin.get("/api/v1/namespaces/default/serviceaccounts/default").ok();
-        wait_for("the controllers", account).with_context(|| process.last_words())?;
-        Ok(process)
+        wait_for("the controllers", account).with_context(|| manager.last_words())?;
+        let kubelet = kubelet::start(&self.admin);
+        *self.kubelet.lock().unwrap_or_else(PoisonError::into_inner) = Some(kubelet);
+        Ok(())
     }
 
     fn grant_default_role(&self) -> anyhow::Result<()> {
-        let (api_version, metadata) =
-            ("rbac.authorization.k8s.io/v1", json!({"name": RESTRICTED_POLICY_SERVER}));
+        let api_version = "rbac.authorization.k8s.io/v1";
+        let metadata = json!({"name": RESTRICTED_POLICY_SERVER});
         let rule = json!({"apiGroups": [""], "resources": ["namespaces", "pods", "services"], "verbs": ["get", "list", "watch"]});
         self.admin.create(&json!({"apiVersion": api_version, "kind": "ClusterRole", "metadata": metadata, "rules": [rule]}))?;
         self.admin.create(&json!({
@@ -178,6 +165,89 @@ impl ControlPlane {
     }
 }
 
+fn etcd(folder: &Path, url: &str) -> anyhow::Result<Server> {
+    let peer_url = loopback_url("http")?;
+    let arguments = vec![
+        format!("--data-dir={}", folder.join(ETCD_DATA).display()),
+        format!("--listen-client-urls={url}"),
+        format!("--advertise-client-urls={url}"),
+        format!("--listen-peer-urls={peer_url}"),
+        format!("--initial-advertise-peer-urls={peer_url}"),
+        format!("--initial-cluster=default={peer_url}"),
+        "--unsafe-no-fsync".into(),
+    ];
+    Ok(Server::new("etcd", arguments, folder.join("etcd.log")))
+}
+
+fn api_server(
+    folder: &Path,
+    port: u16,
+    etcd_url: &str,
+    controllers: Controllers,
+) -> anyhow::Result<Server> {
+    let file = |name: &str| folder.join(name).display().to_string();
+    let mut arguments = vec![
+        format!("--etcd-servers={etcd_url}"),
+        format!("--secure-port={port}"),
+        format!("--tls-cert-file={}", file("server.crt")),
+        format!("--tls-private-key-file={}", file("server.key")),
+        format!("--token-auth-file={}", file("tokens.csv")),
+        format!("--service-account-key-file={}", file("accounts.pub")),
+        format!("--service-account-signing-key-file={}", file("accounts.key")),
+        format!("--service-account-issuer=https://127.0.0.1:{port}"),
+        "--bind-address=127.0.0.1".into(),
+        "--advertise-address=127.0.0.1".into(),
+        "--endpoint-reconciler-type=none".into(),
+        "--authorization-mode=RBAC".into(),
+        "--allow-privileged".into(),
+        "--service-cluster-ip-range=10.96.0.0/16".into(),
+    ];
+    if passes_binding_labels()? {
+        arguments.push("--feature-gates=PodTopologyLabelsAdmission=true".into());
+    }
+    if controllers == Controllers::Absent {
+        arguments.push("--disable-admission-plugins=ServiceAccount".into());
+    }
+    Ok(Server::new("kube-apiserver", arguments, folder.join("kube-apiserver.log")))
+}
+
+/// As in a real cluster, each controller acts under a service account of its own.
+fn controller_manager(
+    folder: &Path,
+    server_url: &str,
+    tokens: &[(&str, String)],
+) -> anyhow::Result<Server> {
+    let mut own_token = tokens.to_vec();
+    own_token.retain(|(user, _)| *user == CONTROLLER_MANAGER);
+    let kubeconfig = folder.join("controllers.kubeconfig");
+    std::fs::write(&kubeconfig, to_yaml(&kubeconfig_for(server_url, folder, &own_token)))?;
+    let controllers = "deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,serviceaccount,namespace,garbagecollector";
+    let arguments = vec![
+        format!("--kubeconfig={}", kubeconfig.display()),
+        "--use-service-account-credentials".into(),
+        format!("--controllers={controllers}"),
+        "--secure-port=0".into(),
+        "--leader-elect=false".into(),
+        "--kube-api-qps=100".into(),
+        "--kube-api-burst=200".into(),
+    ];
+    Ok(Server::new("kube-controller-manager", arguments, folder.join("controllers.log")))
+}
+
+fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(to)?;
+    for entry in std::fs::read_dir(from)? {
+        let entry = entry?;
+        let copy = to.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            copy_folder(&entry.path(), &copy)?;
+        } else {
+            std::fs::copy(entry.path(), copy)?;
+        }
+    }
+    Ok(())
+}
+
 /// Whether the API server on PATH has the gate by which a Binding's labels reach its Pod. It is on by
 /// default from 1.35.
 pub fn passes_binding_labels() -> anyhow::Result<bool> {
@@ -196,7 +266,8 @@ fn loopback_url(scheme: &str) -> anyhow::Result<String> {
 fn write_credentials(folder: &Path) -> anyhow::Result<Vec<(&'static str, String)>> {
     let server = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
     let accounts = rcgen::KeyPair::generate()?;
-    let (mut tokens, mut table) = (Vec::new(), String::new());
+    let mut tokens = Vec::new();
+    let mut table = String::new();
     for (user, group) in [
         (ADMIN, "system:masters"),
         (POLICY_SERVER, "system:masters"),

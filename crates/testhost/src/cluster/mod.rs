@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 pub use client::{Client, Login, Watch};
 pub use control_plane::{
-    ControlPlane, Controllers, NOBODY, POLICY_SERVER, RESTRICTED_POLICY_SERVER,
+    ControlPlane, Controllers, NOBODY, POLICY_SERVER, RESTRICTED_POLICY_SERVER, Snapshot,
     passes_binding_labels,
 };
 pub use lookups::LiveResources;

@@ -7,6 +7,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::Context;
 
@@ -59,10 +60,45 @@ impl Process {
     }
 
     pub fn last_words(&self) -> String {
-        let log = std::fs::read_to_string(&self.log).unwrap_or_default();
-        let lines: Vec<_> = log.lines().collect();
-        lines[lines.len().saturating_sub(15)..].join("\n")
+        last_lines(&self.log)
     }
+}
+
+/// A program that can be killed, and started again with the same arguments.
+pub(super) struct Server {
+    program: &'static str,
+    arguments: Vec<String>,
+    log: PathBuf,
+    process: Mutex<Option<Process>>,
+}
+
+impl Server {
+    /// The program does not run until [`Self::restart`] is called.
+    pub fn new(program: &'static str, arguments: Vec<String>, log: PathBuf) -> Self {
+        Self { program, arguments, log, process: Mutex::default() }
+    }
+
+    pub fn stop(&self) {
+        *self.process.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
+    pub fn restart(&self) -> anyhow::Result<()> {
+        let mut process = self.process.lock().unwrap_or_else(PoisonError::into_inner);
+        // The old process has to free its ports first.
+        *process = None;
+        *process = Some(Process::start(self.program, &self.arguments, self.log.clone())?);
+        Ok(())
+    }
+
+    pub fn last_words(&self) -> String {
+        last_lines(&self.log)
+    }
+}
+
+fn last_lines(log: &Path) -> String {
+    let log = std::fs::read_to_string(log).unwrap_or_default();
+    let lines: Vec<_> = log.lines().collect();
+    lines[lines.len().saturating_sub(15)..].join("\n")
 }
 
 /// Removed when dropped.
