@@ -16,6 +16,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The controller cannot list a kind, or has no settings. Its log names the cause."
+      - alert: LabelPropagatorKindUnseen
+        expr: >-
+          max by (kind) (label_propagator_kind_unseen{job="JOB"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The controller cannot list or watch the kind {{ $labels.kind }}, so labels are held back. Check its ClusterRole, and read its log."
+      - alert: LabelPropagatorBraking
+        expr: >-
+          max by (reason) (label_propagator_braking{job="JOB"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The brake {{ $labels.reason }} keeps keys from being removed. The controller's log names the cause, and so does an Event on the policy."
       - alert: LabelPropagatorSettingsInvalid
         expr: >-
           min(label_propagator_settings_valid{job="JOB"}) == 0

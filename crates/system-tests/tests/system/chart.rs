@@ -310,6 +310,53 @@ fn a_platforms_values_reach_the_policy_and_the_controller() {
     );
 }
 
+/// A series of the controller's, with its healthy value and with one that makes `alert` fire.
+struct Fault {
+    metric: &'static str,
+    labels: &'static str,
+    healthy: u32,
+    broken: u32,
+    alert: &'static str,
+}
+
+const fn fault(metric: &'static str, healthy: u32, broken: u32, alert: &'static str) -> Fault {
+    Fault { metric, labels: "", healthy, broken, alert }
+}
+
+const FAULTS: [Fault; 8] = [
+    fault("leader", 1, 0, "HasNoLeader"),
+    fault("ready", 1, 0, "NotReady"),
+    fault("settings_valid", 1, 0, "SettingsInvalid"),
+    fault("drifting_objects", 0, 3, "DriftRemains"),
+    fault("contested_objects", 0, 1, "Contested"),
+    Fault { labels: r#"kind="Service""#, ..fault("kind_unseen", 0, 1, "KindUnseen") },
+    Fault { labels: r#"reason="TypingError""#, ..fault("braking", 0, 1, "Braking") },
+    Fault { labels: r#"key="team",state="missing""#, ..fault("pods", 0, 10, "CoverageLow") },
+];
+
+/// Returns a test for promtool, in which no alert fires but that of `present`.
+fn alert_test(present: Option<&Fault>) -> Value {
+    let steady = |metric: &str, labels: &str, value: u32| {
+        let series = format!(r#"label_propagator_{metric}{{job="labels-controller",{labels}}}"#);
+        json!({"series": series, "values": format!("{value}+0x90")})
+    };
+    let mut series =
+        vec![steady("writes_total", "", 5), steady("pods", r#"key="team",state="correct""#, 100)];
+    let mut firing = Vec::new();
+    for fault in &FAULTS {
+        if present.is_some_and(|present| present.alert == fault.alert) {
+            series.push(steady(fault.metric, fault.labels, fault.broken));
+            let labels = format!(r#"{{alertname="LabelPropagator{}"}}"#, fault.alert);
+            firing.push(json!({"labels": labels, "value": 1}));
+        } else {
+            series.push(steady(fault.metric, fault.labels, fault.healthy));
+        }
+    }
+    let query = r#"count by (alertname) (ALERTS{alertstate="firing"})"#;
+    let check = json!({"expr": query, "eval_time": "80m", "exp_samples": firing});
+    json!({"interval": "1m", "input_series": series, "promql_expr_test": [check]})
+}
+
 #[test]
 fn promtool_accepts_the_dashboards_queries_and_sees_each_alert_fire() {
     let folder = tempfile::tempdir().unwrap();
@@ -335,43 +382,9 @@ fn promtool_accepts_the_dashboards_queries_and_sees_each_alert_fire() {
     let alerts = rendered(EVERYTHING, "PrometheusRule", "labels-controller")["spec"].take();
     promtool("check", "alerts.json", &alerts);
 
-    let healthy = [
-        ("leader", 1),
-        ("ready", 1),
-        ("settings_valid", 1),
-        ("drifting_objects", 0),
-        ("contested_objects", 0),
-        ("writes_total", 5),
-        ("pods", 0),
-        ("correct", 100),
-    ];
-    let case = |broken: &str, value: u32, alert: Option<&str>| {
-        let series = healthy.map(|(name, usual)| {
-            let (metric, labels) = match name {
-                "pods" => ("pods", r#",key="team",state="missing""#),
-                "correct" => ("pods", r#",key="team",state="correct""#),
-                _ => (name, ""),
-            };
-            json!({"series": format!(r#"label_propagator_{metric}{{job="labels-controller"{labels}}}"#), "values": format!("{}+0x90", if name == broken { value } else { usual })})
-        });
-        let firing = Value::from_iter(alert.map(|name| json!({"labels": format!(r#"{{alertname="LabelPropagator{name}"}}"#), "value": 1})));
-        json!({"interval": "1m", "input_series": series, "promql_expr_test": [{"expr": r#"count by (alertname) (ALERTS{alertstate="firing"})"#, "eval_time": "80m", "exp_samples": firing}]})
-    };
-    let faults = [
-        ("leader", 0, "HasNoLeader"),
-        ("ready", 0, "NotReady"),
-        ("settings_valid", 0, "SettingsInvalid"),
-        ("drifting_objects", 3, "DriftRemains"),
-        ("contested_objects", 1, "Contested"),
-        ("pods", 10, "CoverageLow"),
-    ];
-    assert_eq!(faults.len(), alerts["groups"][0]["rules"].as_array().unwrap().len());
-    let tests = Value::from_iter(
-        faults
-            .map(|(broken, value, alert)| case(broken, value, Some(alert)))
-            .into_iter()
-            .chain([case("", 0, None)]),
-    );
+    assert_eq!(FAULTS.len(), alerts["groups"][0]["rules"].as_array().unwrap().len());
+    let mut tests: Vec<Value> = FAULTS.iter().map(|fault| alert_test(Some(fault))).collect();
+    tests.push(alert_test(None));
     promtool("test", "tests.json", &json!({"rule_files": ["alerts.json"], "tests": tests}));
 
     let api =
@@ -387,7 +400,7 @@ fn promtool_accepts_the_dashboards_queries_and_sees_each_alert_fire() {
         // A family is exported only once it has a member.
         assert!(
             exported.contains(&format!("label_propagator_{name}"))
-                || ["holds", "errors"].contains(&name),
+                || ["holds", "errors", "kind_unseen"].contains(&name),
             "{name}"
         );
     }
