@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use propagator_admission::json::Document;
-use propagator_admission::{Cause, Cluster, Edited, GroupKind, Object, Reference, Shared};
-use propagator_labels::{Attributes, Operation, Settings, User, evaluate};
+use propagator_admission::{Cause, Cluster, Edited, Field, GroupKind, Object, Reference, Shared};
+use propagator_labels::{Attributes, Operation, Settings, User, evaluate, former_value};
 use serde_json::Value;
 
 use crate::support::*;
@@ -157,4 +157,21 @@ fn a_former_value_that_is_too_long_is_not_kept() {
         former_values(&admitted(case))[0][3].as_str().map(str::len)
     };
     assert_eq!((kept(8_000), kept(9_000)), (Some(8_000), None));
+}
+
+#[test]
+fn a_former_value_can_be_asked_for_by_its_key() {
+    let written = Document::parse(br#"{"propagatedLabels": ["team"], "prune": true}"#).unwrap();
+    let settings = Settings::validate(written.root()).unwrap();
+    let former_label = |stored: &Value, key: &str| {
+        let text = stored.to_string();
+        let document = Document::parse(text.as_bytes()).unwrap();
+        let object = Object::from_json(document.root(), kind_of(stored), &settings.projection);
+        former_value(&object.unwrap(), &settings.options, "metadata", Field::Labels, key)
+    };
+
+    let overwritten = admitted(Case::create(&pod("{team: chart, app: web}")));
+    assert_eq!(former_label(&overwritten, "team"), Some(Some("chart".to_owned())));
+    assert_eq!(former_label(&overwritten, "app"), None);
+    assert_eq!(former_label(&admitted(Case::create(&pod("{}"))), "team"), Some(None));
 }

@@ -185,3 +185,19 @@ pub fn recorded_keys(object: &Object<'_>, options: &Options) -> Vec<(String, Fie
     let keys = Record::of(object, options).unwrap_or_default().keys;
     keys.into_iter().map(|recorded| (recorded.place, recorded.field, recorded.key)).collect()
 }
+
+/// Returns what stood under `key` before we wrote or adopted it, as the object's own record tells it.
+///
+/// `place` is `metadata`, or a template's path. The result is `None` if the record has no entry for
+/// the key or cannot be read, and `Some(None)` if the key was absent.
+pub fn former_value(
+    object: &Object<'_>,
+    options: &Options,
+    place: &str,
+    field: Field,
+    key: &str,
+) -> Option<Option<String>> {
+    let record = Record::of(object, options).ok()?;
+    let former = record.formers.get(place, field, key)?;
+    Some(former.map(str::to_owned))
+}
