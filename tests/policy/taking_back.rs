@@ -175,3 +175,31 @@ fn a_former_value_can_be_asked_for_by_its_key() {
     assert_eq!(former_label(&overwritten, "app"), None);
     assert_eq!(former_label(&admitted(Case::create(&pod("{}"))), "team"), Some(None));
 }
+
+#[test]
+fn an_update_that_brings_too_long_a_value_does_not_make_ours_the_former_one() {
+    let with_note = |case: Case| {
+        case.settings("propagatedAnnotations: [note]").namespace("annotations", "{note: hi}")
+    };
+    let never_served = pod("{}");
+    let served = admitted(with_note(Case::create(&never_served.annotated("note", "short"))));
+    for stored in [never_served, served] {
+        let sent = stored.annotated("note", &"x".repeat(9_000));
+        let updated = admitted(with_note(Case::update(&stored, &sent)));
+        assert_eq!(former_values(&updated), Value::Null);
+
+        let sent_again = updated.annotated("note", &"x".repeat(9_000));
+        assert_eq!(admitted(with_note(Case::update(&updated, &sent_again))), updated);
+    }
+}
+
+#[test]
+fn a_former_value_that_the_api_server_would_refuse_is_never_put_back() {
+    let record = r#"{"v":1,"places":{"metadata":{"labels":["team"]}},"before":[["metadata","labels","team","no label"]]}"#;
+    let overwritten = Case::create(&pod("{team: no label}"));
+    let forged = Case::create(&pod("{team: new}").annotated(RECORD, record));
+    for case in [overwritten, forged] {
+        let (result, _) = taken_back(&admitted(case), &[]);
+        assert_eq!(result["metadata"]["labels"], yaml("{}"));
+    }
+}

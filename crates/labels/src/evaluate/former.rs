@@ -1,8 +1,8 @@
 //! The part of a record that tells what stood under each key before we wrote it, so that `remove`
 //! can put that back.
 
-use propagator_admission::Field;
 use propagator_admission::json::{Json, write_key, write_separator, write_string};
+use propagator_admission::{Field, is_key, is_label_value};
 
 /// How many bytes of places, keys and values a record keeps of this.
 const MOST_BYTES: usize = 8 << 10;
@@ -32,6 +32,13 @@ impl Former {
 
     fn size(&self) -> usize {
         self.place.len() + self.key.len() + self.value.as_ref().map_or(0, String::len)
+    }
+
+    /// Admission runs before the API server validates labels, so it can see a value that no stored
+    /// object can have. An attempt to put that back would make `remove` fail for ever.
+    fn can_be_put_back(&self) -> bool {
+        let Some(value) = &self.value else { return true };
+        is_key(self.field, &self.key) && (self.field == Field::Annotations || is_label_value(value))
     }
 
     fn read(json: Json<'_>) -> Option<Self> {
@@ -64,7 +71,8 @@ impl Former {
 impl Formers {
     /// Keeps as many entries as fit. Values come first, because a key without an entry is removed,
     /// which is right for a key that was absent.
-    pub fn new(entries: Vec<Former>) -> Self {
+    pub fn new(mut entries: Vec<Former>) -> Self {
+        entries.retain(Former::can_be_put_back);
         let (values, absences): (Vec<_>, Vec<_>) =
             entries.into_iter().partition(|former| former.value.is_some());
         let mut room = MOST_BYTES;
@@ -86,15 +94,14 @@ impl Formers {
         Self { origin, ..Self::new(entries.collect()) }
     }
 
-    /// Appends the members `before` and `of` to a record, unless there is no entry.
+    /// Appends the members `before` and `of` to a record. An empty one is left out.
     pub fn write(&self, out: &mut String) {
-        if self.entries.is_empty() {
-            return;
+        if !self.entries.is_empty() {
+            write_key(out, "before");
+            out.push('[');
+            self.entries.iter().for_each(|former| former.write(out));
+            out.push(']');
         }
-        write_key(out, "before");
-        out.push('[');
-        self.entries.iter().for_each(|former| former.write(out));
-        out.push(']');
         if let Some(origin) = &self.origin {
             write_key(out, "of");
             write_string(out, origin);
@@ -113,7 +120,13 @@ impl Formers {
         Some(self.entries[position].value.as_deref())
     }
 
+    /// Drops the entries that `keeps` turns down. The origin goes with the last of them, so that a
+    /// forged entry leaves no trace.
     pub fn retain(&mut self, keeps: impl FnMut(&Former) -> bool) {
+        let had_entries = !self.entries.is_empty();
         self.entries.retain(keeps);
+        if had_entries && self.entries.is_empty() {
+            self.origin = None;
+        }
     }
 }

@@ -131,9 +131,15 @@ impl Managed {
                 |name: &str, field, key: &str| decision.result(attributes.object, name, field, key);
             record.removed = removed_after(old, &self.trusted, &result);
         }
+        let noted_count = noted.formers.len();
         record.formers = Formers::new(noted.formers);
         // The origin changes only with the entries, so that applying a manifest again changes nothing.
-        let has_new_formers = record.formers.entries() != self.stored.formers.entries();
+        // A new key whose former value could not be kept counts too. Otherwise a second pass would
+        // take our own value for the one that the user sent.
+        let has_lost_one = record.formers.entries().len() < noted_count;
+        let has_new_formers = self.is_second_pass
+            || record.formers.entries() != self.stored.formers.entries()
+            || (has_lost_one && record.keys() != self.stored.keys());
         let new_origin = forgery::origin_of_update(options, attributes).filter(|_| has_new_formers);
         record.formers.origin = new_origin.or_else(|| self.stored.formers.origin.clone());
 
