@@ -85,6 +85,16 @@ impl<'p> Sandbox<'p> {
         self.webhook.as_ref().unwrap().replace(policy).unwrap();
     }
 
+    /// Unregisters the webhook, and returns once the API server admits a Pod without calling it.
+    pub fn dismiss(&self) {
+        self.kubectl(&format!("delete mutatingwebhookconfiguration {}", self.name));
+        let webhook = self.webhook.as_ref().unwrap();
+        until("the webhook to be left alone", || {
+            let requests = webhook.requests();
+            self.probe().is_some() && webhook.requests() == requests
+        });
+    }
+
     fn client(&self, context: &str) -> Client {
         Client::new(&self.plane.kubeconfig, Some(context)).unwrap()
     }
