@@ -55,6 +55,10 @@ controller:
   image: ""
   imagePullSecrets: []
   replicas: 2
+  # No key is removed while more objects than this would lose one. null sets no limit.
+  maxRemovals: null
+  # true prunes a key even if the settings seem to misspell it. It does not lift maxRemovals.
+  force: false
   # Such as --qps=100.
   extraArgs: []
   # It needs about 40Mi, and 14Mi more for each 10,000 Pods.

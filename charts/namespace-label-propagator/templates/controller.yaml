@@ -74,6 +74,13 @@ spec:
             - --lease={{ $name }}
             - --lease-namespace={{ .Release.Namespace }}
             - --listen=0.0.0.0:8080
+            {{- /* 0 is a limit too, which `with` would take for none. */}}
+            {{- if not (kindIs "invalid" $controller.maxRemovals) }}
+            - --max-removals={{ int64 $controller.maxRemovals }}
+            {{- end }}
+            {{- if $controller.force }}
+            - --force
+            {{- end }}
             {{- range .Values.controller.extraArgs }}
             - {{ quote . }}
             {{- end }}

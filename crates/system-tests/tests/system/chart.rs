@@ -310,6 +310,28 @@ fn a_platforms_values_reach_the_policy_and_the_controller() {
     );
 }
 
+#[test]
+fn the_brakes_are_passed_to_the_controller_only_when_they_are_set() {
+    let values = |brakes: &str| {
+        format!(
+            "{{settings: {{propagatedLabels: [a]}}, controller: {{enabled: true, image: i, {brakes}}}}}"
+        )
+    };
+    for (brakes, expected) in [
+        ("replicas: 1", vec![]),
+        ("maxRemovals: null, force: null", vec![]),
+        ("maxRemovals: 0", vec!["--max-removals=0"]),
+        ("maxRemovals: 2000000, force: true", vec!["--force", "--max-removals=2000000"]),
+    ] {
+        let deployment = rendered(&values(brakes), "Deployment", "labels-controller");
+        let mut flags = words(&deployment["spec"]["template"]["spec"]["containers"], "args");
+        flags.retain(|flag| flag == "--force" || flag.starts_with("--max-removals"));
+        assert_eq!(flags, expected, "{brakes}");
+    }
+    render(&values("maxRemovals: -1")).exits(1).says("/controller/maxRemovals");
+    render(&values("force: always")).exits(1).says("/controller/force");
+}
+
 /// A series of the controller's, with its healthy value and with one that makes `alert` fire.
 struct Fault {
     metric: &'static str,
