@@ -166,12 +166,7 @@ fn a_second_run_finishes_what_a_killed_one_began() {
 #[test]
 fn a_policy_in_the_cluster_brings_its_resources_and_selectors() {
     let sandbox = Sandbox::new("by-policy");
-    sandbox.define(
-        "policies.kubewarden.io",
-        "ClusterAdmissionPolicy",
-        "clusteradmissionpolicies",
-        "Cluster",
-    );
+    testhost::kubewarden::define_policies(&sandbox.plane.admin).unwrap();
     sandbox.define("example.com", "Fleet", "fleets", "Namespaced");
     sandbox.send("create", &yaml("{apiVersion: policies.kubewarden.io/v1, kind: ClusterAdmissionPolicy, metadata: {name: by-policy}, spec: {
         rules: [{apiGroups: ['', example.com], resources: [configmaps, fleets, pods/binding]}],
