@@ -10,7 +10,7 @@ use testhost::cluster::free_port;
 use crate::browser::get;
 use crate::program::{command, run};
 use crate::sandbox::Sandbox;
-use crate::{documents, until, yaml};
+use crate::{documents, eventually, until, yaml};
 
 pub const CHART: &str = "charts/namespace-label-propagator";
 
@@ -45,8 +45,13 @@ pub struct Release<'s> {
 
 impl<'s> Release<'s> {
     pub fn install(sandbox: &'s Sandbox<'s>, settings: &str) -> Self {
+        Self::install_with(sandbox, settings, json!({}))
+    }
+
+    /// Like [`Self::with_values`], in a cluster that has Kubewarden's kind of policy.
+    pub fn install_with(sandbox: &'s Sandbox<'s>, settings: &str, values: Value) -> Self {
         testhost::kubewarden::define_policies(&sandbox.plane.admin).unwrap();
-        Self::with_values(sandbox, settings, json!({}))
+        Self::with_values(sandbox, settings, values)
     }
 
     /// `values` come on top of those that keep it to the sandbox.
@@ -81,6 +86,57 @@ impl<'s> Release<'s> {
             &format!("helm upgrade --install {} {CHART} -f -", self.sandbox.name),
             &values.to_string(),
         );
+    }
+
+    /// The values take effect with the next [`Self::upgrade`].
+    pub fn set(&mut self, values: &str) {
+        json_patch::merge(&mut self.values, &yaml(values));
+    }
+
+    /// Sends a merge patch for the policy's `spec`, as somebody who goes past Helm would.
+    pub fn edit_policy(&self, spec: &str) {
+        let patch = json!({"spec": yaml(spec)});
+        self.sandbox.plane.admin.send("PATCH", &self.policy_path(), Some(&patch)).unwrap();
+    }
+
+    pub fn policy(&self) -> Value {
+        self.sandbox.plane.admin.get(&self.policy_path()).unwrap()
+    }
+
+    fn policy_path(&self) -> String {
+        format!("/apis/policies.kubewarden.io/v1/clusteradmissionpolicies/{}", self.sandbox.name)
+    }
+
+    /// Waits for an Event on the policy, and returns its message.
+    #[track_caller]
+    pub fn policy_event(&self, reason: &str) -> String {
+        let fields = format!("involvedObject.name={},reason={reason}", self.sandbox.name);
+        let path = format!("/api/v1/namespaces/default/events?fieldSelector={fields}");
+        eventually(reason, || {
+            let events = self.sandbox.plane.admin.get(&path).unwrap();
+            events["items"][0]["message"].as_str().map(str::to_owned)
+        })
+    }
+
+    /// Takes a resource out of the controller's role, and returns the rules that the role had.
+    pub fn revoke(&self, resource: &str) -> Vec<Value> {
+        let role = self.sandbox.plane.admin.get(&self.role_path()).unwrap();
+        let all = role["rules"].as_array().unwrap().clone();
+        let mut others = all.clone();
+        others.retain(|rule| rule["resources"][0] != resource);
+        assert_ne!(others, all, "the role has no rule for {resource}");
+        self.grant(&others);
+        all
+    }
+
+    /// Replaces the rules of the controller's role.
+    pub fn grant(&self, rules: &[Value]) {
+        let patch = json!({"rules": rules});
+        self.sandbox.plane.admin.send("PATCH", &self.role_path(), Some(&patch)).unwrap();
+    }
+
+    fn role_path(&self) -> String {
+        format!("/apis/rbac.authorization.k8s.io/v1/clusterroles/{}-controller", self.sandbox.name)
     }
 
     pub fn start(&self, extra: &str) -> Replica {
@@ -149,9 +205,40 @@ impl Replica {
         get(&format!("http://{}/{path}", self.address))
     }
 
+    /// Returns the status and the body of `/readyz`.
+    pub fn readiness(&self) -> (u16, String) {
+        let request = ureq::get(format!("http://{}/readyz", self.address));
+        let request = request.config().proxy(None).http_status_as_error(false).build();
+        let mut response = request.call().unwrap();
+        (response.status().as_u16(), response.body_mut().read_to_string().unwrap())
+    }
+
+    #[track_caller]
     pub fn metric(&self, name: &str) -> i64 {
-        let (metrics, prefix) = (self.get("metrics").unwrap(), format!("label_propagator_{name} "));
-        metrics.lines().find_map(|line| line.strip_prefix(&prefix)).unwrap().parse().unwrap()
+        self.series(name).unwrap_or_else(|| panic!("{name} is not exported"))
+    }
+
+    /// A series with labels is exported only once it has had a value.
+    pub fn series(&self, name: &str) -> Option<i64> {
+        let metrics = self.get("metrics").unwrap();
+        let prefix = format!("label_propagator_{name} ");
+        let value = metrics.lines().find_map(|line| line.strip_prefix(&prefix))?;
+        Some(value.parse().unwrap())
+    }
+
+    /// Waits until a series has this value.
+    #[track_caller]
+    pub fn reports(&self, name: &str, value: i64) {
+        until(&format!("{name} to be {value}"), || self.series(name) == Some(value));
+    }
+
+    /// Waits until it counts so many Pods in `state` for the label `key`, and has nothing left to do.
+    /// That proves that it has seen the change which brought them there, and has acted if it is
+    /// going to.
+    #[track_caller]
+    pub fn has_seen_pods(&self, count: i64, key: &str, state: &str) {
+        self.reports(&format!(r#"pods{{key="{key}",field="labels",state="{state}"}}"#), count);
+        self.rest();
     }
 
     /// A write shows in the cluster before its reply is counted, so totals are read after this.

@@ -1,5 +1,6 @@
 //! What the system tests share. They need the programs and the module that the Makefile builds.
 
+pub mod background;
 pub mod backup;
 pub mod browser;
 pub mod console;
@@ -15,6 +16,7 @@ pub mod sandbox;
 pub mod tenant;
 pub mod tofu;
 pub mod witness;
+pub mod workloads;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
