@@ -226,7 +226,20 @@ impl<'p> Sandbox<'p> {
             .collect()
     }
 
-    /// Waits until nothing is written any more. A fight between controllers never gets there.
+    /// Whether Kubernetes' controllers report that they have acted on the newest `spec` of every
+    /// workload. A controller may stop reporting on one that is being deleted.
+    fn workloads_are_observed(&self) -> bool {
+        let resources = ["deployments", "replicasets", "statefulsets", "daemonsets"];
+        resources.into_iter().flat_map(|resource| self.list(resource)).all(|workload| {
+            let metadata = &workload["metadata"];
+            metadata["deletionTimestamp"].is_string()
+                || workload["status"]["observedGeneration"] == metadata["generation"]
+        })
+    }
+
+    /// Waits until Kubernetes' controllers have seen every workload as it is, and nothing is written
+    /// any more. A fight between controllers never gets there. This proves nothing about our own
+    /// controller: for that, see [`crate::installation::Replica::has_seen_pods`].
     #[track_caller]
     pub fn settle(&self) {
         let (mut versions, mut since, mut changes) = (self.versions(), Instant::now(), 0);
@@ -237,6 +250,8 @@ impl<'p> Sandbox<'p> {
             }
             assert!(changes < 40, "the controllers do not come to rest");
             since.elapsed() > Duration::from_secs(1)
+                && self.workloads_are_observed()
+                && self.versions() == versions
         });
     }
 

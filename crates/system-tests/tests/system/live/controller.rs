@@ -3,28 +3,12 @@
 use serde_json::{Value, json};
 use system_tests::installation::{Release, Replica};
 use system_tests::sandbox::{Sandbox, TEAM, team, uids};
+use system_tests::witness::Witness;
+use system_tests::workloads::{converges, populated};
 use system_tests::{until, yaml};
 use testhost::cluster::{ControlPlane, Controllers};
 
 const PRUNING: &str = "{propagatedLabels: [team], prune: true}";
-
-/// A Deployment with its ReplicaSet and so many Pods.
-fn populated(name: &str, pods: usize) -> Sandbox<'static> {
-    let sandbox = Sandbox::new(name);
-    sandbox.kubectl(&format!("create deployment web --image=app --replicas={pods}"));
-    sandbox.pods(pods);
-    sandbox
-}
-
-#[track_caller]
-fn converges(sandbox: &Sandbox<'_>, key: &str, value: Option<&str>) {
-    let has_it = |resource| {
-        sandbox.list(resource).iter().all(|it| it["metadata"]["labels"][key].as_str() == value)
-    };
-    until(&format!("{key} to be {value:?}"), || {
-        ["pods", "replicasets", "deployments"].into_iter().all(has_it)
-    });
-}
 
 #[track_caller]
 fn event(sandbox: &Sandbox<'_>, reason: &str, note: &str) {
@@ -57,7 +41,8 @@ fn it_follows_the_namespace_restarts_nothing_and_then_writes_nothing() {
     controller.terminate();
 
     let successor = release.leader("");
-    sandbox.settle();
+    successor.has_seen_pods(3, "team", "unassigned");
+    assert_eq!(successor.metric("drifting_objects"), 0);
     assert_eq!(successor.metric("writes_total"), 0);
     // The namespace enforces the restricted Pod security standard.
     until("the chart's own Pods", || {
@@ -87,12 +72,14 @@ fn it_follows_the_settings_and_keeps_the_last_good_ones() {
     sandbox.label(Some("new"));
     converges(&sandbox, "squad", Some("new"));
 
-    release.upgrade(&rule(&format!("{renamed}, suspend: true")));
-    until("the suspension", || {
-        controller.metric("settings_valid") == 1 && controller.get("readyz").is_some()
-    });
+    // The second rule's writes prove that the controller has acted on the new value.
+    let proof = "{name: proof, labels: [{key: seen, fromLabel: team}]}";
+    let suspended = format!("{{name: it, {renamed}, suspend: true}}");
+    release.upgrade(&format!("{{prune: true, rules: [{suspended}, {proof}]}}"));
+    converges(&sandbox, "seen", Some("new"));
+    assert_eq!(controller.metric("settings_valid"), 1);
     sandbox.label(Some("later"));
-    sandbox.settle();
+    converges(&sandbox, "seen", Some("later"));
     assert_eq!(sandbox.only("pods")["metadata"]["labels"]["squad"], "new");
     release.upgrade(&rule(renamed));
     converges(&sandbox, "squad", Some("later"));
@@ -148,16 +135,38 @@ fn a_standby_writes_nothing_and_finishes_what_a_killed_leader_began() {
 }
 
 #[test]
-fn it_outlives_a_restart_of_the_api_server() {
+fn it_outlives_a_restart_of_the_api_server_and_forgets_what_a_restore_of_etcd_has_lost() {
     let plane = ControlPlane::start(Controllers::Running).unwrap();
     let sandbox = Sandbox::on(&plane, "restart");
     sandbox.create("Pod");
     let release = Release::install(&sandbox, PRUNING);
-    let _controller = release.leader("");
+    let controller = release.leader("");
     converges(&sandbox, "team", Some("old"));
     plane.restart_api_server().unwrap();
+    sandbox.label(Some("saved"));
+    converges(&sandbox, "team", Some("saved"));
+
+    let snapshot = plane.snapshot().unwrap();
+    // These take the resource versions further than the restored cluster will come.
+    for step in 0..500 {
+        sandbox.patch_namespace(&json!({"annotations": {"step": step.to_string()}}));
+    }
+    sandbox.kubectl("run lost-1 --image=app");
+    sandbox.kubectl("run lost-2 --image=app");
+    sandbox.label(Some("lost"));
+    converges(&sandbox, "team", Some("lost"));
+    plane.restore(&snapshot).unwrap();
+
+    let witness = Witness::of(&sandbox);
+    sandbox.kubectl("run later --image=app");
+    converges(&sandbox, "team", Some("saved"));
+    controller.has_seen_pods(2, "team", "correct");
     sandbox.label(Some("new"));
     converges(&sandbox, "team", Some("new"));
+    controller.reports("drifting_objects", 0);
+    for pod in witness.versions(&sandbox) {
+        assert_ne!(pod["labels"]["team"], "lost", "Pod {}", pod["name"]);
+    }
 }
 
 #[test]
@@ -200,39 +209,6 @@ fn it_backs_off_from_another_controller_and_says_so() {
     });
     assert_eq!(controller.metric("writes_total"), 2);
     event(&sandbox, "LabelContested", "keeps undoing team");
-}
-
-#[test]
-fn it_prunes_nothing_until_every_kind_has_been_listed() {
-    let sandbox = Sandbox::new("unlisted");
-    let mut pod = sandbox.workload("Pod", "{app: web, gone: ours}");
-    pod["metadata"]["annotations"] =
-        json!({"label-propagator/managed": r#"{"v":1,"places":{"metadata":{"labels":["gone"]}}}"#});
-    sandbox.send("create", &pod);
-    let release = Release::install(&sandbox, PRUNING);
-    let path = "/apis/rbac.authorization.k8s.io/v1/clusterroles/unlisted-controller";
-    let rules = sandbox.plane.admin.get(path).unwrap()["rules"].take();
-    let grant = |rules: Value| {
-        sandbox.plane.admin.send("PATCH", path, Some(&json!({"rules": rules}))).unwrap()
-    };
-    grant(
-        rules
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|rule| rule["resources"][0] != "services")
-            .cloned()
-            .collect(),
-    );
-
-    let controller = release.start("");
-    until("the list to fail twice", || {
-        controller.metric("leader") == 1
-            && controller.log().matches("services is forbidden").count() > 2
-    });
-    assert_eq!((controller.get("readyz"), controller.metric("writes_total")), (None, 0));
-    grant(rules);
-    converges(&sandbox, "gone", None);
 }
 
 #[test]

@@ -180,8 +180,11 @@ fn orphans_are_adopted_though_the_controller_saw_them() {
     let pods = sandbox.pods(2);
     sandbox.kubectl("delete deployments,statefulsets --all --cascade=orphan");
     sandbox.kubectl("annotate pods,replicasets --all note=a");
-    sandbox.settle();
-    controller.rest();
+    // A watch keeps the order of changes, so whoever counts these two has seen the orphans too.
+    sandbox.create("ReplicaSet");
+    controller.reports(r#"workloads{key="team",field="labels",state="correct"}"#, 1);
+    controller.has_seen_pods(1, "team", "correct");
+    sandbox.kubectl("delete replicaset/replicaset --cascade=foreground");
     assert!(sandbox.list("pods").iter().all(|pod| team(pod) == Some("mine")));
     manifests.iter().for_each(|manifest| drop(sandbox.send("apply", manifest)));
     sandbox.rolled_out();

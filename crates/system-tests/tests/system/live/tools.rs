@@ -4,7 +4,7 @@ use serde_json::json;
 use system_tests::installation::Release;
 use system_tests::program::Ran;
 use system_tests::sandbox::{Sandbox, TEAM, team, template_team, uids};
-use system_tests::yaml;
+use system_tests::{until, yaml};
 
 const PRUNING: &str = "{propagatedLabels: [team], propagatedAnnotations: [on-call], prune: true}";
 
@@ -117,7 +117,7 @@ fn remove_takes_everything_back_and_templates_only_when_asked() {
     sandbox.pods(1);
     propagate(&sandbox, "sync --templates", settings).exits(0);
     sandbox.rolled_out();
-    sandbox.settle();
+    until("the old Pod to go", || sandbox.list("pods").len() == 1);
     propagate(&sandbox, "sync", settings).exits(0);
     let pods = sandbox.pods(1);
     let remove =
