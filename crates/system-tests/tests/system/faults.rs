@@ -155,12 +155,25 @@ fn a_kind_that_cannot_be_listed_is_never_shown_as_covered() {
 }
 
 #[test]
-fn nothing_is_written_while_it_is_unknown_what_selects_the_pods() {
-    let api =
-        mock(|call, _| call.url.contains("networkpolicies").then(|| refusal(403, "forbidden"))?);
-    api.run("sync", TEAM).exits(2).says("cannot list NetworkPolicy").says("--force");
-    assert_eq!(labelled(&api), 0);
-    api.run("sync --force", TEAM).exits(0).says("5 changed");
+fn keys_are_only_added_while_it_is_unknown_what_selects_the_pods() {
+    for (resource, kind) in [
+        ("/services", "Service"),
+        ("/networkpolicies", "NetworkPolicy"),
+        ("/poddisruptionbudgets", "PodDisruptionBudget"),
+    ] {
+        let api = mock(move |call, _| call.url.contains(resource).then(|| refusal(403, "no"))?);
+        let theirs = yaml("metadata: {labels: {team: theirs}}");
+        api.with(|objects| objects.merge("pods/shop/pod-1", &theirs));
+        api.run("sync", TEAM)
+            .exits(2)
+            .says(&format!("cannot list {kind}"))
+            .says("--force")
+            .says("4 changed, 1 held");
+        assert_eq!(team(&api.list("pods")[0]), Some("theirs"));
+        assert_eq!(labelled(&api), 4);
+        api.run("sync --force", TEAM).exits(0).says("1 changed");
+        assert_eq!(labelled(&api), 5);
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The settings whose effect depends on how Kubernetes reacts.
 
 use serde_json::json;
+use system_tests::cost::RECORD;
 use system_tests::sandbox::{Sandbox, team, template_team, uids};
 use system_tests::{read, yaml};
 use testhost::cluster::POLICY_SERVER;
@@ -21,11 +22,9 @@ fn prune_takes_a_label_from_a_deployment_and_from_its_new_pods() {
     sandbox.kubectl("rollout restart deployment/deployment");
     let deployment = sandbox.only("deployments");
     assert_eq!(template_team(&deployment), None);
-    let record = deployment["metadata"]["annotations"]["label-propagator/managed"].as_str();
-    assert_eq!(
-        record,
-        Some(r#"{"v":1,"places":{},"removed":[["spec.template","labels","team","old"]]}"#)
-    );
+    let record = yaml(deployment["metadata"]["annotations"][RECORD].as_str().unwrap());
+    let removed = json!([["spec.template", "labels", "team", "old"]]);
+    assert_eq!(record, json!({"v": 1, "places": {}, "removed": removed}));
 }
 
 #[test]
@@ -73,10 +72,9 @@ fn a_node_rule_labels_a_pod_when_it_is_bound() {
         metadata["labels"]["rack"].as_str(),
         testhost::cluster::passes_binding_labels().unwrap().then_some("r1")
     );
-    assert_eq!(
-        metadata["annotations"]["label-propagator/managed"],
-        r#"{"v":1,"places":{"metadata":{"labels":["rack"]}}}"#
-    );
+    let record = yaml(metadata["annotations"][RECORD].as_str().unwrap());
+    assert_eq!(record["places"], json!({"metadata": {"labels": ["rack"]}}));
+    assert_eq!(record["before"], json!([["metadata", "labels", "rack", null]]));
 }
 
 #[test]
