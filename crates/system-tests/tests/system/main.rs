@@ -1,8 +1,11 @@
 //! The built module, plugin and chart, used as their users use them. Run these through the Makefile.
 
+mod brakes;
 mod chart;
 mod controller_faults;
+mod diff;
 mod faults;
+mod field_manager;
 mod kpt;
 mod like_kubectl;
 mod live;

@@ -1,6 +1,6 @@
 //! Helm 4 with the plugin as its post-renderer, and Helm 3 and 4 under the cost recipe.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use system_tests::cost::{COST, cost, recipe, retail_under, template_cost};
 use system_tests::program::{command, run};
 use system_tests::sandbox::{Sandbox, TEAM, team, uids};
@@ -49,6 +49,43 @@ fn it_uses_helms_context_and_a_sync_stands_in_the_way_of_no_upgrade_or_rollback(
         assert_eq!(team(&sandbox.only("deployments")), Some(value));
         sandbox.label(Some("later"));
         helm(&format!("{then} -n helmed"));
+    }
+}
+
+#[test]
+fn a_slow_sync_leaves_no_field_manager_behind_that_a_rollback_conflicts_with() {
+    let sandbox = Sandbox::new("helm-rollback");
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, content: &Value| {
+        std::fs::write(folder.path().join(name), propagator_documents::to_yaml(content)).unwrap();
+    };
+    std::fs::create_dir(folder.path().join("templates")).unwrap();
+    write("Chart.yaml", &json!({"apiVersion": "v2", "name": "web", "version": "1.0.0"}));
+    for name in ["a", "b", "c"] {
+        let mut deployment = sandbox.workload("Deployment", &format!("{{app: {name}}}"));
+        deployment["metadata"]["name"] = name.into();
+        deployment["metadata"]["labels"]["team"] = "of-{{.Values.team}}".into();
+        write(&format!("templates/{name}.yaml"), &deployment);
+    }
+    let helm = |arguments: &str| sandbox.run(&format!("helm {arguments}"), "").exits(0);
+    let chart = folder.path().display();
+    helm(&format!("install web {chart} --set team=first"));
+    helm(&format!("upgrade web {chart} --set team=second"));
+    sandbox.rolled_out();
+
+    // A new record makes the Deployment's controller write the status. At this rate it does so
+    // before the call by which we give up our fields.
+    let pruning = "{propagatedLabels: [team], prune: true}";
+    sandbox.run("kubectl-propagate sync --qps 5 --settings -", pruning).exits(0);
+    for deployment in sandbox.list("deployments") {
+        assert_eq!(team(&deployment), Some("old"));
+        let entries = deployment["metadata"]["managedFields"].as_array().unwrap();
+        assert!(entries.iter().any(|entry| entry["operation"] == "Apply"), "{entries:?}");
+        assert!(entries.iter().all(|entry| entry["manager"] != "label-propagator"), "{entries:?}");
+    }
+    helm("rollback web 1");
+    for deployment in sandbox.list("deployments") {
+        assert_eq!(team(&deployment), Some("of-first"));
     }
 }
 

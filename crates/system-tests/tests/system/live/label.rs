@@ -1,7 +1,10 @@
 //! `kubectl propagate label`.
 
 use serde_json::json;
+use system_tests::background::Background;
 use system_tests::sandbox::Sandbox;
+use system_tests::until;
+use system_tests::workloads::{all_have, label, objects, populated};
 
 const SETTINGS: &str = "{prune: true, rules: [
     {name: fixed, priority: 1, labels: [{key: org, value: acme}]},
@@ -54,4 +57,28 @@ fn it_shows_the_effect_asks_labels_and_syncs() {
     label("deploy/deployment tier=gold --yes", "").exits(0);
     sandbox.rolled_out();
     assert!(sandbox.list("pods").iter().any(|pod| pod["metadata"]["labels"]["tier"] == "gold"));
+}
+
+#[test]
+fn a_second_run_finishes_a_rename_that_was_killed_midway() {
+    let sandbox = populated("renamed", 15);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, SETTINGS).unwrap();
+    let command = format!("label ns/renamed --yes --settings {}", file.path().display());
+    let run = |change: &str| sandbox.run(&format!("kubectl-propagate {command} {change}"), "");
+    let has_new_key = |object: &serde_json::Value| label(object, "stage").is_some();
+    run("env=prod").exits(0);
+    all_have(&sandbox, "env", Some("prod"));
+
+    let slowly = format!("{command} --rename env=stage --qps 2 --concurrency 1");
+    let first_run = Background::start(&sandbox, &slowly);
+    until("the first write", || objects(&sandbox).iter().any(has_new_key));
+    first_run.kill();
+    assert!(!objects(&sandbox).iter().all(has_new_key));
+
+    run("--rename env=stage").exits(0);
+    all_have(&sandbox, "stage", Some("prod"));
+    all_have(&sandbox, "env", None);
+    run("--rename env=stage").exits(0).says(" 0 changed");
+    run("--rename tier=org").exits(2).says("has no label tier");
 }

@@ -1,20 +1,25 @@
 //! Tests on a real control plane: `make cluster-test`, or `make cluster-test ONLY=guards`.
 
+mod brakes;
 mod checked_keys;
 mod console;
 mod controller;
+mod diff;
 mod dishonest_tenant;
 mod forged_record;
+mod grants;
 mod guards;
 mod habits;
 mod helm;
 mod host;
 mod label;
 mod life;
+mod pauses;
 mod plugin;
 mod pod_security;
 mod pod_security_judged;
 mod random_life;
+mod remove;
 mod reports;
 mod server_side;
 mod settings;

@@ -1,0 +1,123 @@
+//! `kubectl propagate remove` takes back what was given, and no more.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use system_tests::cost::{COST, RECORD, cost, retail, template_cost};
+use system_tests::installation::Release;
+use system_tests::program::Ran;
+use system_tests::sandbox::{Sandbox, team};
+use system_tests::workloads::label;
+use system_tests::{until, yaml};
+
+fn remove(sandbox: &Sandbox<'_>, arguments: &str) -> Ran {
+    sandbox.run(&format!("kubectl-propagate remove {arguments}"), "")
+}
+
+/// Returns the labels and annotations of the namespace, of its objects and of their templates.
+fn all_metadata(sandbox: &Sandbox<'_>) -> BTreeMap<String, Value> {
+    let listed = sandbox.kubectl("get deployments,replicasets,statefulsets,pods -o json").json();
+    let mut objects = listed["items"].as_array().unwrap().clone();
+    objects.push(namespace(sandbox));
+    let mut found = BTreeMap::new();
+    for object in objects {
+        let own = &object["metadata"];
+        let template = &object["spec"]["template"]["metadata"];
+        let name = format!("{} {}", object["kind"], own["name"]);
+        found.insert(name, json!([own["labels"], own["annotations"], template]));
+    }
+    found
+}
+
+fn namespace(sandbox: &Sandbox<'_>) -> Value {
+    sandbox.plane.admin.get(&format!("/api/v1/namespaces/{}", sandbox.name)).unwrap()
+}
+
+#[test]
+fn it_stays_inside_the_policy_and_without_one_first_says_what_it_will_touch() {
+    // With -A, a key that other tests use too would put them at risk.
+    const KEY: &str = "bounded-team";
+    let sandbox = Sandbox::new("bounded");
+    let admin = &sandbox.plane.admin;
+    let values = "{
+        objectSelector: {matchExpressions: [{key: exempt, operator: DoesNotExist}]},
+        namespaceExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: [bounded, kube-system]}]}";
+    let _release =
+        Release::install_with(&sandbox, "propagatedLabels: [bounded-team]", yaml(values));
+
+    sandbox.kubectl(&format!("run served --image=app --labels={KEY}=a"));
+    sandbox.kubectl(&format!("run exempt --image=app --labels={KEY}=a,exempt=yes"));
+    sandbox.kubectl("create secret generic unserved");
+    sandbox.kubectl(&format!("label secret/unserved {KEY}=a"));
+    let mut system_pod = sandbox.workload("Pod", &format!("{{{KEY}: a}}"));
+    system_pod["metadata"]["namespace"] = "kube-system".into();
+    until("the Pod in kube-system", || admin.create(&system_pod).is_ok());
+    let paths = [
+        "/api/v1/namespaces/bounded/pods/served",
+        "/api/v1/namespaces/bounded/pods/exempt",
+        "/api/v1/namespaces/bounded/secrets/unserved",
+        "/api/v1/namespaces/kube-system/pods/pod",
+    ];
+    let have_the_key = || paths.map(|path| label(&admin.get(path).unwrap(), KEY).is_some());
+
+    remove(&sandbox, &format!("--policy bounded -A --key {KEY}")).exits(0).says("1 changed");
+    assert_eq!(have_the_key(), [false, true, true, true]);
+
+    // The policy's manifest sets the same bounds as the policy in the cluster.
+    sandbox.kubectl(&format!("label pod/served {KEY}=a"));
+    let manifest = sandbox.kubectl("get clusteradmissionpolicy/bounded -o yaml").stdout;
+    sandbox
+        .run(&format!("kubectl-propagate remove --settings - -A --key {KEY}"), &manifest)
+        .exits(0);
+    assert_eq!(have_the_key(), [false, true, true, true]);
+
+    let ran = remove(&sandbox, &format!("--key {KEY}")).exits(0).says("2 changed");
+    for word in ["Secret", "Pod"] {
+        assert!(ran.stderr.contains(word), "no {word} in {ran:?}");
+    }
+    assert_eq!(have_the_key(), [false, false, false, true]);
+    admin.send("DELETE", paths[3], None).unwrap();
+}
+
+#[test]
+fn it_puts_back_what_a_chart_and_the_namespace_had_of_their_own() {
+    let sandbox = retail("as-it-was");
+    for (kind, stated) in [("Deployment", "chart"), ("StatefulSet", "retail")] {
+        let mut workload = sandbox.workload(kind, &format!("{{app: {kind}}}"));
+        workload["metadata"]["labels"][COST] = stated.into();
+        workload["spec"]["template"]["metadata"]["labels"][COST] = stated.into();
+        sandbox.send("create", &workload);
+    }
+    sandbox.create("Pod");
+    sandbox.pods(3);
+    let original = all_metadata(&sandbox);
+
+    let settings = "{prune: true, rules: [
+        {name: cost, labels: [cost-center], match: {kinds: [workloads, Namespace]}},
+        {name: team, labels: [{key: team, value: platform}], match: {kinds: [workloads, Namespace]}}]}";
+    let sync = || sandbox.run("kubectl-propagate sync --settings -", settings).exits(0);
+    sync();
+    let deployment = sandbox.only("deployments");
+    assert_eq!(cost(&deployment), Some("retail"));
+    assert_eq!(template_cost(&deployment), Some("chart"));
+    assert_eq!(team(&namespace(&sandbox)), Some("platform"));
+    // The former value is the one from before our first write, not from before our last.
+    for value in ["outlet", "retail"] {
+        sandbox.patch_namespace(&json!({"labels": {COST: value}}));
+        sync();
+    }
+
+    let report = remove(&sandbox, "-o json").exits(0).json();
+    assert_eq!(all_metadata(&sandbox), original);
+    assert_eq!(report["clusters"][0]["withoutFormerValue"], 0);
+    remove(&sandbox, "--dry-run").exits(0);
+
+    let without_former_values = json!({"v": 1, "places": {"metadata": {"labels": ["team"]}}});
+    let metadata = json!({"labels": {"team": "a"}, "annotations": {RECORD: without_former_values.to_string()}});
+    let pod = "/api/v1/namespaces/as-it-was/pods/pod";
+    sandbox.plane.admin.send("PATCH", pod, Some(&json!({"metadata": metadata}))).unwrap();
+    remove(&sandbox, "--dry-run").exits(1).says("former value");
+    let report = remove(&sandbox, "-o json").exits(0).json();
+    assert_eq!(all_metadata(&sandbox), original);
+    assert_eq!(report["clusters"][0]["withoutFormerValue"], 1);
+}
