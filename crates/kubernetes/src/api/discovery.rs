@@ -1,28 +1,14 @@
 //! Asks a cluster which kinds it has.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroupList, APIResource, APIResourceList};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{
+    APIGroup, APIGroupList, APIResource, APIResourceList,
+};
 use serde::de::DeserializeOwned;
 
 use super::resource::group_version_path;
 use super::{Api, ApiError, Resource};
 
-async fn get<T: DeserializeOwned>(api: &Api, path: &str) -> Result<T, ApiError> {
-    serde_json::from_slice(&api.get(path).await?).map_err(ApiError::garbled)
-}
-
-/// Each group's name and its versions, the preferred one first.
-pub async fn groups(api: &Api) -> Result<Vec<(String, Vec<String>)>, ApiError> {
-    let mut groups = vec![(String::new(), vec!["v1".to_owned()])];
-    for group in get::<APIGroupList>(api, "/apis").await?.groups {
-        let mut versions: Vec<_> = group.versions.into_iter().map(|it| it.group_version).collect();
-        versions.sort_by_key(|version| {
-            group.preferred_version.as_ref().is_none_or(|it| it.group_version != *version)
-        });
-        groups.push((group.name, versions));
-    }
-    Ok(groups)
-}
-
+/// A kind that a cluster serves.
 pub struct Discovered {
     pub resource: Resource,
     pub short_names: Vec<String>,
@@ -30,29 +16,67 @@ pub struct Discovered {
     pub is_stored: bool,
 }
 
-/// Each kind once, in the first of `versions` that has it.
+impl Discovered {
+    fn new(api_version: &str, served: APIResource) -> Self {
+        let allows = |needed: &str| served.verbs.iter().any(|verb| verb == needed);
+        Self {
+            resource: Resource::new(api_version, &served.kind, &served.name, served.namespaced),
+            is_stored: allows("list") && allows("patch"),
+            short_names: served.short_names.unwrap_or_default(),
+        }
+    }
+
+    fn is_called(&self, typed: &str) -> bool {
+        let full_names = [&self.resource.kind, &self.resource.plural];
+        let mut names = full_names.into_iter().chain(&self.short_names);
+        names.any(|name| name.eq_ignore_ascii_case(typed))
+    }
+}
+
+/// Returns each group's name and its versions, the preferred one first.
+///
+/// # Errors
+///
+/// Fails if the API server does not list its groups.
+pub async fn groups(api: &Api) -> Result<Vec<(String, Vec<String>)>, ApiError> {
+    let list: APIGroupList = get(api, "/apis").await?;
+    let core = (String::new(), vec!["v1".to_owned()]);
+    let mut groups = vec![core];
+    for APIGroup { name, versions, preferred_version, .. } in list.groups {
+        let preferred = preferred_version.map(|version| version.group_version);
+        let mut versions: Vec<String> =
+            versions.into_iter().map(|version| version.group_version).collect();
+        versions.sort_by_key(|version| Some(version) != preferred.as_ref());
+        groups.push((name, versions));
+    }
+    Ok(groups)
+}
+
+/// Returns each kind once, in the first of `versions` that has it.
+///
+/// # Errors
+///
+/// Fails if the kinds of one of `versions` cannot be read.
 pub async fn kinds(api: &Api, versions: &[String]) -> Result<Vec<Discovered>, ApiError> {
     let mut found: Vec<Discovered> = Vec::new();
     for api_version in versions {
-        for served in get::<APIResourceList>(api, &group_version_path(api_version)).await?.resources
-        {
-            let APIResource { name: plural, kind, namespaced, short_names, verbs, .. } = served;
-            if !plural.contains('/') && !found.iter().any(|it| it.resource.kind == kind) {
-                let is_stored =
-                    ["list", "patch"].iter().all(|needed| verbs.iter().any(|verb| verb == needed));
-                let resource = Resource::new(api_version, &kind, &plural, namespaced);
-                found.push(Discovered {
-                    resource,
-                    short_names: short_names.unwrap_or_default(),
-                    is_stored,
-                });
+        let list: APIResourceList = get(api, &group_version_path(api_version)).await?;
+        for served in list.resources {
+            let is_subresource = served.name.contains('/');
+            let is_found = found.iter().any(|earlier| earlier.resource.kind == served.kind);
+            if !is_subresource && !is_found {
+                found.push(Discovered::new(api_version, served));
             }
         }
     }
     Ok(found)
 }
 
-/// Every kind. A group whose server is down does not hide the others.
+/// Returns every kind. A group whose server is down is left out, and does not hide the others.
+///
+/// # Errors
+///
+/// Fails if the API server does not list its groups.
 pub async fn all(api: &Api) -> Result<Vec<Discovered>, ApiError> {
     let mut found = Vec::new();
     for (_, versions) in groups(api).await? {
@@ -61,25 +85,31 @@ pub async fn all(api: &Api) -> Result<Vec<Discovered>, ApiError> {
     Ok(found)
 }
 
-/// The kind that a user calls `typed`, as kubectl takes it: `deploy`, `Deployment`, `deployments.apps`.
+/// Returns the kind that a user calls `typed`, as kubectl takes it: `deploy`, `Deployment` or
+/// `deployments.apps`.
+///
+/// # Errors
+///
+/// Fails if the API server does not list its groups, or if no group that answers has the kind.
 pub async fn named(api: &Api, typed: &str) -> anyhow::Result<Resource> {
-    let (name, in_group) =
-        typed.split_once('.').map_or((typed, None), |(name, group)| (name, Some(group)));
+    let (name, wanted_group) = match typed.split_once('.') {
+        Some((name, group)) => (name, Some(group)),
+        None => (typed, None),
+    };
     for (group, versions) in groups(api).await? {
-        if in_group.is_none_or(|wanted| wanted == group) {
-            // An unrelated group whose server is down must not hide the others.
-            for Discovered { resource, short_names, .. } in
-                kinds(api, &versions).await.unwrap_or_default()
-            {
-                if [&resource.kind, &resource.plural]
-                    .into_iter()
-                    .chain(&short_names)
-                    .any(|it| it.eq_ignore_ascii_case(name))
-                {
-                    return Ok(resource);
-                }
-            }
+        if wanted_group.is_some_and(|wanted| wanted != group) {
+            continue;
+        }
+        // An unrelated group whose server is down must not hide the others.
+        let candidates = kinds(api, &versions).await.unwrap_or_default();
+        if let Some(found) = candidates.into_iter().find(|kind| kind.is_called(name)) {
+            return Ok(found.resource);
         }
     }
     anyhow::bail!("the cluster serves no kind \"{typed}\"")
+}
+
+async fn get<T: DeserializeOwned>(api: &Api, path: &str) -> Result<T, ApiError> {
+    let body = api.get(path).await?;
+    serde_json::from_slice(&body).map_err(ApiError::garbled)
 }

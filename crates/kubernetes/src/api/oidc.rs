@@ -1,22 +1,22 @@
 //! The token of a kubeconfig's `auth-provider: oidc`. kubectl renews it, since only kubectl stores
 //! the result: many providers take a refresh token once, so renewing it here would log the user out.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use http::HeaderValue;
 use k8s_openapi::jiff::Timestamp;
-use serde_json::Value;
+use serde::Deserialize;
 
 use super::connection::Connection;
 use crate::lock::unpoisoned;
 
-/// kubectl renews a token that has less than 10 s left.
+/// A token with fewer seconds left counts as expired. kubectl renews one that has less than 10 s, so
+/// it agrees.
 const LAST_SECONDS: i64 = 5;
 
 pub(super) struct Login {
@@ -33,13 +33,19 @@ struct IdToken {
     expiry: i64,
 }
 
+#[derive(Deserialize)]
+struct Claims {
+    exp: f64,
+}
+
 impl IdToken {
     fn parse(text: &str) -> Option<Self> {
-        let claims = BASE64_URL_SAFE_NO_PAD.decode(text.split('.').nth(1)?).ok()?;
-        let expiry = serde_json::from_slice::<Value>(&claims).ok()?["exp"].as_f64()? as i64;
+        let encoded_claims = text.split('.').nth(1)?;
+        let claims = BASE64_URL_SAFE_NO_PAD.decode(encoded_claims).ok()?;
+        let claims: Claims = serde_json::from_slice(&claims).ok()?;
         let mut header = HeaderValue::try_from(format!("Bearer {text}")).ok()?;
         header.set_sensitive(true);
-        Some(Self { header, expiry })
+        Some(Self { header, expiry: claims.exp as i64 })
     }
 
     fn is_valid(&self) -> bool {
@@ -48,7 +54,7 @@ impl IdToken {
 }
 
 impl Login {
-    /// `None` on a machine without kubectl, where there is no login of kubectl's to keep.
+    /// Returns `None` on a machine without kubectl, where there is no login of kubectl's to keep.
     pub fn new(connection: &Connection, context: Option<&str>, user: &str) -> Option<Self> {
         let folders = std::env::var_os("PATH")?;
         let mut programs = std::env::split_paths(&folders).map(|folder| folder.join("kubectl"));
@@ -61,52 +67,70 @@ impl Login {
         })
     }
 
-    /// The value of the `Authorization` header.
+    /// Returns the value of the `Authorization` header.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the token has expired, and kubectl cannot renew it.
     pub async fn authorization(self: &Arc<Self>) -> anyhow::Result<HeaderValue> {
-        if let Some(token) = unpoisoned(self.token.lock()).as_ref().filter(|it| it.is_valid()) {
-            return Ok(token.header.clone());
+        let remembered = unpoisoned(self.token.lock()).clone();
+        if let Some(token) = remembered.filter(IdToken::is_valid) {
+            return Ok(token.header);
         }
         let login = self.clone();
-        let token = tokio::task::spawn_blocking(move || login.valid_token()).await??;
-        Ok(unpoisoned(self.token.lock()).insert(token).header.clone())
+        let token = tokio::task::spawn_blocking(move || login.read_or_renew()).await??;
+        *unpoisoned(self.token.lock()) = Some(token.clone());
+        Ok(token.header)
     }
 
-    fn valid_token(&self) -> anyhow::Result<IdToken> {
+    fn read_or_renew(&self) -> anyhow::Result<IdToken> {
         // The contexts of a fleet can share one user, and so one refresh token.
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let _turn = unpoisoned(ONE_AT_A_TIME.lock());
         if let Some(token) = self.stored_token()? {
             return Ok(token);
         }
-        let output = self.any_call().stdin(Stdio::null()).output().context("cannot run kubectl")?;
+
+        let output = self.renewing_command().output().context("cannot run kubectl")?;
         // The call itself may be refused after a renewal that went well.
-        let token = self.stored_token()?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        ensure!(token.is_some() || output.status.success(), "kubectl says: {}", said.trim());
-        token.context("the new one has expired too: check this machine's clock")
+        if let Some(token) = self.stored_token()? {
+            return Ok(token);
+        }
+        if !output.status.success() {
+            bail!("kubectl says: {}", String::from_utf8_lossy(&output.stderr).trim());
+        }
+        bail!("the new one has expired too: check this machine's clock")
     }
 
+    /// Returns the token in the kubeconfig, unless it has expired.
     fn stored_token(&self) -> anyhow::Result<Option<IdToken>> {
         let users = self.connection.read_kubeconfig()?.auth_infos;
-        let user = users.into_iter().find(|it| it.name == self.user).and_then(|it| it.auth_info);
-        let text = user.and_then(|it| it.auth_provider?.config.remove("id-token"));
-        Ok(text.as_deref().and_then(IdToken::parse).filter(IdToken::is_valid))
+        let user = users.into_iter().find(|user| user.name == self.user);
+        let provider = user.and_then(|user| user.auth_info?.auth_provider);
+        let token = provider.and_then(|provider| IdToken::parse(provider.config.get("id-token")?));
+        Ok(token.filter(IdToken::is_valid))
     }
 
-    fn any_call(&self) -> Command {
-        let Connection { kubeconfig, cluster, server, certificate_authority, deadline, .. } =
-            &self.connection;
+    /// kubectl has no command to renew a token. It does that before any call, so this is a cheap one.
+    fn renewing_command(&self) -> Command {
+        let connection = &self.connection;
         let mut command = Command::new(&self.kubectl);
+        command.stdin(Stdio::null());
         command.args(["get", "--raw=/version", "--user", &self.user]);
-        command.arg(format!("--request-timeout={}ms", deadline.as_millis()));
-        for (flag, value) in [
-            ("--kubeconfig", kubeconfig.as_ref().map(OsString::from)),
-            ("--context", self.context.as_ref().map(OsString::from)),
-            ("--cluster", cluster.as_ref().map(OsString::from)),
-            ("--server", server.as_ref().map(OsString::from)),
-            ("--certificate-authority", certificate_authority.as_ref().map(OsString::from)),
-        ] {
-            command.args(value.into_iter().flat_map(|value| [flag.into(), value]));
+        command.arg(format!("--request-timeout={}ms", connection.deadline.as_millis()));
+        if let Some(path) = &connection.kubeconfig {
+            command.arg("--kubeconfig").arg(path);
+        }
+        let options = [
+            ("--context", &self.context),
+            ("--cluster", &connection.cluster),
+            ("--server", &connection.server),
+            ("--certificate-authority", &connection.certificate_authority),
+        ];
+        for (flag, value) in options {
+            if let Some(value) = value {
+                command.arg(flag).arg(value);
+            }
         }
         command
     }

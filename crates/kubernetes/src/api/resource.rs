@@ -6,22 +6,17 @@ use kube::core::{ApiResource, GroupVersionKind};
 use propagator_admission::GroupKind;
 use propagator_admission::kinds::{CLUSTER_WIDE, is_kubernetes_group};
 use propagator_documents::File;
+use serde_json::Value;
 
-/// The one list of kinds, which the chart reads too.
+/// This is the one list of kinds, which the chart reads too.
+const KINDS_FILE: &[u8] =
+    include_bytes!("../../../../charts/namespace-label-propagator/kinds.yaml");
+
 static KNOWN: LazyLock<Vec<Resource>> = LazyLock::new(|| {
-    let text = include_bytes!("../../../../charts/namespace-label-propagator/kinds.yaml");
-    let table = File::parse("kinds.yaml", text).and_then(File::into_only).unwrap_or_default();
-    let rows =
-        ["workloads", "others"].into_iter().filter_map(|list| table[list].as_array()).flatten();
-    Vec::from_iter(rows.map(|row| {
-        let [group, version, kind, plural] = ["group", "version", "kind", "resource"]
-            .map(|key| row[key].as_str().unwrap_or_default());
-        let api_version = format!("{group}/{version}");
-        Resource {
-            plural: plural.to_owned(),
-            ..Resource::guessed(api_version.trim_start_matches('/'), kind)
-        }
-    }))
+    // The file is part of the program, and the tests below fail if it cannot be read.
+    let table = File::parse("kinds.yaml", KINDS_FILE).and_then(File::into_only).unwrap_or_default();
+    let lists = ["workloads", "others"].into_iter().filter_map(|name| table[name].as_array());
+    lists.flatten().map(Resource::from_row).collect()
 });
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +25,7 @@ pub struct Resource {
     pub kind: String,
     pub plural: String,
     pub is_namespaced: bool,
-    /// Shared by the keys of all its objects.
+    /// The keys of all its objects share this.
     pub group_kind: Arc<GroupKind<'static>>,
 }
 
@@ -46,21 +41,31 @@ impl Resource {
         }
     }
 
-    /// The kinds that need no discovery to be named.
+    /// Returns the kinds that need no discovery to be named.
     pub fn known() -> &'static [Self] {
         &KNOWN
     }
 
-    /// For a manifest, where no cluster can be asked.
+    /// Returns a kind without asking a cluster. The plural and the scope of an unknown one are guessed.
     pub fn named(api_version: &str, kind: &str) -> Self {
-        let known = KNOWN.iter().find(|it| it.api_version == api_version && it.kind == kind);
+        let known =
+            KNOWN.iter().find(|known| known.api_version == api_version && known.kind == kind);
         known.cloned().unwrap_or_else(|| Self::guessed(api_version, kind))
+    }
+
+    fn from_row(row: &Value) -> Self {
+        let cell = |column: &str| row[column].as_str().unwrap_or_default();
+        let api_version = match cell("group") {
+            "" => cell("version").to_owned(),
+            group => format!("{group}/{}", cell("version")),
+        };
+        Self { plural: cell("resource").to_owned(), ..Self::guessed(&api_version, cell("kind")) }
     }
 
     fn guessed(api_version: &str, kind: &str) -> Self {
         let plural = ApiResource::from_gvk(&GroupVersionKind::gvk("", "", kind)).plural;
         let is_cluster_wide = is_kubernetes_group(&GroupKind::of(api_version, kind).group)
-            && CLUSTER_WIDE.iter().any(|it| it.eq_ignore_ascii_case(kind));
+            && CLUSTER_WIDE.iter().any(|name| name.eq_ignore_ascii_case(kind));
         Self::new(api_version, kind, &plural, !is_cluster_wide)
     }
 
@@ -80,9 +85,9 @@ impl Resource {
         Self::named("v1", "Pod")
     }
 
-    /// The eight built-in kinds.
+    /// Returns the eight built-in kinds that are Pods or make them.
     pub fn workloads() -> impl Iterator<Item = Self> {
-        KNOWN.iter().filter(|it| it.group_kind.built_in().is_some()).cloned()
+        KNOWN.iter().filter(|known| known.group_kind.built_in().is_some()).cloned()
     }
 
     pub fn events() -> Self {
@@ -98,7 +103,7 @@ impl Resource {
         )
     }
 
-    /// The kinds that find Pods by label.
+    /// Returns the kinds that find Pods by label.
     pub fn dependents() -> [Self; 3] {
         [
             Self::services(),
@@ -107,7 +112,7 @@ impl Resource {
         ]
     }
 
-    /// Those that every cluster has, and that need no discovery.
+    /// Returns the kinds that every cluster has, and that need no discovery.
     pub fn well_known() -> Vec<Self> {
         Self::workloads()
             .chain([Self::namespaces(), Self::nodes()])
@@ -115,7 +120,7 @@ impl Resource {
             .collect()
     }
 
-    /// As kubectl and RBAC's messages spell it: `deployments.apps`.
+    /// Returns the name as kubectl and RBAC's messages spell it: `deployments.apps`.
     pub fn qualified_name(&self) -> String {
         format!("{}.{}", self.plural, self.group_kind.group).trim_end_matches('.').to_owned()
     }
@@ -124,14 +129,19 @@ impl Resource {
         self.api_version.rsplit('/').next().unwrap_or_default()
     }
 
+    /// Returns the path of one object or, without `name`, of a collection. A cluster-wide kind
+    /// ignores `namespace`.
     pub fn path(&self, namespace: Option<&str>, name: Option<&str>) -> String {
         let mut path = group_version_path(&self.api_version);
-        let namespace = namespace.filter(|_| self.is_namespaced);
-        for segment in [namespace.map(|_| "namespaces"), namespace, Some(&self.plural), name]
-            .into_iter()
-            .flatten()
+        if let Some(namespace) = namespace
+            && self.is_namespaced
         {
-            push_segment(&mut path, segment);
+            push_segment(&mut path, "namespaces");
+            push_segment(&mut path, namespace);
+        }
+        push_segment(&mut path, &self.plural);
+        if let Some(name) = name {
+            push_segment(&mut path, name);
         }
         path
     }
@@ -139,36 +149,42 @@ impl Resource {
 
 pub(super) fn group_version_path(api_version: &str) -> String {
     let mut path = String::from(if api_version.contains('/') { "/apis" } else { "/api" });
-    api_version.splitn(2, '/').for_each(|segment| push_segment(&mut path, segment));
+    for segment in api_version.splitn(2, '/') {
+        push_segment(&mut path, segment);
+    }
     path
 }
 
 /// Names come from owner references, which anyone can write: one must never become a path.
 fn push_segment(path: &mut String, segment: &str) {
+    const SPACE: &str = "%20";
     path.push('/');
-    match segment {
-        "" | "." | ".." => path.push_str("%20"),
-        _ => path.extend(
-            form_urlencoded::byte_serialize(segment.as_bytes())
-                .map(|part| if part == "+" { "%20" } else { part }),
-        ),
+    if matches!(segment, "" | "." | "..") {
+        // No escape makes these an ordinary name, so a name that no object has takes their place.
+        path.push_str(SPACE);
+        return;
+    }
+    for part in form_urlencoded::byte_serialize(segment.as_bytes()) {
+        // A form writes a space as a plus sign, which a path would take literally.
+        path.push_str(if part == "+" { SPACE } else { part });
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use propagator_admission::kinds::{BUILT_IN, is_operators_group};
+
     use super::*;
 
     #[test]
     fn the_table_has_the_engines_kinds() {
-        let mut listed = Vec::from_iter(
-            Resource::workloads().map(|it| (it.group_kind.group.to_string(), it.kind, it.plural)),
-        );
-        let mut built_in = Vec::from_iter(
-            propagator_admission::kinds::BUILT_IN
-                .iter()
-                .map(|it| (it.group.to_owned(), it.name.to_owned(), it.resource.to_owned())),
-        );
+        let workloads: Vec<Resource> = Resource::workloads().collect();
+        let mut listed: Vec<(&str, &str, &str)> = workloads
+            .iter()
+            .map(|resource| (&*resource.group_kind.group, &*resource.kind, &*resource.plural))
+            .collect();
+        let mut built_in: Vec<(&str, &str, &str)> =
+            BUILT_IN.iter().map(|kind| (kind.group, kind.name, kind.resource)).collect();
         listed.sort();
         built_in.sort();
         assert_eq!(listed, built_in);
@@ -205,13 +221,14 @@ mod tests {
             policy::v1::PodDisruptionBudget,
             autoscaling::v2::HorizontalPodAutoscaler
         ];
-        let ours = Resource::known()
+        let theirs: Vec<_> =
+            theirs.iter().map(|known| (&known.api_version, &known.kind, &known.plural)).collect();
+        let ours: Vec<_> = Resource::known()
             .iter()
-            .filter(|it| !propagator_admission::kinds::is_operators_group(&it.group_kind.group));
-        assert_eq!(
-            Vec::from_iter(ours.map(|it| (&it.api_version, &it.kind, &it.plural))),
-            Vec::from_iter(theirs.iter().map(|it| (&it.api_version, &it.kind, &it.plural)))
-        );
+            .filter(|known| !is_operators_group(&known.group_kind.group))
+            .map(|known| (&known.api_version, &known.kind, &known.plural))
+            .collect();
+        assert_eq!(ours, theirs);
     }
 
     #[test]

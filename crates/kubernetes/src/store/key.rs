@@ -1,17 +1,16 @@
 //! What names an object.
 
 use std::cmp::Ordering;
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use propagator_admission::{GroupKind, Reference};
 
-/// Ordered by namespace first, so that a namespace's objects stand together. Cloning copies no text.
+/// Keys are ordered by namespace first, so that a namespace's objects stand together. Cloning one
+/// copies no text.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct ObjectKey {
-    /// Empty for a cluster-wide object.
+    /// This is empty for a cluster-wide object.
     pub namespace: Arc<str>,
     pub kind: Arc<GroupKind<'static>>,
     pub name: Arc<str>,
@@ -34,7 +33,7 @@ impl ObjectKey {
         Self::new(GroupKind::of("v1", "Namespace"), None, name)
     }
 
-    /// Comes before every key of that namespace.
+    /// Returns a key that comes before every other of that namespace.
     pub fn first_in(namespace: &str) -> Self {
         Self { namespace: namespace.into(), ..Self::default() }
     }

@@ -38,9 +38,9 @@ pub struct Store {
     by_owner: HashMap<ObjectKey, BTreeSet<ByKey>>,
     by_node: HashMap<Arc<str>, BTreeSet<ByKey>>,
     selectors: SelectorIndex,
-    /// Under `-l`, what it selects. Other objects are here only as sources.
+    /// Under `-l`, these are the objects that it selects. Others are here only as sources.
     selected: HashSet<ObjectKey>,
-    /// `None` until somebody asks for changes.
+    /// This is `None` until somebody asks for changes.
     journal: Option<Vec<Change>>,
     version: u64,
 }
@@ -50,7 +50,7 @@ pub struct Store {
 struct ByKey(Arc<Item>);
 
 impl Store {
-    /// Of two versions of one object, the newer stays.
+    /// Stores `item`, unless a newer version of it is there already.
     pub fn insert(&mut self, item: Arc<Item>) {
         let is_overtaken = self.get(&item.key).is_ok_and(|known| item.is_older_than(known));
         if !is_overtaken {
@@ -101,7 +101,8 @@ impl Store {
     ) {
         let known = self.get(key).ok();
         let is_untouched = known.map(Arc::as_ptr) == before.map(Arc::as_ptr);
-        let is_known = |item: &Item| known.is_some_and(|known| known.packed.uid() == item.packed.uid());
+        let is_known =
+            |item: &Item| known.is_some_and(|known| known.packed.uid() == item.packed.uid());
         match found {
             Some(item) if is_untouched => self.replace(item),
             Some(item) if is_known(&item) => self.insert(item),
@@ -112,26 +113,20 @@ impl Store {
     }
 
     fn unindex(&mut self, item: &Item) {
-        fn remove<K: Hash + Eq>(
-            index: &mut HashMap<K, BTreeSet<ByKey>>,
-            at: Option<&K>,
-            key: &ObjectKey,
-        ) {
-            if let Some(at) = at
-                && index.get_mut(at).is_some_and(|items| items.remove(key) && items.is_empty())
-            {
-                index.remove(at);
-            }
+        if let Some(owner) = item.owner() {
+            remove_from_index(&mut self.by_owner, &owner, &item.key);
         }
-        remove(&mut self.by_owner, item.owner().as_ref(), &item.key);
-        remove(&mut self.by_node, item.packed.node_name(), &item.key);
+        if let Some(node) = item.packed.node_name() {
+            remove_from_index(&mut self.by_node, node, &item.key);
+        }
         self.selectors.remove(&item.key, &item.pod_selectors);
     }
 
+    /// Notes whether `-l` selects the object. If that is news, it counts as a change of the object.
     pub fn set_selected(&mut self, key: &ObjectKey, is_selected: bool) {
         let has_changed =
             if is_selected { self.selected.insert(key.clone()) } else { self.selected.remove(key) };
-        if let (true, Ok(item)) = (has_changed, self.get(key).cloned()) {
+        if has_changed && let Ok(item) = self.get(key).cloned() {
             self.note(Change { old: Some(item.clone()), new: Some(item) });
         }
     }
@@ -147,7 +142,7 @@ impl Store {
         }
     }
 
-    /// The changes since the last call. The first call starts the journal.
+    /// Returns the changes since the last call. The first call starts the journal.
     pub fn take_changes(&mut self) -> Vec<Change> {
         self.journal.replace(Vec::new()).unwrap_or_default()
     }
@@ -156,18 +151,18 @@ impl Store {
         self.journal = None;
     }
 
-    /// Grows with every change.
+    /// Returns a number that grows with every change.
     pub fn version(&self) -> u64 {
         self.version
     }
 
     pub fn get(&self, key: &ObjectKey) -> Result<&Arc<Item>, NotCached> {
-        self.objects.get(key).map(|it| &it.0).ok_or(NotCached)
+        self.objects.get(key).map(ByKey::item).ok_or(NotCached)
     }
 
-    /// In the order of their keys.
+    /// Returns all objects, in the order of their keys.
     pub fn all(&self) -> impl Iterator<Item = &Arc<Item>> {
-        self.objects.iter().map(|it| &it.0)
+        self.objects.iter().map(ByKey::item)
     }
 
     /// Returns the keys of one kind, in all namespaces.
@@ -175,9 +170,9 @@ impl Store {
         self.all().map(|item| &item.key).filter(move |key| *key.kind == *kind)
     }
 
-    /// In the order of their keys, from `first` on.
+    /// Returns the objects from `first` on, in the order of their keys.
     pub fn from(&self, first: ObjectKey) -> impl Iterator<Item = &Arc<Item>> {
-        self.objects.range(first..).map(|it| &it.0)
+        self.objects.range(first..).map(ByKey::item)
     }
 
     pub fn in_namespace<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Arc<Item>> {
@@ -198,14 +193,15 @@ impl Store {
     }
 
     pub fn on_node(&self, name: &str) -> impl Iterator<Item = &Arc<Item>> {
-        self.by_node.get(name).into_iter().flatten().map(|it| &it.0)
+        self.by_node.get(name).into_iter().flatten().map(ByKey::item)
     }
 
-    /// All that `owner` owns, directly or not. It need not be in the store itself.
+    /// Returns all that `owner` owns, directly or not. It need not be in the store itself.
     pub fn owned_by(&self, owner: &ObjectKey) -> Vec<&Arc<Item>> {
         let children =
-            |owner: &ObjectKey| self.by_owner.get(owner).into_iter().flatten().map(|it| &it.0);
-        let (mut found, mut next) = (Vec::from_iter(children(owner)), 0);
+            |owner: &ObjectKey| self.by_owner.get(owner).into_iter().flatten().map(ByKey::item);
+        let mut found: Vec<&Arc<Item>> = children(owner).collect();
+        let mut next = 0;
         while let Some(item) = found.get(next).copied() {
             // Each object has one owner, so a cycle can only lead back to the start.
             if item.key != *owner {
@@ -216,31 +212,66 @@ impl Store {
         found
     }
 
-    /// The owners above `item` that are in the store, nearest first.
+    /// Returns the owners above `item` that are in the store, nearest first.
     pub fn owners_of(&self, item: &Item) -> impl Iterator<Item = &Arc<Item>> {
         let above = |item: &Item| self.get(&item.owner()?).ok();
         std::iter::successors(above(item), move |item| above(item)).take(limits::OWNER_CHAIN)
     }
 
-    /// The top-most owner that is known by name, or else the object itself.
+    /// Returns the top-most owner that is known by name, or else the object itself.
     pub fn workload_of(&self, item: &Item) -> ObjectKey {
-        let top = self.owners_of(item).last().map_or(item, |it| it);
-        top.owner().filter(|it| !it.kind.is("", "Node")).unwrap_or_else(|| top.key.clone())
+        let top = self.owners_of(item).last().map_or(item, Arc::as_ref);
+        match top.owner() {
+            // A Node owns its static Pods, but is no workload.
+            Some(owner) if !owner.kind.is("", "Node") => owner,
+            _ => top.key.clone(),
+        }
     }
 
-    /// The order of writes in a namespace, lowest first. Sources come first. Then come owned objects
-    /// before their owners, whose record is what lets an owned object be pruned.
+    /// Returns the object's place in the order of writes in a namespace, lowest first. Sources come
+    /// first. Then come owned objects before their owners, whose record is what lets an owned object
+    /// be pruned.
     pub fn stage(&self, item: &Item) -> u8 {
-        let top = self.owners_of(item).enumerate().last();
-        let (known, top) = top.map_or((0, item), |(index, top)| (index + 1, top));
-        let depth = known + usize::from(top.packed.controller().is_some());
-        if item.is_source() { 0 } else { u8::MAX - depth as u8 }
+        if item.is_source() {
+            return 0;
+        }
+        let mut depth = 0;
+        let mut top = item;
+        for owner in self.owners_of(item) {
+            depth += 1;
+            top = owner;
+        }
+        // The top-most owner in the store may name another that is not there.
+        if top.packed.controller().is_some() {
+            depth += 1;
+        }
+        u8::MAX - depth
     }
 
-    /// Who selects on `key` here: see [`propagator_admission::Cluster::dependents`].
+    /// Returns who selects on `key` here: see [`propagator_admission::Cluster::dependents`].
     pub fn dependents(&self, namespace: &str, key: &str, labels: &Map<'_>) -> Vec<Dependent> {
-        let own = self.get(&ObjectKey::of_namespace(namespace)).ok().map(|it| it.shared());
-        self.selectors.find(namespace, own.as_ref().map(|it| &it.metadata().labels), key, labels)
+        let stored = self.get(&ObjectKey::of_namespace(namespace)).ok().map(|item| item.shared());
+        let namespace_labels = stored.as_ref().map(|object| &object.metadata().labels);
+        self.selectors.find(namespace, namespace_labels, key, labels)
+    }
+}
+
+/// Takes the object `key` out of `group`, and the group out of the index if that leaves it empty.
+fn remove_from_index<K: Hash + Eq>(
+    index: &mut HashMap<K, BTreeSet<ByKey>>,
+    group: &K,
+    key: &ObjectKey,
+) {
+    let Some(items) = index.get_mut(group) else { return };
+    items.remove(key);
+    if items.is_empty() {
+        index.remove(group);
+    }
+}
+
+impl ByKey {
+    fn item(&self) -> &Arc<Item> {
+        &self.0
     }
 }
 

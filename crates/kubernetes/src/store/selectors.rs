@@ -16,65 +16,73 @@ const MOST_POSTINGS: usize = 64;
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PodSelector {
     pub pods: Selector,
-    /// `None` for the holder's own namespace.
+    /// This is `None` where it selects in the holder's own namespace.
     pub namespaces: Option<Selector>,
 }
 
+/// Returns the selectors by which `object` finds Pods. Most kinds have none.
 pub(super) fn of(object: &Object<'_>, spec: Json<'_>) -> Vec<PodSelector> {
+    if object.kind.is("networking.k8s.io", "NetworkPolicy") {
+        return of_network_policy(spec);
+    }
     // A finalizer can keep a deleted Service for ever, and with it any label that it selects by.
-    if object.kind.is("", "Service") && object.is_deleting {
-        return Vec::new();
+    let is_live_service = object.kind.is("", "Service") && !object.is_deleting;
+    let is_budget = object.kind.is("policy", "PodDisruptionBudget");
+    match object.selector() {
+        Some(pods) if is_live_service || is_budget => {
+            vec![PodSelector { pods: pods.clone(), namespaces: None }]
+        }
+        _ => Vec::new(),
     }
-    if object.kind.is("", "Service") || object.kind.is("policy", "PodDisruptionBudget") {
-        return Vec::from_iter(
-            object.selector().cloned().map(|pods| PodSelector { pods, namespaces: None }),
-        );
-    }
-    if !object.kind.is("networking.k8s.io", "NetworkPolicy") {
-        return Vec::new();
-    }
+}
+
+fn of_network_policy(spec: Json<'_>) -> Vec<PodSelector> {
+    let mut selectors = Vec::new();
+    selectors.extend(PodSelector::read(spec));
     // A Pod also loses traffic when it stops being a peer that the policy allows.
-    let peers =
-        [("ingress", "from"), ("egress", "to")].into_iter().flat_map(|(direction, peers)| {
-            let rules = spec.get(direction).into_iter().flat_map(Json::items);
-            rules.filter_map(|rule| rule.get(peers)).flat_map(Json::items)
-        });
-    let read = |holder: Json<'_>| {
-        let [pods, namespaces] =
-            holder.pick(["podSelector", "namespaceSelector"]).map(|it| Selector::read(it?));
-        Some(PodSelector { pods: pods.filter(|pods| !pods.is_empty())?, namespaces })
-    };
-    [spec].into_iter().chain(peers).filter_map(read).collect()
+    for (direction, peers) in [("ingress", "from"), ("egress", "to")] {
+        for rule in spec.get(direction).into_iter().flat_map(Json::items) {
+            let peers = rule.get(peers).into_iter().flat_map(Json::items);
+            selectors.extend(peers.filter_map(PodSelector::read));
+        }
+    }
+    selectors
 }
 
 impl PodSelector {
-    /// The only namespaces in which it can select. `None` if that depends on their labels.
+    /// Reads a NetworkPolicy's spec or one of its peers. Returns `None` if no Pod's label matters to it.
+    fn read(holder: Json<'_>) -> Option<Self> {
+        let [pods, namespaces] = holder.pick(["podSelector", "namespaceSelector"]);
+        let pods = Selector::read(pods?).filter(|selector| !selector.is_empty())?;
+        Some(Self { pods, namespaces: namespaces.and_then(Selector::read) })
+    }
+
+    /// Returns the only namespaces in which it can select, or `None` if that depends on their labels.
     pub fn namespace_names(&self, holder: &ObjectKey) -> Option<Vec<Arc<str>>> {
         let Some(namespaces) = &self.namespaces else {
             return Some(vec![holder.namespace.clone()]);
         };
-        let by_name = lists(namespaces).find(|it| it.key == "kubernetes.io/metadata.name")?;
+        let by_name = lists(namespaces).find(|list| list.key == "kubernetes.io/metadata.name")?;
         Some(by_name.values.iter().map(|name| name.as_str().into()).collect())
     }
 }
 
-/// The conditions that allow only some values.
+/// Returns the conditions that allow only a list of values.
 fn lists(selector: &Selector) -> impl Iterator<Item = &Requirement> {
-    selector
-        .requirements()
-        .iter()
-        .filter(|it| it.operator == Operator::In && !it.is_on_a_controllers_key())
+    selector.requirements().iter().filter(|condition| {
+        condition.operator == Operator::In && !condition.is_on_a_controllers_key()
+    })
 }
 
 /// A selector, and the namespaces that it is confined to.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Scoped {
-    /// `None` if it may reach any namespace.
+    /// This is `None` if it may reach any namespace.
     namespaces: Option<BTreeSet<Arc<str>>>,
     selector: PodSelector,
 }
 
-/// Stands for a selector, because comparing two wide ones takes long.
+/// A number stands for each selector, because comparing two wide ones takes long.
 type SelectorId = u64;
 
 /// One way to find a selector.
@@ -82,7 +90,7 @@ type SelectorId = u64;
 struct Posting {
     /// A key that the selector depends on.
     key: String,
-    /// `None` for a selector that is looked at in every namespace.
+    /// This is `None` for a selector that is looked at in every namespace.
     namespace: Option<Arc<str>>,
     /// A label that a Pod needs to be selected at all, where there is one. Thousands of policies can
     /// select on one key, and a Pod is compared only with those that have one of its labels here.
@@ -112,9 +120,13 @@ impl Scoped {
 
     /// A namespace whose labels are not known is judged by its name alone.
     fn reaches(&self, namespace: &str, labels: Option<&Map<'_>>) -> bool {
-        let is_named = self.namespaces.as_ref().is_none_or(|names| names.contains(namespace));
-        let conditions = self.selector.namespaces.as_ref();
-        is_named && conditions.zip(labels).is_none_or(|(selector, labels)| selector.matches(labels))
+        if self.namespaces.as_ref().is_some_and(|names| !names.contains(namespace)) {
+            return false;
+        }
+        match (&self.selector.namespaces, labels) {
+            (Some(selector), Some(labels)) => selector.matches(labels),
+            _ => true,
+        }
     }
 
     fn postings(&self, id: SelectorId) -> Vec<Posting> {
@@ -190,8 +202,8 @@ impl SelectorIndex {
         }
     }
 
-    /// The selectors on `key` that may select a Pod with `labels`, each under its first holder. A
-    /// namespace whose labels are not known counts as selected.
+    /// Returns the selectors on `key` that may select a Pod with `labels`, each under its first holder.
+    /// A namespace whose labels are not known counts as selected.
     pub fn find(
         &self,
         namespace: &str,
@@ -217,8 +229,8 @@ impl SelectorIndex {
         dependents.collect()
     }
 
-    /// The selectors under `key` and `namespace` that need one of `labels`, or none. There can be
-    /// thousands of selectors or thousands of labels, so this goes through whichever are fewer.
+    /// Returns the selectors under `key` and `namespace` that need one of `labels`, or none. There can
+    /// be thousands of selectors or thousands of labels, so this goes through whichever are fewer.
     fn candidates(
         &self,
         key: &str,
@@ -231,7 +243,8 @@ impl SelectorIndex {
             .range(&first..)
             .take_while(|posting| posting.key == key && posting.namespace == first.namespace);
         let smaller_count = postings.clone().zip(labels.iter()).count();
-        if postings.clone().nth(smaller_count).is_none() {
+        let has_more_postings_than_labels = postings.clone().nth(smaller_count).is_some();
+        if !has_more_postings_than_labels {
             let is_met = |posting: &&Posting| {
                 posting.label.as_ref().is_none_or(|(key, value)| labels.get(key) == Some(value))
             };

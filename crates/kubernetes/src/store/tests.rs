@@ -36,10 +36,9 @@ fn reader() -> Reader {
 fn read(reader: &mut Reader, kind: &str, fields: &str) -> Arc<Item> {
     let (api_version, kind) = kind.split_once(' ').unwrap();
     let resource = Arc::new(Resource::named(api_version, kind));
-    as_json(&yaml(&format!("{{{fields}}}")), |json| reader.read(json, &resource, Some("shop")))
-        .unwrap()
-        .unwrap()
-        .into()
+    let manifest = yaml(&format!("{{{fields}}}"));
+    let item = as_json(&manifest, |json| reader.read(json, &resource, Some("shop"))).unwrap();
+    Arc::new(item.unwrap())
 }
 
 fn put(store: &mut Store, kind: &str, fields: &str) -> Arc<Item> {
@@ -48,8 +47,10 @@ fn put(store: &mut Store, kind: &str, fields: &str) -> Arc<Item> {
     item
 }
 
+/// Returns the metadata of an object whose `owner` is such as `apps/v1 Deployment web`.
 fn owned(name: &str, owner: &str) -> String {
-    let [api_version, kind, owner] = Vec::from_iter(owner.split(' '))[..] else { unreachable!() };
+    let words: Vec<&str> = owner.split(' ').collect();
+    let [api_version, kind, owner] = words[..] else { panic!("{owner} is not three words") };
     format!(
         "metadata: {{name: {name}, ownerReferences: [{{apiVersion: {api_version}, kind: {kind}, name: {owner}, controller: true}}]}}"
     )
@@ -63,10 +64,9 @@ fn names<'a>(items: impl IntoIterator<Item = &'a Arc<Item>>) -> Vec<&'a str> {
 fn the_store_can_be_shared_between_threads() {
     let mut store = Store::default();
     let pod = put(&mut store, "v1 Pod", "metadata: {name: a}");
-    assert!(std::thread::scope(|scope| scope
-        .spawn(|| store.get(&pod.key).is_ok())
-        .join()
-        .unwrap()));
+    std::thread::scope(|scope| {
+        scope.spawn(|| assert!(store.get(&pod.key).is_ok()));
+    });
     assert_eq!(store.get(&ObjectKey::of_namespace("shop")).err(), Some(NotCached));
 }
 
@@ -98,13 +98,15 @@ fn the_indexes_follow_an_object_and_end_with_it() {
         "v1 Pod",
         &(owned("pod", "apps/v1 ReplicaSet set") + ", spec: {nodeName: one}"),
     );
-    assert_eq!(
-        (names(store.owned_by(&web)), names(store.on_node("one"))),
-        (vec!["set", "pod"], vec!["pod"])
-    );
+    assert_eq!(names(store.owned_by(&web)), ["set", "pod"]);
+    assert_eq!(names(store.on_node("one")), ["pod"]);
+
     let orphan = put(&mut store, "v1 Pod", "metadata: {name: pod}, spec: {nodeName: two}");
-    assert_eq!((names(store.owned_by(&web)), names(store.on_node("one"))), (vec!["set"], vec![]));
-    [set, orphan].iter().for_each(|item| store.remove(&item.key));
+    assert_eq!(names(store.owned_by(&web)), ["set"]);
+    assert!(names(store.on_node("one")).is_empty());
+
+    store.remove(&set.key);
+    store.remove(&orphan.key);
     assert!(store.by_owner.is_empty() && store.by_node.is_empty());
 }
 
@@ -158,9 +160,10 @@ fn a_pod_is_compared_only_with_the_selectors_that_can_concern_it() {
         "v1 Service",
         "metadata: {name: front}, spec: {selector: {team: blue, app: web}}",
     );
-    let found = |store: &Store, key| {
+    let found = |store: &Store, key| -> Vec<String> {
         let labels = Map::from_iter([("app", "web"), ("team", "blue")]);
-        Vec::from_iter(store.dependents("shop", key, &labels).into_iter().map(|it| it.description))
+        let dependents = store.dependents("shop", key, &labels);
+        dependents.into_iter().map(|dependent| dependent.description).collect()
     };
     assert_eq!(
         found(&store, "team"),
@@ -180,12 +183,10 @@ fn an_edited_rule_needs_a_new_list_only_for_a_long_annotation_that_was_not_kept(
         "apps/v1 Deployment",
         &format!("metadata: {{name: a, annotations: {{short: kept, long: {long}}}}}"),
     );
-    assert_eq!(
-        Vec::from_iter(
-            workload.object().metadata().annotations.iter().map(|(_, value)| value.len())
-        ),
-        [17, 4]
-    );
+    let object = workload.object();
+    let annotations = object.metadata().annotations.iter();
+    let lengths: Vec<usize> = annotations.map(|(_, value)| value.len()).collect();
+    assert_eq!(lengths, [17, 4]);
     let suffices =
         |pattern| first.suffices_for(&Reading(pattern, Projection::default()), &workload.key.kind);
     assert!(suffices("short"));
