@@ -3,13 +3,12 @@
 use std::fmt::Display;
 use std::io::{BufWriter, ErrorKind, StdoutLock, Write};
 
-/// `text` with its control characters, and those that reorder a line, spelled out.
+/// Returns `text` with its control characters, and those that reorder a line, spelled out.
 pub fn plain(text: impl Display) -> String {
     let mut out = String::new();
     for character in text.to_string().chars() {
-        if character.is_control()
-            || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-        {
+        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() || reorders {
             out.extend(character.escape_default());
         } else {
             out.push(character);
@@ -18,6 +17,7 @@ pub fn plain(text: impl Display) -> String {
     out
 }
 
+/// Prints `text` as it is. What users wrote has to pass through [`plain`] first.
 pub fn print(text: &str) -> anyhow::Result<()> {
     stream(|out| out.write_all(text.as_bytes()))
 }
@@ -29,7 +29,8 @@ pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     })
 }
 
-/// For output that is too large to hold. A reader that has seen enough, such as `head`, is no error.
+/// Prints output that is too large to hold. It is no error if the reader has seen enough and leaves,
+/// as `head` does.
 pub fn stream(
     write: impl FnOnce(&mut BufWriter<StdoutLock<'_>>) -> std::io::Result<()>,
 ) -> anyhow::Result<()> {
@@ -40,6 +41,7 @@ pub fn stream(
     }
 }
 
+/// Prints one line on standard error.
 pub fn note(text: impl Display) {
     // There is nowhere left to report a failure to.
     let _ = writeln!(std::io::stderr(), "{}", plain(text));

@@ -68,44 +68,37 @@ pub struct Common {
 
 impl Common {
     pub fn connection(&self) -> Connection {
-        let Self {
-            kubeconfig,
-            qps,
-            request_timeout,
-            kubeconfig_cluster,
-            user,
-            server,
-            certificate_authority,
-            token,
-            impersonate,
-            impersonate_groups,
-            ..
-        } = self.clone();
         Connection {
-            kubeconfig,
-            qps,
-            deadline: request_timeout,
-            cluster: kubeconfig_cluster.filter(|it| !it.is_empty()),
-            user,
-            server,
-            certificate_authority,
-            token,
-            impersonate,
-            impersonate_groups,
+            kubeconfig: self.kubeconfig.clone(),
+            qps: self.qps,
+            deadline: self.request_timeout,
+            // `check` takes `--cluster` without a name, which leaves the context's cluster in place.
+            cluster: self.kubeconfig_cluster.clone().filter(|name| !name.is_empty()),
+            user: self.user.clone(),
+            server: self.server.clone(),
+            certificate_authority: self.certificate_authority.clone(),
+            token: self.token.clone(),
+            impersonate: self.impersonate.clone(),
+            impersonate_groups: self.impersonate_groups.clone(),
         }
     }
 
-    /// Each once. `None` stands for the current one.
+    /// Returns each `--context` once. Without any, a single `None` stands for the current context.
     pub fn each_context(&self) -> Vec<Option<&str>> {
-        let named =
-            self.contexts.iter().enumerate().filter(|(at, it)| !self.contexts[..*at].contains(it));
-        named
-            .map(|(_, it)| Some(it.as_str()))
-            .chain(self.contexts.is_empty().then_some(None))
-            .collect()
+        if self.contexts.is_empty() {
+            return vec![None];
+        }
+        let mut contexts = Vec::new();
+        for name in &self.contexts {
+            let context = Some(name.as_str());
+            if !contexts.contains(&context) {
+                contexts.push(context);
+            }
+        }
+        contexts
     }
 
-    /// For a command that takes one cluster.
+    /// Connects to the first context, for a command that takes one cluster.
     pub async fn connect(&self) -> anyhow::Result<Api> {
         Api::connect(&self.connection(), self.contexts.first().map(String::as_str)).await
     }
@@ -120,34 +113,61 @@ impl Common {
     }
 }
 
-/// Whole seconds, or a duration as Go writes it.
+/// A deadline of zero means none, for which a year stands in.
+const NO_DEADLINE: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// Go's units of time, in seconds. `ms` stands before `m`, since the first that fits is taken.
+const UNITS: [(&str, f64); 7] = [
+    ("ns", 1e-9),
+    ("us", 1e-6),
+    ("µs", 1e-6),
+    ("ms", 1e-3),
+    ("s", 1.0),
+    ("m", 60.0),
+    ("h", 3600.0),
+];
+
+/// Reads whole seconds, or a duration as Go writes it.
 fn deadline(text: &str) -> Result<Duration, &'static str> {
-    const NEVER: Duration = Duration::from_secs(365 * 24 * 3600);
-    let units = [
-        ("ns", 1e-9),
-        ("us", 1e-6),
-        ("µs", 1e-6),
-        ("ms", 1e-3),
-        ("s", 1.0),
-        ("m", 60.0),
-        ("h", 3600.0),
-    ];
-    let (mut seconds, mut rest) =
-        text.parse::<u32>().map_or((0.0, text), |whole| (whole.into(), ""));
-    while !rest.is_empty() || text.is_empty() {
-        let (number, after) = rest.split_at(
-            rest.find(|it: char| !it.is_ascii_digit() && it != '.').unwrap_or(rest.len()),
-        );
-        let unit = units.iter().find(|(name, _)| after.starts_with(name));
-        let (number, (name, size)) = number
-            .parse::<f64>()
-            .ok()
-            .zip(unit)
-            .ok_or("expected a duration such as 30s, 1m30s or 0")?;
-        (seconds, rest) = (seconds + number * size, &after[name.len()..]);
+    let seconds = match text.parse::<u32>() {
+        Ok(whole) => f64::from(whole),
+        Err(_) => seconds_in(text).ok_or("expected a duration such as 30s, 1m30s or 0")?,
+    };
+    match Duration::try_from_secs_f64(seconds) {
+        Ok(duration) if !duration.is_zero() => Ok(duration.min(NO_DEADLINE)),
+        _ => Ok(NO_DEADLINE),
     }
-    Ok(Duration::try_from_secs_f64(seconds)
-        .ok()
-        .filter(|it| !it.is_zero())
-        .map_or(NEVER, |it| it.min(NEVER)))
+}
+
+/// Adds up one or more numbers that each have a unit, as in `1m30s`.
+fn seconds_in(mut text: &str) -> Option<f64> {
+    let mut seconds = 0.0;
+    loop {
+        let unit_start = text.find(|letter: char| !letter.is_ascii_digit() && letter != '.')?;
+        let (number, rest) = text.split_at(unit_start);
+        let (unit, size) = UNITS.iter().find(|(unit, _)| rest.starts_with(unit))?;
+        seconds += number.parse::<f64>().ok()? * size;
+        text = rest.strip_prefix(unit)?;
+        if text.is_empty() {
+            return Some(seconds);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deadline_is_read_as_kubectl_reads_it() {
+        assert_eq!(deadline("45"), Ok(Duration::from_secs(45)));
+        assert_eq!(deadline("1m30s"), Ok(Duration::from_secs(90)));
+        assert_eq!(deadline("0.5h250ms"), Ok(Duration::from_millis(1_800_250)));
+        for endless in ["0", "0s", "99999999999999999999999h"] {
+            assert_eq!(deadline(endless), Ok(NO_DEADLINE), "{endless}");
+        }
+        for malformed in ["", "s", "1.5", "1m30", "-1s", "1d", "1..2s"] {
+            assert!(deadline(malformed).is_err(), "{malformed}");
+        }
+    }
 }

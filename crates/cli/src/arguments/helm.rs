@@ -1,62 +1,88 @@
 //! As Helm's post-renderer, `preview` has to use the cluster and the namespace that Helm uses. Helm
 //! tells a post-renderer neither, so they are read from its own command line.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use super::Preview;
 
+/// Fills in each option that `preview` was not given from Helm's, if Helm has started this program.
 pub fn follow(preview: &mut Preview) {
     if std::env::var_os("HELM_PLUGIN_NAME").is_none() {
         return;
     }
-    let words = parents_words();
-    let given = |flags: &[&str], variable: &str| {
-        let value = |(at, word): (usize, &String)| {
-            flags.iter().find_map(|flag| match word.strip_prefix(flag)? {
-                "" => words.get(at + 1).cloned(),
-                joined => joined
-                    .strip_prefix('=')
-                    .or((flag.len() == 2).then_some(joined))
-                    .map(str::to_owned),
-            })
-        };
-        words
-            .iter()
-            .enumerate()
-            .rev()
-            .find_map(value)
-            .or_else(|| std::env::var(variable).ok())
-            .filter(|it| !it.is_empty())
+    let helm = CommandLine::of_parent();
+    let fill = |option: &mut Option<String>, flags: &[&str], variable: &str| {
+        if option.is_none() {
+            *option = helm.setting(flags, Some(variable));
+        }
     };
+
     let common = &mut preview.common;
-    for (option, flags, variable) in [
-        (&mut common.namespace, &["--namespace", "-n"][..], "HELM_NAMESPACE"),
-        (&mut common.server, &["--kube-apiserver"], "HELM_KUBEAPISERVER"),
-        (&mut common.certificate_authority, &["--kube-ca-file"], "HELM_KUBECAFILE"),
-        (&mut common.token, &["--kube-token"], "HELM_KUBETOKEN"),
-        (&mut common.impersonate, &["--kube-as-user"], "HELM_KUBEASUSER"),
-    ] {
-        *option = option.take().or_else(|| given(flags, variable));
+    fill(&mut common.namespace, &["--namespace", "-n"], "HELM_NAMESPACE");
+    fill(&mut common.server, &["--kube-apiserver"], "HELM_KUBEAPISERVER");
+    fill(&mut common.certificate_authority, &["--kube-ca-file"], "HELM_KUBECAFILE");
+    fill(&mut common.token, &["--kube-token"], "HELM_KUBETOKEN");
+    fill(&mut common.impersonate, &["--kube-as-user"], "HELM_KUBEASUSER");
+    if common.kubeconfig.is_none() {
+        common.kubeconfig = helm.setting(&["--kubeconfig"], None).map(PathBuf::from);
     }
-    common.kubeconfig =
-        common.kubeconfig.take().or_else(|| given(&["--kubeconfig"], "").map(Into::into));
     if common.contexts.is_empty() {
-        common.contexts.extend(given(&["--kube-context"], "HELM_KUBECONTEXT"));
+        common.contexts.extend(helm.setting(&["--kube-context"], Some("HELM_KUBECONTEXT")));
     }
     // Helm renders before it creates the namespace.
-    preview.allow_missing_namespace |=
-        words.iter().any(|it| it == "--create-namespace" || it == "--create-namespace=true");
+    if helm.has("--create-namespace") || helm.has("--create-namespace=true") {
+        preview.allow_missing_namespace = true;
+    }
 }
 
-fn parents_words() -> Vec<String> {
-    let parent = std::os::unix::process::parent_id().to_string();
-    let exact = std::fs::read(format!("/proc/{parent}/cmdline")).map(|bytes| (bytes, '\0'));
-    let by_ps = || {
-        Command::new("ps")
-            .args(["-ww", "-o", "args=", "-p", &parent])
-            .output()
-            .map(|output| (output.stdout, ' '))
-    };
-    let (bytes, separator) = exact.or_else(|_| by_ps()).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).trim_end().split(separator).map(str::to_owned).collect()
+#[derive(Default)]
+struct CommandLine {
+    words: Vec<String>,
+}
+
+impl CommandLine {
+    /// Only `/proc` tells the words exactly. Without it, a word that holds a space is taken for two.
+    fn of_parent() -> Self {
+        let parent = std::os::unix::process::parent_id().to_string();
+        if let Ok(bytes) = std::fs::read(format!("/proc/{parent}/cmdline")) {
+            return Self::split(&bytes, '\0');
+        }
+        match Command::new("ps").args(["-ww", "-o", "args=", "-p", &parent]).output() {
+            Ok(output) => Self::split(&output.stdout, ' '),
+            Err(_) => Self::default(),
+        }
+    }
+
+    fn split(bytes: &[u8], separator: char) -> Self {
+        let text = String::from_utf8_lossy(bytes);
+        Self { words: text.trim_end().split(separator).map(str::to_owned).collect() }
+    }
+
+    fn has(&self, wanted: &str) -> bool {
+        self.words.iter().any(|word| word == wanted)
+    }
+
+    /// Returns the value of the last of `flags` to be given, or else that of the environment's
+    /// `variable`. An empty value counts as none.
+    fn setting(&self, flags: &[&str], variable: Option<&str>) -> Option<String> {
+        let mut from_the_end = (0..self.words.len()).rev();
+        let given =
+            from_the_end.find_map(|index| flags.iter().find_map(|flag| self.value_at(index, flag)));
+        let value = match given {
+            Some(value) => value.to_owned(),
+            None => std::env::var(variable?).ok()?,
+        };
+        Some(value).filter(|value| !value.is_empty())
+    }
+
+    /// Returns the value if the word at `index` is `flag`, as in `-n shop`, `-n=shop` or `-nshop`.
+    fn value_at(&self, index: usize, flag: &str) -> Option<&str> {
+        let rest = self.words.get(index)?.strip_prefix(flag)?;
+        if rest.is_empty() {
+            return self.words.get(index + 1).map(String::as_str);
+        }
+        let is_short = !flag.starts_with("--");
+        rest.strip_prefix('=').or(is_short.then_some(rest))
+    }
 }

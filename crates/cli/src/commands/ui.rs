@@ -1,3 +1,5 @@
+//! `ui` serves the console on this machine.
+
 use propagator_console::{Options, Server};
 use propagator_kubernetes::Scope;
 

@@ -23,36 +23,30 @@ pub fn csv(report: &Report, out: impl Write) -> std::io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     writer.write_record(COLUMNS)?;
     for cluster in &report.clusters {
-        let settings = cluster.settings.to_string();
+        let settings = as_text(&cluster.settings.to_string());
         for key in &cluster.keys {
             for ((namespace, value), pods) in &key.rows {
-                let names = [
-                    &cluster.context,
-                    &**namespace,
-                    key.field.plural(),
-                    &key.key,
-                    value.as_deref().unwrap_or_default(),
+                let mut record = vec![
+                    as_text(&cluster.context),
+                    as_text(namespace),
+                    key.field.plural().to_owned(),
+                    as_text(&key.key),
+                    as_text(value.as_deref().unwrap_or_default()),
+                    pods.total().to_string(),
                 ];
-                let counts = [pods.total()]
-                    .into_iter()
-                    .chain(pods.parts().map(|(_, count)| count))
-                    .map(|it| it.to_string());
-                writer.write_record(
-                    names
-                        .map(text)
-                        .into_iter()
-                        .chain(counts)
-                        .chain([report.generated_at.clone(), text(&settings)]),
-                )?;
+                record.extend(pods.parts().map(|(_, count)| count.to_string()));
+                record.push(report.generated_at.clone());
+                record.push(settings.clone());
+                writer.write_record(record)?;
             }
         }
     }
     writer.flush()
 }
 
-/// A spreadsheet would run what starts like a formula. Some split a cell at a semicolon or a line
-/// break, so it can start there too.
-fn text(cell: &str) -> String {
+/// Puts an apostrophe before whatever a spreadsheet would run as a formula. Some split a cell at a
+/// semicolon or a line break, so a formula can start there too.
+fn as_text(cell: &str) -> String {
     let mut safe = String::new();
     for part in cell.split_inclusive([';', '\n', '\r', '\t']) {
         if part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '\t', '\r']) {

@@ -6,51 +6,55 @@ use propagator_operations::{Difference, Finding};
 
 use crate::terminal::plain;
 
-/// Empty for an object with nothing to report.
+/// Returns an empty text for an object with nothing to report.
 pub fn diff(object: &ObjectReport) -> String {
+    let details = &object.details;
     let mut lines = Vec::new();
-    for findings in
-        object.details.findings.chunk_by(|a, b| (&a.place, a.field) == (&b.place, b.field))
-    {
-        lines.push(plain(format_args!("  {} {}", findings[0].place, findings[0].field)));
+    let share_a_map =
+        |one: &Finding, next: &Finding| one.place == next.place && one.field == next.field;
+    for findings in details.findings.chunk_by(share_a_map) {
+        let first = &findings[0];
+        lines.push(plain(format_args!("  {} {}", first.place, first.field)));
         lines.extend(findings.iter().flat_map(finding_lines));
     }
-    let remarks = [
-        ("error", &object.details.errors[..]),
-        ("note", &object.details.notices),
-        ("rejected", object.details.rejection.as_slice()),
-    ];
-    for (label, texts) in remarks {
-        lines.extend(texts.iter().map(|text| format!("  {}: {}", style(label).red(), plain(text))));
-    }
+    lines.extend(details.errors.iter().map(|error| remark("error", error)));
+    lines.extend(details.notices.iter().map(|notice| remark("note", notice)));
+    lines.extend(details.rejection.iter().map(|message| remark("rejected", message)));
     if lines.is_empty() {
         return String::new();
     }
-    let context = object.context.as_ref().map(|context| format!("{context}: ")).unwrap_or_default();
-    let title = plain(format_args!("{context}{}", object.key));
-    format!("{}\n{}\n\n", style(title).bold(), lines.join("\n"))
+
+    let title = match &object.context {
+        Some(context) => format!("{context}: {}", object.key),
+        None => object.key.to_string(),
+    };
+    format!("{}\n{}\n\n", style(plain(title)).bold(), lines.join("\n"))
+}
+
+fn remark(label: &str, text: &str) -> String {
+    format!("  {}: {}", style(label).red(), plain(text))
 }
 
 fn finding_lines(finding: &Finding) -> Vec<String> {
-    let pair = |sign: char, value: &Option<String>| {
-        plain(format_args!("  {sign} {}: {}", finding.key, value.as_deref().unwrap_or("(absent)")))
+    let Finding { difference, key, current, wanted, rule, reason, .. } = finding;
+    let entry = |sign: char, value: &Option<String>| {
+        let value = value.as_deref().unwrap_or("(absent)");
+        style(plain(format_args!("  {sign} {key}: {value}")))
     };
-    let why = |lead: String| {
-        style(plain(format_args!("  # {lead}rule {}: {}", finding.rule, finding.reason))).dim()
-    };
-    let (old, new) =
-        (style(pair('-', &finding.current)).red(), style(pair('+', &finding.wanted)).green());
-    match finding.difference {
-        Difference::Missing => vec![format!("{new}{}", why(String::new()))],
-        Difference::Conflicting => vec![old.to_string(), format!("{new}{}", why(String::new()))],
-        Difference::Stale => vec![format!("{old}{}", why(String::new()))],
-        unchanged => {
-            let lead = format!(
-                "{}, wants {}; ",
-                unchanged.word(),
-                finding.wanted.as_deref().unwrap_or("none")
-            );
-            vec![format!("{}{}", style(pair('!', &finding.current)).yellow(), why(lead))]
+    let comment = |text: &str| style(plain(format_args!("  # {text}"))).dim();
+
+    let why = format!("rule {rule}: {reason}");
+    let removed = entry('-', current).red();
+    let added = entry('+', wanted).green();
+    match difference {
+        Difference::Missing => vec![format!("{added}{}", comment(&why))],
+        Difference::Conflicting => vec![removed.to_string(), format!("{added}{}", comment(&why))],
+        Difference::Stale => vec![format!("{removed}{}", comment(&why))],
+        _ => {
+            let kept = entry('!', current).yellow();
+            let wanted = wanted.as_deref().unwrap_or("none");
+            let why = format!("{}, wants {wanted}; {why}", difference.word());
+            vec![format!("{kept}{}", comment(&why))]
         }
     }
 }
