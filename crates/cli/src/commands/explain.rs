@@ -1,166 +1,122 @@
+//! `explain` says why an object has or lacks each key, or who depends on a key.
+
 use anyhow::ensure;
-use propagator_admission::Field;
-use propagator_labels::Settings;
-use propagator_labels::settings::{Rule, Scope};
-use propagator_operations::explanation::{Explanation, explain};
-use propagator_operations::{Role, Session, report, selecting};
-use serde_json::{Value, json};
+use propagator_operations::explanation::{Explanation, KeyUsage, explain, explain_files, usage_of};
+use propagator_operations::files::Files;
+use propagator_operations::{Role, Session, report};
+use serde::Serialize;
 
 use super::Exit;
 use super::preview::{load_surroundings, read_live};
 use crate::arguments::{Explain, Format};
 use crate::fleet::Fleet;
-use crate::manifests::Manifests;
 use crate::{offline, print, terminal};
 
-/// One cluster's answer.
-struct Answer {
-    text: String,
-    json: Value,
-    has_error: bool,
+#[derive(Serialize)]
+struct Output {
+    version: u32,
+    clusters: Vec<ClusterAnswer>,
+}
+
+#[derive(Serialize)]
+struct ClusterAnswer {
+    #[serde(flatten)]
+    answer: Answer,
+    context: String,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Answer {
+    Objects { objects: Vec<Explanation> },
+    Key(KeyUsage),
+    Failed { error: String },
 }
 
 pub async fn run(arguments: Explain) -> anyhow::Result<Exit> {
-    let answers = if arguments.files.is_empty() {
-        let answer = async |session| match &arguments.key {
-            Some(key) if arguments.objects.is_empty() => of_key(&session, &arguments, key).await,
-            _ => of_live_objects(&session, &arguments).await,
-        };
-        Fleet::new(&arguments.common)?.each(answer).await
+    let results = if arguments.files.is_empty() {
+        let fleet = Fleet::new(&arguments.common)?;
+        fleet.each(async |session| ask_cluster(&session, &arguments).await).await
     } else {
-        vec![("files".to_owned(), Ok(of_files(&arguments).await?))]
+        let answer = ask_files(&arguments).await?;
+        vec![("files".to_owned(), Ok(answer))]
     };
-    let (is_fleet, mut clusters, mut has_error) = (answers.len() > 1, Vec::new(), false);
-    for (context, answer) in answers {
-        let mut answer = answer.unwrap_or_else(|error| {
+
+    let is_fleet = results.len() > 1;
+    let mut clusters = Vec::new();
+    for (context, result) in results {
+        let answer = result.unwrap_or_else(|error| {
             terminal::error(format_args!("{context}: {error:#}"));
-            Answer {
-                text: String::new(),
-                json: json!({"error": format!("{error:#}")}),
-                has_error: true,
-            }
+            Answer::Failed { error: format!("{error:#}") }
         });
         if arguments.output == Format::Text {
-            terminal::print(&format!(
-                "{}{}",
-                if is_fleet { terminal::plain(&context) + ":\n" } else { String::new() },
-                answer.text
-            ))?;
+            if is_fleet {
+                terminal::print(&format!("{}:\n", terminal::plain(&context)))?;
+            }
+            terminal::print(&answer.text())?;
         }
-        (answer.json["context"], has_error) = (context.into(), has_error || answer.has_error);
-        clusters.push(answer.json);
+        clusters.push(ClusterAnswer { answer, context });
     }
+
+    let has_error = clusters.iter().any(|cluster| cluster.answer.has_error());
     if arguments.output == Format::Json {
-        terminal::print_json(&json!({"version": report::VERSION, "clusters": clusters}))?;
+        terminal::print_json(&Output { version: report::VERSION, clusters })?;
     }
-    Ok(Exit::of(has_error, false))
+    Ok(if has_error { Exit::Error } else { Exit::Clean })
 }
 
-fn answer(mut explanations: Vec<Explanation>, only_key: Option<&String>) -> Answer {
-    explanations
-        .iter_mut()
-        .for_each(|it| it.keys.retain(|key| only_key.is_none_or(|only| key.key == *only)));
-    let text = Vec::from_iter(explanations.iter().map(print::explanation)).join("\n");
-    Answer {
-        text,
-        has_error: explanations.iter().any(|it| !it.errors.is_empty()),
-        json: json!({"objects": explanations}),
-    }
+async fn ask_files(arguments: &Explain) -> anyhow::Result<Answer> {
+    let files = Files::open(&arguments.files, &arguments.known, terminal::warning)?;
+    ensure!(!files.manifests.is_empty(), "the files hold no objects");
+    let offline = offline::open(&arguments.common, files).await?;
+    let explanations = explain_files(&offline).await;
+    Ok(Answer::about_objects(explanations, arguments.key.as_deref()))
 }
 
-async fn of_files(arguments: &Explain) -> anyhow::Result<Answer> {
-    let (manifests, known) =
-        (Manifests::open(&arguments.files)?, Manifests::open(&arguments.known)?);
-    ensure!(!manifests.spots.is_empty(), "the files hold no objects");
-    let (session, items) = offline::open(&arguments.common, &manifests, &known).await?;
-    let mut explanations = Vec::new();
-    // A Namespace among them is there as a source.
-    for item in items.iter().filter(|it| {
-        !it.key.kind.takes_only_constants()
-            || session.policy.serves(&it.resource)
-            || items.len() == 1
-    }) {
-        let mut explanation = explain(&session, item, Role::New).await;
-        if let Some(unknown) = offline::unknown_object(&session.assess(item, Role::New).await) {
-            (explanation.errors, explanation.rejection) = (vec![unknown], None);
-        }
-        explanations.push(explanation);
+async fn ask_cluster(session: &Session, arguments: &Explain) -> anyhow::Result<Answer> {
+    let common = &arguments.common;
+    if let Some(key) = &arguments.key
+        && arguments.objects.is_empty()
+    {
+        let scope = common.scope(session.api()?);
+        return Ok(Answer::Key(usage_of(session, &scope, key).await?));
     }
-    Ok(answer(explanations, arguments.key.as_ref()))
-}
 
-async fn of_live_objects(session: &Session, arguments: &Explain) -> anyhow::Result<Answer> {
-    load_surroundings(session, &arguments.common).await?;
+    load_surroundings(session, common).await?;
     let mut explanations = Vec::new();
     for typed in &arguments.objects {
-        explanations.push(
-            explain(session, &read_live(session, &arguments.common, typed).await?.0, Role::Stored)
-                .await,
-        );
+        let (item, _) = read_live(session, common, typed).await?;
+        explanations.push(explain(session, &item, Role::Stored).await);
     }
-    Ok(answer(explanations, arguments.key.as_ref()))
+    Ok(Answer::about_objects(explanations, arguments.key.as_deref()))
 }
 
-async fn of_key(session: &Session, arguments: &Explain, key: &str) -> anyhow::Result<Answer> {
-    let uses =
-        selecting::uses_of(session, &arguments.common.scope(session.api()?), &[key.to_owned()])
-            .await?;
-    let rules = rules_using(&session.policy.settings, key);
-    let lines =
-        rules.iter().map(|(rule, what)| terminal::plain(format_args!("rule {rule} {what}")) + "\n");
-    let lead =
-        if rules.is_empty() { "No rule reads or writes it.\n".to_owned() } else { lines.collect() };
-    let rules =
-        Value::from_iter(rules.iter().map(|(rule, what)| json!({"name": rule, "use": what})));
-    let json =
-        json!({"key": key, "rules": rules, "selectors": uses.selectors, "unlisted": uses.unlisted});
-    Ok(Answer {
-        text: format!("{lead}\n{}", print::uses(&uses)),
-        json,
-        has_error: !uses.unlisted.is_empty(),
-    })
-}
+impl Answer {
+    fn about_objects(mut objects: Vec<Explanation>, only_key: Option<&str>) -> Self {
+        if let Some(key) = only_key {
+            for object in &mut objects {
+                object.keys.retain(|explained| explained.key == key);
+            }
+        }
+        Self::Objects { objects }
+    }
 
-/// Each rule's name, with what it does.
-fn rules_using<'s>(settings: &'s Settings, key: &str) -> Vec<(&'s str, String)> {
-    let uses = |rule: &Rule| {
-        let (from, mut uses) = (rule.from.noun(), Vec::new());
-        for entry in &rule.entries {
-            let (written, is_covered) = (entry.key.as_str(), entry.covers(entry.field, key));
-            let name = |field: Field, key: &str| format!("the {} {key}", field.singular());
-            uses.extend(match entry.source_key(if is_covered { key } else { written }) {
-                None if is_covered => {
-                    Some(format!("writes {} as a constant", name(entry.field, key)))
-                }
-                Some((field, read)) if is_covered => Some(format!(
-                    "writes {}, and reads {} of the {from}",
-                    name(entry.field, key),
-                    name(field, read)
-                )),
-                Some((field, read)) if read == key => Some(format!(
-                    "reads {} of the {from}, and writes {}",
-                    name(field, key),
-                    name(entry.field, written)
-                )),
-                _ => None,
-            });
+    fn has_error(&self) -> bool {
+        match self {
+            Self::Objects { objects } => objects.iter().any(|object| !object.errors.is_empty()),
+            Self::Key(usage) => !usage.selecting.unlisted.is_empty(),
+            Self::Failed { .. } => true,
         }
-        for (name, scope) in [("match", Some(&rule.r#match)), ("exclude", rule.exclude.as_ref())] {
-            let Some(Scope { namespace_selector, object_selector, .. }) = scope else { continue };
-            let selectors =
-                [("namespaceSelector", namespace_selector), ("objectSelector", object_selector)]
-                    .into_iter();
-            uses.extend(
-                selectors
-                    .filter(|(_, it)| it.keys().any(|it| it == key))
-                    .map(|(field, _)| format!("selects on it in {name}.{field}")),
-            );
+    }
+
+    fn text(&self) -> String {
+        match self {
+            Self::Objects { objects } => {
+                let texts: Vec<String> = objects.iter().map(print::explanation).collect();
+                texts.join("\n")
+            }
+            Self::Key(usage) => print::key_usage(usage),
+            Self::Failed { .. } => String::new(),
         }
-        uses
-    };
-    settings
-        .rules
-        .iter()
-        .flat_map(|rule| uses(rule).into_iter().map(|what| (rule.name.as_str(), what)))
-        .collect()
+    }
 }

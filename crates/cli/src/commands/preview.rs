@@ -1,26 +1,28 @@
-use std::collections::BTreeSet;
+//! `preview` shows each change and each key held back, for files or for live objects.
+
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
-use http::StatusCode;
+use anyhow::ensure;
 use hyper::body::Bytes;
-use propagator_admission::Action;
-use propagator_documents::to_yaml;
-use propagator_kubernetes::Kinds;
-use propagator_kubernetes::api::discovery;
-use propagator_kubernetes::store::{Item, ObjectKey};
-use propagator_operations::report::{
-    Details, ObjectReport, {self},
-};
-use propagator_operations::{Role, Session, State, write};
-use serde_json::json;
+use propagator_kubernetes::store::Item;
+use propagator_operations::files::Files;
+use propagator_operations::preview::{self, PreviewedObject};
+use propagator_operations::report::{self, ObjectReport};
+use propagator_operations::{Session, State, live};
+use serde::Serialize;
 
 use super::Exit;
 use crate::arguments::{Common, Preview, PreviewFormat};
 use crate::fleet::Fleet;
-use crate::manifests::Manifests;
 use crate::{offline, print, terminal};
 
+#[derive(Serialize)]
+struct Output<'a> {
+    version: u32,
+    objects: &'a [ObjectReport],
+}
+
+/// What is left to print on standard output, once errors and warnings have gone to standard error.
 #[derive(Default)]
 struct Previewed {
     reports: Vec<ObjectReport>,
@@ -28,173 +30,120 @@ struct Previewed {
     has_error: bool,
 }
 
-pub async fn run(arguments: Preview) -> anyhow::Result<Exit> {
-    let previewed = if arguments.files.is_empty() {
-        live(&arguments).await?
-    } else {
-        files(&arguments).await?
-    };
-    let changing =
-        previewed.reports.iter().filter(|report| report.details.state == State::Drifting).count();
-    match arguments.output {
-        // Half of a release is worse than none.
-        PreviewFormat::Yaml if previewed.has_error => return Ok(Exit::Error),
-        PreviewFormat::Yaml => return terminal::print(&previewed.yaml).map(|()| Exit::Clean),
-        PreviewFormat::Json => terminal::print(&format!(
-            "{:#}\n",
-            json!({"version": report::VERSION, "objects": previewed.reports})
-        ))?,
-        PreviewFormat::Diff => {
-            let diffs: String = previewed.reports.iter().map(print::diff).collect();
-            terminal::print(&format!(
-                "{diffs}{changing} of {} objects would change.\n",
-                previewed.reports.len()
-            ))?;
+impl Previewed {
+    /// Prints the object's error and warnings, and keeps its report.
+    fn add(&mut self, object: PreviewedObject) {
+        if let Some(error) = object.error {
+            terminal::error(error);
+            self.has_error = true;
         }
+        for warning in object.warnings {
+            terminal::warning(format_args!("{}: {warning}", object.report.key));
+        }
+        self.reports.push(object.report);
     }
-    Ok(Exit::of(previewed.has_error, changing > 0))
 }
 
-async fn files(arguments: &Preview) -> anyhow::Result<Previewed> {
-    let (manifests, known) =
-        (Manifests::open(&arguments.files)?, Manifests::open(&arguments.known)?);
-    let needs_manifests = arguments.output == PreviewFormat::Yaml;
-    // A pipeline may render nothing. Anywhere else that is an export that failed.
-    ensure!(needs_manifests || !manifests.spots.is_empty(), "the files hold no objects");
-    let (session, items) = offline::open(&arguments.common, &manifests, &known).await?;
-    for name in BTreeSet::from_iter(items.iter().filter_map(|it| it.key.namespace()))
-        .into_iter()
-        .filter(|_| arguments.allow_missing_namespace)
-    {
-        if session.item(&ObjectKey::of_namespace(name)).is_none()
-            && session.refresh_namespace(name).await.is_err_and(|it| it.is(StatusCode::NOT_FOUND))
-        {
-            propagator_operations::manifest::add(
-                &session,
-                &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
-                name,
-            )
-            .ok();
+pub async fn run(arguments: Preview) -> anyhow::Result<Exit> {
+    let Previewed { reports, yaml, has_error } = if arguments.files.is_empty() {
+        preview_fleet(&arguments).await?
+    } else {
+        preview_files(&arguments).await?
+    };
+
+    let changing = reports.iter().filter(|report| report.details.state == State::Drifting).count();
+    match arguments.output {
+        // A pipeline applies whatever is printed, so after an error no manifest is.
+        PreviewFormat::Yaml if has_error => return Ok(Exit::Error),
+        PreviewFormat::Yaml => {
+            terminal::print(&yaml)?;
+            return Ok(Exit::Clean);
+        }
+        PreviewFormat::Json => {
+            terminal::print_json(&Output { version: report::VERSION, objects: &reports })?;
+        }
+        PreviewFormat::Diff => {
+            let diffs: String = reports.iter().map(print::diff).collect();
+            let total = reports.len();
+            terminal::print(&format!("{diffs}{changing} of {total} objects would change.\n"))?;
         }
     }
-    let settings = &session.policy.settings;
-    let (mut previewed, mut replacements, mut unserved) =
-        (Previewed::default(), Vec::new(), BTreeSet::new());
-    for (spot, item) in manifests.spots.iter().zip(&items) {
-        if !session.policy.serves(&item.resource) {
-            unserved.extend(
-                (!item.key.kind.takes_only_constants()).then_some(item.resource.kind.as_str()),
-            );
-            continue;
-        }
-        let (assessment, object) = (session.assess(item, Role::New).await, item.object());
-        let (decision, failure) = (&assessment.decision, assessment.blocking_failure());
-        let rejection = decision.rejection(settings, &object).filter(|_| failure.is_none());
-        if let Some(cause) = offline::unknown_object(&assessment)
-            .or(failure)
-            .or(rejection.clone().filter(|_| needs_manifests))
-        {
-            terminal::error(manifests.error(spot, "", format!("{}: {cause}", item.key)));
-            previewed.has_error = true;
-        } else if needs_manifests {
-            for warning in decision.warnings(settings, &object) {
-                terminal::warning(format_args!("{}: {warning}", item.key));
-            }
-            if settings.options.action == Action::Mutate {
-                let text = manifests.value(spot).to_string();
-                replacements.push((
-                    spot,
-                    write::edited(settings, item, text.as_bytes(), &decision.changes(settings))?,
-                ));
-            }
-        }
-        previewed.reports.push(ObjectReport::new(
-            &assessment,
-            Details { rejection, ..Details::of(&assessment, settings) },
-        ));
+    Ok(Exit::of(has_error, changing > 0))
+}
+
+async fn preview_files(arguments: &Preview) -> anyhow::Result<Previewed> {
+    let options = preview::Options {
+        allows_missing_namespace: arguments.allow_missing_namespace,
+        rewrites: arguments.output == PreviewFormat::Yaml,
+    };
+    let files = Files::open(&arguments.files, &arguments.known, terminal::warning)?;
+    // A pipeline may render nothing. Anywhere else, an empty input is an export that failed.
+    ensure!(options.rewrites || !files.manifests.is_empty(), "the files hold no objects");
+    let offline = offline::open(&arguments.common, files).await?;
+    let result = preview::of_files(&offline, options).await?;
+
+    let mut previewed = Previewed { yaml: result.yaml, ..Previewed::default() };
+    for object in result.objects {
+        previewed.add(object);
     }
-    if needs_manifests {
-        previewed.yaml = manifests.rewritten(replacements);
-    } else if !unserved.is_empty() {
-        terminal::note(format_args!(
-            "kinds that the policy does not serve: {}",
-            Vec::from_iter(unserved).join(", ")
-        ));
+    if !options.rewrites && !result.unserved_kinds.is_empty() {
+        let kinds: Vec<String> = result.unserved_kinds.into_iter().collect();
+        terminal::note(format_args!("kinds that the policy does not serve: {}", kinds.join(", ")));
     }
     Ok(previewed)
 }
 
-async fn live(arguments: &Preview) -> anyhow::Result<Previewed> {
+async fn preview_fleet(arguments: &Preview) -> anyhow::Result<Previewed> {
     let fleet = Fleet::new(&arguments.common)?;
+    let results = fleet.each(async |session| preview_cluster(&session, arguments).await).await;
+
     let mut all = Previewed::default();
-    for (context, previewed) in
-        fleet.each(async |session| live_objects(&session, arguments).await).await
-    {
-        match previewed {
-            Ok(previewed) => {
-                let context = (!fleet.is_one_cluster()).then(|| Arc::from(context));
-                all.reports.extend(
-                    previewed
-                        .reports
-                        .into_iter()
-                        .map(|report| ObjectReport { context: context.clone(), ..report }),
-                );
-                all.yaml += &previewed.yaml;
-                all.has_error |= previewed.has_error;
-            }
+    for (context, result) in results {
+        let cluster = match result {
+            Ok(cluster) => cluster,
             Err(error) => {
                 terminal::error(format_args!("{context}: {error:#}"));
                 all.has_error = true;
+                continue;
             }
+        };
+        let shown_context = (!fleet.is_one_cluster()).then(|| Arc::from(context));
+        for report in cluster.reports {
+            all.reports.push(ObjectReport { context: shown_context.clone(), ..report });
         }
+        all.yaml.push_str(&cluster.yaml);
+        all.has_error |= cluster.has_error;
     }
     Ok(all)
 }
 
-async fn live_objects(session: &Session, arguments: &Preview) -> anyhow::Result<Previewed> {
+async fn preview_cluster(session: &Session, arguments: &Preview) -> anyhow::Result<Previewed> {
     load_surroundings(session, &arguments.common).await?;
-    let (settings, mut previewed) = (&session.policy.settings, Previewed::default());
+    let mut previewed = Previewed::default();
     for typed in &arguments.objects {
         let (item, body) = read_live(session, &arguments.common, typed).await?;
-        ensure!(
-            session.policy.serves(&item.resource),
-            "the policy does not serve {}",
-            item.resource.plural
-        );
-        let assessment = session.assess(&item, Role::Stored).await;
-        if let Some(failure) = assessment.blocking_failure() {
-            terminal::error(format_args!("{}: {failure}", item.key));
-            previewed.has_error = true;
-        }
-        let mut edited =
-            write::edited(settings, &item, &body, &assessment.decision.changes(settings))?;
-        edited["metadata"].as_object_mut().map(|metadata| metadata.shift_remove("managedFields"));
-        previewed.yaml += &format!("---\n{}", to_yaml(&edited));
-        previewed.reports.push(ObjectReport::new(&assessment, Details::of(&assessment, settings)));
+        let (object, yaml) = preview::of_live_object(session, &item, &body).await?;
+        previewed.add(object);
+        previewed.yaml.push_str(&yaml);
     }
     Ok(previewed)
 }
 
-/// Lists the sources and what selects Pods, for a command that is about single objects.
+/// Lists the sources and what selects Pods, and warns of each kind that cannot be listed.
 pub async fn load_surroundings(session: &Session, common: &Common) -> anyhow::Result<()> {
-    let kinds = Kinds { served: Vec::new(), ..session.kinds(&common.scope(session.api()?)).await? };
-    for unlisted in session.load(kinds, common.concurrency.into()).await?.unlisted {
+    let scope = common.scope(session.api()?);
+    for unlisted in live::load_surroundings(session, &scope, common.concurrency.into()).await? {
         terminal::warning(format_args!("cannot list {}: {}", unlisted.kind, unlisted.cause));
     }
     Ok(())
 }
 
-/// The object that a user calls `KIND/NAME`, and its text.
+/// Returns the object that a user calls `KIND/NAME`, and its text.
 pub async fn read_live(
     session: &Session,
     common: &Common,
     typed: &str,
 ) -> anyhow::Result<(Arc<Item>, Bytes)> {
-    let (kind, name) = typed
-        .split_once('/')
-        .with_context(|| format!("\"{typed}\" is not KIND/NAME. For a file, use -f"))?;
-    let api = session.api()?;
-    let resource = Arc::new(discovery::named(api, kind).await?);
-    let body = api.get(&resource.path(common.scope(api).namespace.as_deref(), Some(name))).await?;
-    Ok((session.cache.read_body(&body, &resource)?, body))
+    let scope = common.scope(session.api()?);
+    live::read(session, scope.namespace.as_deref(), typed).await
 }

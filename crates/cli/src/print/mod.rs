@@ -1,16 +1,22 @@
 //! Results as text for a terminal.
 
+mod cases;
 mod csv;
 mod diff;
 mod effect;
 mod explanation;
+mod security;
 mod status;
+mod table;
 mod uses;
 
+pub use cases::{cases, junit};
 pub use diff::diff;
 pub use effect::effect;
 pub use explanation::explanation;
-pub use status::{table, tables};
-pub use uses::uses;
+pub use security::security;
+pub use status::tables;
+pub use table::table;
+pub use uses::{key_usage, uses};
 
 pub use self::csv::csv;

@@ -3,199 +3,231 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use comfy_table::Table;
-use comfy_table::presets::NOTHING;
 use propagator_admission::Field;
-use propagator_admission::text::Clipped;
 use propagator_operations::coverage::{Coverage, KeyReport};
-use propagator_operations::report::{ClusterReport, Counts, Details, Report};
-use propagator_operations::{Difference, State};
+use propagator_operations::report::{ClusterReport, Counts, Details, NamespaceReport, Report};
+use propagator_operations::{Difference, Finding, State};
 
+use super::table;
+use super::uses::not_checked;
 use crate::terminal::plain;
 
 const MOST_ROWS: usize = 12;
 const MOST_NAMES: usize = 5;
 const KEY_COLUMNS: [&str; 8] =
     ["KEY", "PODS", "CORRECT", "MISSING", "WRONG", "UNASSIGNED", "COVERAGE", "WORKLOADS"];
+const RULE_COLUMNS: [&str; 7] =
+    ["RULE", "STATE", "OBJECTS", "DRIFTING", "PENDING", "HELD", "FAILED"];
+const NAMESPACE_COLUMNS: [&str; 6] =
+    ["NAMESPACE", "OBJECTS", "DRIFTING", "PENDING", "HELD", "FAILED"];
 
 pub fn tables(report: &Report) -> String {
     let reached = report.clusters.iter().filter(|cluster| cluster.error.is_none());
-    let mut parts = Vec::from_iter(reached.map(cluster_tables));
+    let mut parts: Vec<String> = reached.map(cluster_tables).collect();
     if report.clusters.len() > 1 {
         parts.push(fleet_total(&report.clusters));
     }
-    parts.iter().map(|part| format!("{part}\n")).collect::<Vec<_>>().join("\n")
+    parts.join("\n")
+}
+
+fn cluster_tables(cluster: &ClusterReport) -> String {
+    let remarks: Vec<String> = cluster.keys.iter().take(MOST_ROWS).filter_map(remark).collect();
+    let unlisted: Vec<String> = cluster.unlisted.iter().map(not_checked).collect();
+    let mut parts = vec![
+        key_table(cluster),
+        remarks.join("\n"),
+        rule_table(cluster),
+        namespace_table(cluster),
+        cause_table(cluster),
+        unlisted.join("\n"),
+        summary(cluster),
+    ];
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n") + "\n"
+}
+
+/// How one key stands, in one cluster or in several.
+#[derive(Default)]
+struct KeyTotal {
+    pods: Coverage,
+    workloads: Coverage,
+    has_source: bool,
+}
+
+impl KeyTotal {
+    fn of(key: &KeyReport) -> Self {
+        Self { pods: key.pods, workloads: key.workloads, has_source: key.has_source }
+    }
+
+    fn add(&mut self, key: &KeyReport) {
+        self.pods.add(key.pods);
+        self.workloads.add(key.workloads);
+        self.has_source |= key.has_source;
+    }
+
+    fn row(&self, name: String, is_complete: bool) -> Vec<String> {
+        let Self { pods, workloads, has_source } = self;
+        // The share is rounded down, so that 100% means all.
+        let coverage = match (100 * pods.correct).checked_div(pods.total()) {
+            _ if !is_complete => "unknown".to_owned(),
+            Some(percent) if *has_source => format!("{percent}%"),
+            _ => "-".to_owned(),
+        };
+        let mut row = vec![name, pods.total().to_string()];
+        row.extend(pods.parts().map(|(_, count)| count.to_string()));
+        row.push(coverage);
+        row.push(format!("{}/{}", workloads.correct, workloads.total()));
+        row
+    }
 }
 
 fn key_name(key: &KeyReport) -> String {
     if key.field == Field::Labels { key.key.clone() } else { format!("{} (annotation)", key.key) }
 }
 
-/// Rounded down, so that 100% means all.
-fn key_row(
-    name: String,
-    [pods, workloads]: [Coverage; 2],
-    has_source: bool,
-    is_complete: bool,
-) -> Vec<String> {
-    let percent = (100 * pods.correct).checked_div(pods.total()).filter(|_| has_source);
-    let percent = if is_complete {
-        percent.map_or("-".into(), |it| format!("{it}%"))
-    } else {
-        "unknown".into()
-    };
-    let counts = [pods.total()]
-        .into_iter()
-        .chain(pods.parts().map(|(_, count)| count))
-        .map(|it| it.to_string());
-    [name]
-        .into_iter()
-        .chain(counts)
-        .chain([percent, format!("{}/{}", workloads.correct, workloads.total())])
-        .collect()
+fn key_table(cluster: &ClusterReport) -> String {
+    let rows =
+        cluster.keys.iter().map(|key| KeyTotal::of(key).row(key_name(key), cluster.complete));
+    short_table(&KEY_COLUMNS, rows.collect(), "keys")
 }
 
 fn fleet_total(clusters: &[ClusterReport]) -> String {
-    let mut keys = BTreeMap::<String, ([Coverage; 2], bool)>::new();
+    let mut totals: BTreeMap<String, KeyTotal> = BTreeMap::new();
     for key in clusters.iter().flat_map(|cluster| &cluster.keys) {
-        let ([pods, workloads], has_source) = keys.entry(key_name(key)).or_default();
-        pods.add(key.pods);
-        workloads.add(key.workloads);
-        *has_source |= key.has_source;
+        totals.entry(key_name(key)).or_default().add(key);
     }
-    let (reached, is_complete) = (
-        clusters.iter().filter(|it| it.error.is_none()).count(),
-        clusters.iter().all(|it| it.complete),
-    );
-    let rows = keys
-        .into_iter()
-        .map(|(name, (counts, has_source))| key_row(name, counts, has_source, is_complete));
-    format!(
-        "Total of {reached} of {} clusters\n{}",
-        clusters.len(),
-        short_table(&KEY_COLUMNS, rows.collect(), "keys")
-    )
+    let is_complete = clusters.iter().all(|cluster| cluster.complete);
+    let rows = totals.into_iter().map(|(name, total)| total.row(name, is_complete));
+    let table = short_table(&KEY_COLUMNS, rows.collect(), "keys");
+
+    let reached = clusters.iter().filter(|cluster| cluster.error.is_none()).count();
+    format!("Total of {reached} of {} clusters\n{table}\n", clusters.len())
 }
 
+/// Returns a sentence about the sources that lack the key, if any do.
 fn remark(key: &KeyReport) -> Option<String> {
-    let (name, without) = (key_name(key), &key.namespaces_without);
+    let name = key_name(key);
     if !key.has_source {
-        let hint =
-            key.nearest_key.as_ref().map(|it| format!(" The nearest key that exists is {it}."));
-        return Some(plain(format_args!("No source has {name}.{}", hint.unwrap_or_default())));
+        let mut sentence = format!("No source has {name}.");
+        if let Some(nearest) = &key.nearest_key {
+            sentence.push_str(&format!(" The nearest key that exists is {nearest}."));
+        }
+        return Some(plain(sentence));
     }
-    let names = Vec::from_iter(without.iter().take(MOST_NAMES).map(|it| &**it)).join(", ");
-    let more = if without.len() > MOST_NAMES {
-        format!(" and {} more", without.len() - MOST_NAMES)
-    } else {
-        String::new()
-    };
-    (!without.is_empty()).then(|| plain(format_args!("Namespaces without {name}: {names}{more}")))
+
+    let namespaces = &key.namespaces_without;
+    if namespaces.is_empty() {
+        return None;
+    }
+    let shown: Vec<&str> = namespaces.iter().take(MOST_NAMES).map(AsRef::as_ref).collect();
+    let mut sentence = format!("Namespaces without {name}: {}", shown.join(", "));
+    if namespaces.len() > MOST_NAMES {
+        sentence.push_str(&format!(" and {} more", namespaces.len() - MOST_NAMES));
+    }
+    Some(plain(sentence))
 }
 
-fn cluster_tables(cluster: &ClusterReport) -> String {
-    const COUNTS: [&str; 5] = ["OBJECTS", "DRIFTING", "PENDING", "HELD", "FAILED"];
-    let row = |lead: &[&str], it: &Counts| {
-        let numbers = [it.objects, it.drifting, it.pending_rollout, it.held, it.failed]
-            .map(|it| it.to_string());
-        lead.iter().map(ToString::to_string).chain(numbers).collect()
-    };
-    let keys = cluster
-        .keys
-        .iter()
-        .map(|it| key_row(key_name(it), [it.pods, it.workloads], it.has_source, cluster.complete));
-    let mut namespaces = Vec::from_iter(
-        cluster.namespaces.iter().filter(|it| it.counts.up_to_date < it.counts.objects),
-    );
-    namespaces.sort_by_key(|it| Reverse((it.counts.failed, it.counts.drifting, it.counts.held)));
-    let namespaces = namespaces
-        .iter()
-        .map(|it| row(&[if it.name.is_empty() { "(cluster-wide)" } else { &it.name }], &it.counts));
-    let rules = cluster
-        .rules
-        .iter()
-        .map(|rule| row(&[&rule.name, &format!("{:?}", rule.state)], &rule.counts));
-    let Counts { objects, drifting, failed, unaffected, .. } = cluster.totals;
-    let parts = [
-        short_table(&KEY_COLUMNS, keys.collect(), "keys"),
-        Vec::from_iter(cluster.keys.iter().take(MOST_ROWS).filter_map(remark)).join("\n"),
-        short_table(&[&["RULE", "STATE"][..], &COUNTS].concat(), rules.collect(), "rules"),
-        short_table(&[&["NAMESPACE"][..], &COUNTS].concat(), namespaces.collect(), "namespaces"),
-        short_table(&["NAMESPACE", "WORKLOAD", "OBJECTS", "CAUSE"], causes(cluster), "causes"),
-        Vec::from_iter(
-            cluster
-                .unlisted
-                .iter()
-                .map(|it| plain(format_args!("NOT CHECKED: {}: {}", it.kind, it.cause))),
-        )
-        .join("\n"),
-        plain(format_args!(
-            "{}: {drifting} of {objects} objects drift, {failed} failed; {unaffected} have no rule with a value, {} finished ones were skipped",
-            cluster.context, cluster.skipped
-        )),
-    ];
-    Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n\n")
+fn rule_table(cluster: &ClusterReport) -> String {
+    let rows = cluster.rules.iter().map(|rule| {
+        let state = format!("{:?}", rule.state);
+        count_row(&[&rule.name, &state], &rule.counts)
+    });
+    short_table(&RULE_COLUMNS, rows.collect(), "rules")
 }
 
-/// A row for the objects that share a workload and a cause, the worst first.
-fn causes(cluster: &ClusterReport) -> Vec<Vec<String>> {
-    let mut groups = BTreeMap::<_, (State, usize)>::new();
-    for group in cluster.groups.iter().filter(|it| it.differs()) {
-        let (state, count) =
-            groups.entry((&group.workload, cause(&group.details))).or_insert((State::UpToDate, 0));
-        (*state, *count) = (group.details.state.max(*state), *count + group.names.len());
+/// Returns a row for each namespace that is not up to date, the worst first.
+fn namespace_table(cluster: &ClusterReport) -> String {
+    let mut namespaces: Vec<&NamespaceReport> = cluster.namespaces.iter().collect();
+    namespaces.retain(|namespace| namespace.counts.up_to_date < namespace.counts.objects);
+    namespaces.sort_by_key(|namespace| {
+        let counts = &namespace.counts;
+        Reverse((counts.failed, counts.drifting, counts.held))
+    });
+    let rows = namespaces.iter().map(|namespace| {
+        let name = if namespace.name.is_empty() { "(cluster-wide)" } else { &namespace.name };
+        count_row(&[name], &namespace.counts)
+    });
+    short_table(&NAMESPACE_COLUMNS, rows.collect(), "namespaces")
+}
+
+fn count_row(first_cells: &[&str], counts: &Counts) -> Vec<String> {
+    let numbers =
+        [counts.objects, counts.drifting, counts.pending_rollout, counts.held, counts.failed];
+    let mut row: Vec<String> = first_cells.iter().map(ToString::to_string).collect();
+    row.extend(numbers.iter().map(ToString::to_string));
+    row
+}
+
+/// How much attention some objects need. The worst state among them counts before their number.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Weight {
+    state: State,
+    objects: usize,
+}
+
+/// Returns a row for the objects that share a workload and a cause, the worst first.
+fn cause_table(cluster: &ClusterReport) -> String {
+    let mut weights = BTreeMap::new();
+    for group in cluster.groups.iter().filter(|group| group.differs()) {
+        let weight = weights
+            .entry((&group.workload, cause(&group.details)))
+            .or_insert(Weight { state: State::UpToDate, objects: 0 });
+        weight.state = weight.state.max(group.details.state);
+        weight.objects += group.names.len();
     }
-    let mut groups = Vec::from_iter(groups);
-    groups.sort_by_key(|(_, worth)| Reverse(*worth));
-    let rows = groups.into_iter().map(|((it, cause), (_, count))| {
+
+    let mut worst_first: Vec<_> = weights.into_iter().collect();
+    worst_first.sort_by_key(|(_, weight)| Reverse(*weight));
+    let rows = worst_first.into_iter().map(|((workload, cause), weight)| {
         vec![
-            it.namespace.to_string(),
-            format!("{}/{}", it.kind.name, it.name),
-            count.to_string(),
+            workload.namespace.to_string(),
+            format!("{}/{}", workload.kind.name, workload.name),
+            weight.objects.to_string(),
             cause,
         ]
     });
-    rows.collect()
+    short_table(&["NAMESPACE", "WORKLOAD", "OBJECTS", "CAUSE"], rows.collect(), "causes")
 }
 
 fn cause(details: &Details) -> String {
-    let findings = details.findings.iter().map(|it| match it.difference {
-        // The fix follows the first sentence, and `explain` shows it.
-        Difference::Held => {
-            format!("{} held ({})", it.key, it.reason.split(". ").next().unwrap_or_default())
-        }
-        difference => format!("{} {}", it.key, difference.word()),
-    });
-    let causes = Vec::from_iter(
-        BTreeSet::from_iter(findings).into_iter().chain(details.errors.iter().cloned()),
-    );
-    let more = causes
-        .get(MOST_NAMES..)
-        .filter(|rest| !rest.is_empty())
-        .map(|rest| format!("and {} more", rest.len()));
-    Vec::from_iter(causes.into_iter().take(MOST_NAMES).chain(more)).join(", ")
+    let findings: BTreeSet<String> = details.findings.iter().map(in_short).collect();
+    let mut causes: Vec<String> = findings.into_iter().collect();
+    causes.extend_from_slice(&details.errors);
+    if causes.len() > MOST_NAMES {
+        let hidden = causes.len() - MOST_NAMES;
+        causes.truncate(MOST_NAMES);
+        causes.push(format!("and {hidden} more"));
+    }
+    causes.join(", ")
 }
 
-fn short_table(header: &[&str], rows: Vec<Vec<String>>, of_what: &str) -> String {
-    match rows.len() {
-        0 => String::new(),
-        1..=MOST_ROWS => table(header, rows),
-        count => format!(
-            "{}\nand {} more {of_what}: -o json lists them all",
-            table(header, rows.into_iter().take(MOST_ROWS)),
-            count - MOST_ROWS
-        ),
+fn in_short(finding: &Finding) -> String {
+    if finding.difference != Difference::Held {
+        return format!("{} {}", finding.key, finding.difference.word());
     }
+    // The fix follows the first sentence, and `explain` shows it.
+    let first_sentence = finding.reason.split(". ").next().unwrap_or_default();
+    format!("{} held ({first_sentence})", finding.key)
 }
 
-pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let mut table = Table::new();
-    let cells = |row: Vec<String>| {
-        Vec::from_iter(row.iter().map(|cell| Clipped(&plain(cell), 400).to_string()))
-    };
-    table.load_style(NOTHING).set_header(header).add_rows(rows.into_iter().map(cells));
-    for column in table.column_iter_mut() {
-        column.set_padding((0, 3));
+fn summary(cluster: &ClusterReport) -> String {
+    let ClusterReport { context, skipped, .. } = cluster;
+    let Counts { objects, drifting, failed, unaffected, .. } = cluster.totals;
+    plain(format_args!(
+        "{context}: {drifting} of {objects} objects drift, {failed} failed; \
+         {unaffected} have no rule with a value, {skipped} finished ones were skipped"
+    ))
+}
+
+/// Returns the first rows and the number of the others, or an empty text if there is no row.
+fn short_table(header: &[&str], rows: Vec<Vec<String>>, plural: &str) -> String {
+    if rows.is_empty() {
+        return String::new();
     }
-    table.trim_fmt()
+    let hidden = rows.len().saturating_sub(MOST_ROWS);
+    let mut text = table(header, rows.into_iter().take(MOST_ROWS));
+    if hidden > 0 {
+        text.push_str(&format!("\nand {hidden} more {plural}: -o json lists them all"));
+    }
+    text
 }

@@ -1,25 +1,46 @@
-//! Who selects on a label, for a terminal.
+//! Who depends on a label, for a terminal.
 
-use propagator_operations::selecting::Uses;
+use propagator_kubernetes::Unlisted;
+use propagator_operations::explanation::KeyUsage;
+use propagator_operations::selecting::{Use, Uses};
+
+use super::table;
+use crate::terminal::plain;
+
+/// Returns the rules that use a key, and then what selects on it.
+pub fn key_usage(usage: &KeyUsage) -> String {
+    let mut lines = Vec::new();
+    for rule in &usage.rules {
+        lines.push(plain(format_args!("rule {} {}", rule.name, rule.what)));
+    }
+    if lines.is_empty() {
+        lines.push("No rule reads or writes it.".to_owned());
+    }
+    format!("{}\n\n{}", lines.join("\n"), uses(&usage.selecting))
+}
 
 pub fn uses(uses: &Uses) -> String {
-    let rows = uses.selectors.iter().map(|it| {
-        vec![
-            it.namespace.clone(),
-            format!("{}/{}", it.kind, it.name),
-            it.key.clone(),
-            it.what.into(),
-            it.path.clone(),
-        ]
-    });
-    let mut lines = vec![match uses.selectors.is_empty() {
-        true => "Nothing that was checked selects on it.".to_owned(),
-        false => super::table(&["NAMESPACE", "OBJECT", "KEY", "SELECTS BY", "AT"], rows),
-    }];
-    lines.extend(
-        uses.unlisted.iter().map(|it| {
-            crate::terminal::plain(format_args!("NOT CHECKED: {}: {}", it.kind, it.cause))
-        }),
-    );
+    let mut lines = Vec::new();
+    if uses.selectors.is_empty() {
+        lines.push("Nothing that was checked selects on it.".to_owned());
+    } else {
+        let header = ["NAMESPACE", "OBJECT", "KEY", "SELECTS BY", "AT"];
+        lines.push(table(&header, uses.selectors.iter().map(row)));
+    }
+    lines.extend(uses.unlisted.iter().map(not_checked));
     lines.join("\n") + "\n"
+}
+
+fn row(selector: &Use) -> Vec<String> {
+    vec![
+        selector.namespace.clone(),
+        format!("{}/{}", selector.kind, selector.name),
+        selector.key.clone(),
+        selector.what.to_owned(),
+        selector.path.clone(),
+    ]
+}
+
+pub(super) fn not_checked(unlisted: &Unlisted) -> String {
+    plain(format_args!("NOT CHECKED: {}: {}", unlisted.kind, unlisted.cause))
 }

@@ -1,11 +1,14 @@
 //! Why an object has or lacks each key. `explain` prints this, and the console shows it.
 
+mod files;
 mod key;
 mod rule;
+mod usage;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+pub use files::explain_files;
 use key::Explainer;
 pub use key::{KeyExplanation, KeyState};
 use propagator_admission::Field;
@@ -13,6 +16,7 @@ use propagator_kubernetes::store::Item;
 use propagator_labels::{Decision, KeyPattern, Settings, Trace, Unserved, trace};
 pub use rule::RuleExplanation;
 use serde::Serialize;
+pub use usage::{KeyUsage, RuleUse, usage_of};
 
 use crate::{Role, Session};
 

@@ -1,0 +1,72 @@
+//! The verdicts of `security`, for a terminal.
+
+use std::cmp::Reverse;
+
+use propagator_operations::security::{Outcome, Verdict, Workload};
+
+use super::table;
+use crate::terminal::plain;
+
+/// `workloads` are ordered by namespace.
+pub fn security(context: &str, workloads: &[Workload]) -> String {
+    let namespaces = namespace_table(workloads);
+    let details = workload_table(workloads);
+    let context = plain(context);
+    let passing = count(workloads, Outcome::Passes);
+    let fixable = count(workloads, Outcome::WillBeFixed);
+    let unfixable = count(workloads, Outcome::CannotBeFixed);
+    format!(
+        "{namespaces}\n\n{details}\n\n\
+         {context}: {passing} pass, {fixable} will be fixed, {unfixable} cannot be fixed\n"
+    )
+}
+
+fn count(workloads: &[Workload], outcome: Outcome) -> usize {
+    workloads.iter().filter(|workload| workload.verdict.outcome == outcome).count()
+}
+
+fn namespace_table(workloads: &[Workload]) -> String {
+    let by_namespace = workloads.chunk_by(|one, next| one.id.namespace == next.id.namespace);
+    let rows = by_namespace.map(|workloads| {
+        vec![
+            workloads[0].id.namespace.clone(),
+            count(workloads, Outcome::Passes).to_string(),
+            count(workloads, Outcome::WillBeFixed).to_string(),
+            count(workloads, Outcome::CannotBeFixed).to_string(),
+        ]
+    });
+    table(&["NAMESPACE", "PASS", "WILL BE FIXED", "CANNOT BE FIXED"], rows)
+}
+
+fn workload_table(workloads: &[Workload]) -> String {
+    let mut worst_first: Vec<&Workload> = workloads.iter().collect();
+    worst_first.sort_by_key(|workload| Reverse(workload.verdict.outcome));
+    let rows = worst_first.into_iter().map(|Workload { id, verdict }| {
+        vec![
+            id.namespace.clone(),
+            format!("{}/{}", id.kind, id.name),
+            words(verdict.outcome).to_owned(),
+            reasons(verdict).join(", "),
+        ]
+    });
+    table(&["NAMESPACE", "WORKLOAD", "VERDICT", "FIELDS OR CHECKS"], rows)
+}
+
+fn words(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Passes => "passes",
+        Outcome::WillBeFixed => "will be fixed",
+        Outcome::CannotBeFixed => "cannot be fixed",
+    }
+}
+
+/// Returns the fields that would be written, or what stands in the way.
+fn reasons(verdict: &Verdict) -> Vec<&str> {
+    if verdict.outcome != Outcome::CannotBeFixed {
+        verdict.fields.iter().copied().collect()
+    } else if verdict.checks.is_empty() {
+        verdict.messages.iter().map(String::as_str).collect()
+    } else {
+        verdict.checks.iter().copied().collect()
+    }
+}

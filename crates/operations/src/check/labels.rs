@@ -1,0 +1,114 @@
+//! Checks the label policy's settings.
+
+use anyhow::Context;
+use propagator_kubernetes::api::Resource;
+use propagator_labels::settings::Source;
+
+use super::{Access, Checked, Cluster};
+use crate::access::{Grant, RequiredAccess, required_access};
+use crate::{Policy, capabilities, installation};
+
+pub(super) async fn check(
+    policy: &Policy,
+    cluster: Option<&Cluster>,
+    checked: &mut Checked,
+) -> anyhow::Result<()> {
+    checked.warnings.extend_from_slice(&policy.warnings);
+    for rule in &policy.settings.rules {
+        let name = &rule.name;
+        if rule.suspend {
+            checked.warnings.push(format!("rule {name}: is suspended"));
+        } else if rule.from == Source::Service {
+            checked.warnings.push(format!(
+                "rule {name}: acts only through sync or the controller, never at admission"
+            ));
+        }
+    }
+
+    let access = match cluster {
+        Some(cluster) => compare_with_cluster(policy, cluster, checked).await?,
+        None => required_access(&policy.settings, Resource::known()),
+    };
+
+    if !policy.manifest.is_null() {
+        let [rules, readable_kinds] = installation::lacking_entries(policy, &access);
+        for entry in rules {
+            checked.note_gap(cluster, format!("the policy's rules lack {entry}"));
+        }
+        for entry in readable_kinds {
+            checked.note_gap(cluster, format!("the policy's contextAwareResources lack {entry}"));
+        }
+    }
+
+    for kind in &access.unknown {
+        checked.warnings.push(match cluster {
+            Some(_) => format!("the cluster has no kind {kind}"),
+            None => format!("without --cluster, the access below leaves out the kind {kind}"),
+        });
+    }
+    checked.access.extend(by_holder(&access));
+    Ok(())
+}
+
+/// Notes what in the cluster stands in the policy's way. Returns the access that the policy needs there.
+async fn compare_with_cluster(
+    policy: &Policy,
+    cluster: &Cluster,
+    checked: &mut Checked,
+) -> anyhow::Result<RequiredAccess> {
+    let Cluster { api, policy_server } = cluster;
+    let manifest = &policy.manifest;
+
+    let (access, cluster_wide) = installation::access_in(api, &policy.settings).await?;
+    for Resource { kind, .. } in cluster_wide {
+        checked.problems.push(format!("no rule can reach a {kind}, which has no namespace"));
+    }
+
+    let missing = installation::missing_grants(api, policy_server, manifest, &access.admission)
+        .await
+        .context("cannot ask what the policy server may do")?;
+    checked.problems.extend(missing);
+
+    let clashes = installation::clashes(api, policy).await.context("cannot list the policies")?;
+    checked.problems.extend(clashes);
+
+    let namespace = &policy_server.namespace;
+    match capabilities::warning_in_cluster(api, namespace, manifest, &policy.settings).await {
+        Ok(warning) => checked.warnings.extend(warning),
+        Err(error) => {
+            checked.warnings.push(format!("the host capabilities are not checked: {error:#}"));
+        }
+    }
+
+    if policy.settings.rejects_holds() {
+        let unread = installation::unread_owners(api, policy, &access).await;
+        checked.problems.extend(unread.context("cannot list the Pods")?);
+    }
+    Ok(access)
+}
+
+fn by_holder(access: &RequiredAccess) -> Vec<Access> {
+    let served = access.served.iter().map(Resource::qualified_name).collect();
+    let mut list =
+        vec![Access { holder: "rules", verbs: &["CREATE", "UPDATE"], resources: served }];
+    if access.needs_binding {
+        let resources = vec!["pods/binding".to_owned()];
+        list.push(Access { holder: "rules", verbs: &["CREATE"], resources });
+    }
+    list.extend(by_verbs("policy server", &access.admission));
+    list.extend(by_verbs("controller", &access.controller));
+    list
+}
+
+/// Joins neighbouring grants that have the same verbs.
+fn by_verbs(holder: &'static str, grants: &[Grant]) -> Vec<Access> {
+    let mut list: Vec<Access> = Vec::new();
+    for Grant { resource, verbs } in grants {
+        let name = resource.qualified_name();
+        match list.last_mut() {
+            Some(last) if last.verbs == *verbs => last.resources.push(name),
+            _ => list.push(Access { holder, verbs, resources: vec![name] }),
+        }
+    }
+    list
+}

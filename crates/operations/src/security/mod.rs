@@ -1,0 +1,55 @@
+//! Answers "can I turn Pod Security Admission (PSA) on here?", for a cluster or for files.
+
+mod cluster;
+mod files;
+mod judge;
+mod namespace;
+mod verdict;
+
+use std::collections::BTreeMap;
+
+pub use cluster::survey_cluster;
+pub use files::survey_files;
+pub use judge::Judge;
+use propagator_admission::GroupKind;
+use serde::Serialize;
+pub use verdict::{Outcome, Verdict};
+
+pub struct Survey {
+    /// They are ordered by namespace, kind and name.
+    pub workloads: Vec<Workload>,
+    /// This is set where the policy assumes another version of Kubernetes, and that matters.
+    pub version_warning: Option<String>,
+}
+
+/// A workload with all its Pods, or a Pod that has no owner.
+#[derive(Serialize)]
+pub struct Workload {
+    #[serde(flatten)]
+    pub id: ObjectId,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct ObjectId {
+    pub namespace: String,
+    pub kind: String,
+    pub name: String,
+}
+
+impl Survey {
+    fn new(verdicts: BTreeMap<ObjectId, Verdict>, judge: &Judge) -> Self {
+        let workloads = verdicts.into_iter().map(|(id, verdict)| Workload { id, verdict });
+        Self { workloads: workloads.collect(), version_warning: judge.version_warning() }
+    }
+}
+
+/// Returns the JSON pointer to the Pod or the Pod template in an object of a built-in kind.
+fn pod_pointer(kind: &GroupKind<'_>) -> Option<&'static str> {
+    Some(match kind.built_in()?.name {
+        "Pod" => "",
+        "CronJob" => "/spec/jobTemplate/spec/template",
+        _ => "/spec/template",
+    })
+}
