@@ -140,7 +140,7 @@ fuzz: .tools/e2e/installed
 	cargo fuzz run --sanitizer none $(FUZZ_TARGET) -- -max_total_time=$(FUZZ_SECONDS) -max_len=4096
 
 schema:
-	UPDATE_SCHEMA=1 cargo test --locked --workspace --test system the_schemas_are
+	UPDATE_SCHEMA=1 cargo test --locked --workspace --lib --test system the_schemas_are
 
 bench: policy.wasm pod-security.wasm
 	scripts/cargo-wasm build --locked --profile wasm -p bench-baseline -p bench-floor -p bench-security-baseline
