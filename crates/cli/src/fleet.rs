@@ -17,7 +17,7 @@ pub const NO_SETTINGS: &str = "pass --settings FILE or --policy NAME";
 
 pub struct Fleet<'a> {
     common: &'a Common,
-    /// `None` where each cluster's own is read.
+    /// It is `None` where each cluster's own is read.
     policy: Option<Arc<Policy>>,
 }
 
@@ -25,10 +25,8 @@ impl<'a> Fleet<'a> {
     /// A file of settings is checked before any cluster is called.
     pub fn new(common: &'a Common) -> anyhow::Result<Self> {
         ensure!(common.settings.is_some() || common.policy.is_some(), NO_SETTINGS);
-        Ok(Self {
-            common,
-            policy: common.settings.as_deref().map(Policy::from_file).transpose()?.map(Arc::new),
-        })
+        let policy = common.settings.as_deref().map(Policy::from_file).transpose()?;
+        Ok(Self { common, policy: policy.map(Arc::new) })
     }
 
     /// For a command that needs no settings, and takes them if they are given.
@@ -43,20 +41,22 @@ impl<'a> Fleet<'a> {
         self.common.contexts.len() <= 1
     }
 
-    /// Each context's name with its result, in the order that they were given.
+    /// Returns each context's name with its result, in the order that they were given.
     pub async fn each<T>(
         &self,
         job: impl AsyncFn(Session) -> anyhow::Result<T>,
     ) -> Vec<(String, anyhow::Result<T>)> {
-        let run =
-            async |context: Option<&str>| match Api::connect(&self.common.connection(), context)
-                .await
-            {
-                Ok(api) => {
-                    (api.context.clone(), async { job(self.session(api).await?).await }.await)
-                }
-                Err(error) => (context.unwrap_or("current context").to_owned(), Err(error)),
+        let run = async |context: Option<&str>| {
+            let api = match Api::connect(&self.common.connection(), context).await {
+                Ok(api) => api,
+                Err(error) => return (context.unwrap_or("current context").to_owned(), Err(error)),
             };
+            let name = api.context.clone();
+            match self.session(api).await {
+                Ok(session) => (name, job(session).await),
+                Err(error) => (name, Err(error)),
+            }
+        };
         stream::iter(self.common.each_context()).map(run).buffered(CLUSTERS_AT_ONCE).collect().await
     }
 

@@ -9,6 +9,7 @@ mod print;
 mod security_settings;
 mod signals;
 mod terminal;
+mod writing;
 
 use std::process::ExitCode;
 
@@ -26,6 +27,7 @@ async fn main() -> ExitCode {
         Command::Preview(arguments) => commands::preview::run(arguments).await,
         Command::Status(arguments) => commands::status::run(arguments).await,
         Command::Sync(arguments) => commands::sync::run(arguments).await,
+        Command::Diff(arguments) => commands::diff::run(arguments).await,
         Command::Explain(arguments) => commands::explain::run(arguments).await,
         Command::Check(arguments) => commands::check::run(arguments).await,
         Command::Test(arguments) => commands::test::run(arguments).await,

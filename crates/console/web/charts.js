@@ -3,7 +3,8 @@
 import { h } from "./dom.js";
 import { COVERAGE, number, percent, STATES, sum } from "./words.js";
 
-/** @import {Child, Counts, Coverage} from "./types.js" */
+/** @import {Child} from "./shapes.js" */
+/** @import {Counts, Coverage} from "./types.js" */
 
 /** @param {Coverage} coverage @param {string} label What stands in its middle. */
 export function ring(coverage, label) {

@@ -3,9 +3,10 @@
 import { find } from "./dom.js";
 import { sum } from "./words.js";
 
-/** @import {Group, GroupPage, Overview, Reached} from "./types.js" */
+/** @import {Reached} from "./shapes.js" */
+/** @import {Embedded, GroupPage, GroupView, Overview} from "./types.js" */
 
-/** @type {{overview: Overview, groups: Group[], leftOut: number} | null} */
+/** @type {Embedded | null} */
 export const embedded = JSON.parse(find("#data").textContent ?? "null");
 
 /** @type {{overview: Overview | null, lost: string}} */
@@ -65,7 +66,7 @@ export const mayEdit = () => known.overview?.readOnly === false;
 export async function groupPage(filter) {
   if (!embedded) return call("groups", filter);
   const { cluster, namespace, kind, state, rule, search = "", sort = "" } = filter;
-  /** @param {Group} it */
+  /** @param {GroupView} it */
   const texts = (it) => [
     it.workload.name,
     it.namespace,
@@ -82,7 +83,7 @@ export async function groupPage(filter) {
       (!rule || it.rules.includes(rule)) &&
       texts(it).some((text) => text?.toLowerCase().includes(search.trim().toLowerCase())),
   );
-  /** @type {Record<string, (a: Group, b: Group) => number>} */
+  /** @type {Record<string, (a: GroupView, b: GroupView) => number>} */
   const orders = {
     workload: (a, b) => a.workload.name.localeCompare(b.workload.name),
     namespace: (a, b) => a.namespace.localeCompare(b.namespace),

@@ -10,7 +10,8 @@ import { definitionOf, withRule } from "./rules.js";
 import { button, field, heading, loading, notice } from "./widgets.js";
 import { messageOf } from "./words.js";
 
-/** @import {Options, Screen, Written} from "./types.js" */
+/** @import {Screen, Written} from "./shapes.js" */
+/** @import {Suggestions} from "./types.js" */
 
 /** @param {Record<string, string>} parameters @returns {Screen} */
 export function editorScreen({ name = "", cluster = reached()[0]?.context }) {
@@ -28,7 +29,7 @@ export function editorScreen({ name = "", cluster = reached()[0]?.context }) {
   }
   /** @type {Written} */
   let rule = structuredClone(original);
-  /** @type {Options} */
+  /** @type {Suggestions} */
   let options = { keys: {}, kinds: [], namespaces: [] };
   const [fields, errors, news] = [
     h("div", {}, loading("Looking at what exists…")),

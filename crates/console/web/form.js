@@ -3,7 +3,8 @@
 import { h } from "./dom.js";
 import { button, field } from "./widgets.js";
 
-/** @import {Options, RuleReport, Written} from "./types.js" */
+/** @import {Written} from "./shapes.js" */
+/** @import {RuleView, Suggestions} from "./types.js" */
 
 /** @param {string | Written} entry */
 const keyOf = (entry) => (typeof entry === "string" ? entry : entry.key);
@@ -66,7 +67,7 @@ function listField(label, path, hint, { get, set, offers, mark = () => "" }) {
   return { node, draw };
 }
 
-/** @param {Written} rule @param {Options} options @param {RuleReport[]} others */
+/** @param {Written} rule @param {Suggestions} options @param {RuleView[]} others */
 export function ruleForm(rule, options, others) {
   /** @param {Written} holder @param {string} key @param {unknown} value @param {boolean} isDefault */
   const put = (holder, key, value, isDefault) => {

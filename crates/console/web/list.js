@@ -7,7 +7,8 @@ import { route } from "./router.js";
 import { badge, empty, heading, loading, notice, objectLink, pager, table } from "./widgets.js";
 import { counted, messageOf, number, STATES, sorted } from "./words.js";
 
-/** @import {Finding, Group, Screen} from "./types.js" */
+/** @import {Screen} from "./shapes.js" */
+/** @import {Finding, GroupView} from "./types.js" */
 
 /** @param {Finding} it */
 export function findingLine({ difference, place, key, current, wanted, rule, reason }) {
@@ -22,7 +23,7 @@ export function findingLine({ difference, place, key, current, wanted, rule, rea
   );
 }
 
-/** @param {Group} group */
+/** @param {GroupView} group */
 function groupDetails(group) {
   const { cluster, type, namespace, names, count, findings, errors, notices } = group;
   const causes = sorted([...findings.map((it) => `${it.key} ${STATES[it.difference] ?? it.difference}`), ...errors]);

@@ -11,7 +11,8 @@ import { ruleScreen } from "./rule.js";
 import { rulesScreen } from "./rules.js";
 import { loading, notice } from "./widgets.js";
 
-/** @import {Cluster, Screen} from "./types.js" */
+/** @import {Screen} from "./shapes.js" */
+/** @import {ClusterView} from "./types.js" */
 
 /**
  * Each with its tab, and the parameters that make it another screen. The others only filter it.
@@ -29,13 +30,13 @@ const SCREENS = {
 /** @type {{identity: string, screen: Screen} | null} */
 let onShow = null;
 
-/** @param {Cluster} cluster */
-function problemsOf({ context, link, report }) {
+/** @param {ClusterView} cluster */
+function problemsOf({ context, link, report, unfinishedSaves }) {
   const stale = report ? " The figures below are the last that were known." : "";
   /** @type {Record<string, string>} */
   const leads = { down: "cannot be reached", forbidden: "denies a permission", noSettings: "has no usable settings" };
   const problem =
-    leads[link.state] &&
+    "message" in link &&
     notice(
       "error",
       h("b", {}, `${context} ${leads[link.state]}: `),
@@ -45,8 +46,11 @@ function problemsOf({ context, link, report }) {
     );
   return [
     problem,
-    ...(report?.unlisted ?? []).map((it) =>
-      notice("warning", h("b", {}, `${context}: ${it.kind} was not checked. `), it.cause),
+    ...(report?.unlisted ?? []).map(({ kind, cause }) =>
+      notice("warning", h("b", {}, `${context}: ${kind} was not checked. `), cause),
+    ),
+    ...(unfinishedSaves ?? []).map(({ source, problems }) =>
+      notice("warning", h("b", {}, `${context}: ${source} was saved, but not all below it. `), problems.join("; ")),
     ),
   ];
 }

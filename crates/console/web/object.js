@@ -20,7 +20,8 @@ import {
 } from "./widgets.js";
 import { messageOf } from "./words.js";
 
-/** @import {Explained, KeyExplanation, Screen, Source, SourceLabel} from "./types.js" */
+/** @import {Screen} from "./shapes.js" */
+/** @import {Explained, KeyExplanation, SourceLabel, SourceView} from "./types.js" */
 
 /** @param {KeyExplanation} key */
 function explanationCard({ key, state, current, wanted, winner, rules, findings, fix }) {
@@ -52,7 +53,7 @@ function explanationCard({ key, state, current, wanted, winner, rules, findings,
 
 /** @typedef {(title: string, change: object, onInvalid?: (message: string) => boolean, onSaved?: () => void) => void} Propose */
 
-/** @param {Source} source @param {Propose} propose @param {SourceLabel} [label] */
+/** @param {SourceView} source @param {Propose} propose @param {SourceLabel} [label] */
 function editLabel(source, propose, label) {
   const key = h("input", { name: "key", value: label?.key, list: "offered-keys", autocomplete: "off", required: true });
   const value = h("input", { name: "value", value: label?.value, autocomplete: "off" });
@@ -138,7 +139,7 @@ function reachOf({ rule, selfService, kinds }) {
   return [reach, h("div", "faint", "rule ", h("a", { href: address("rule", { name: rule }) }, rule))];
 }
 
-/** @param {Source} source @param {Propose} propose */
+/** @param {SourceView} source @param {Propose} propose */
 function labelsCard(source, propose) {
   /** @param {SourceLabel} it */
   const actions = (it) =>

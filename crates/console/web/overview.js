@@ -7,7 +7,8 @@ import { address } from "./router.js";
 import { badge, card, empty, heading, notice, objectLink, stat, table } from "./widgets.js";
 import { COVERAGE, counted, number, percent, STATES, sum } from "./words.js";
 
-/** @import {Coverage, KeyReport, Screen} from "./types.js" */
+/** @import {Screen} from "./shapes.js" */
+/** @import {Coverage, KeyReport} from "./types.js" */
 
 const MOST_VALUES = 5;
 const MOST_NAMESPACES = 8;
@@ -76,7 +77,7 @@ function keyCard(name, reports, isComplete) {
 
 function clustersCard() {
   const rows = known.overview?.clusters ?? [];
-  /** @param {string} state @returns {import("./widgets.js").Column<import("./types.js").Cluster>} */
+  /** @param {string} state @returns {import("./widgets.js").Column<import("./types.js").ClusterView>} */
   const count = (state) => ({
     title: STATES[state].replace(/./, (first) => first.toUpperCase()),
     isNumber: true,

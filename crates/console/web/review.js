@@ -5,7 +5,8 @@ import { fill, h } from "./dom.js";
 import { button, field, loading, notice, openDialog, stat, toast } from "./widgets.js";
 import { counted, messageOf, number } from "./words.js";
 
-/** @import {Child, Effect, Preview, Tally} from "./types.js" */
+/** @import {Child} from "./shapes.js" */
+/** @import {Effect, Preview, Tally} from "./types.js" */
 
 const MOST_SELECTORS = 20;
 
@@ -34,7 +35,7 @@ function examplesOf(title, { count, examples }) {
 
 /** @param {{cluster: string, effect: Effect}} shown */
 function effectView({ cluster, effect }) {
-  const { changes, holds, rejections, restarts, leftBehind, selecting } = effect;
+  const { changes, holds, rejections, failures, restarts, leftBehind, selecting } = effect;
   const users = selecting.selectors.map((it) =>
     h("li", {}, h("b", {}, `${it.kind} ${it.namespace}/${it.name}`), ` has ${it.key} in a ${it.what}`),
   );
@@ -58,6 +59,7 @@ function effectView({ cluster, effect }) {
     examplesOf("What changes", changes),
     examplesOf("What is held, and why", holds),
     examplesOf("What admission would refuse, if it were created again", rejections),
+    examplesOf(`Where a rule would fail: ${counted(failures.count, "object")}`, failures),
     users.length > 0
       ? [
           h("h3", {}, "Who selects on these keys"),

@@ -10,7 +10,7 @@ import { definitionOf, targetsOf, withRule } from "./rules.js";
 import { badge, button, card, empty, heading, loading, notice, table } from "./widgets.js";
 import { counted, messageOf } from "./words.js";
 
-/** @import {Screen, Written} from "./types.js" */
+/** @import {Screen, Written} from "./shapes.js" */
 
 /** The settings that the console knows now. @param {string} cluster */
 export const settingsOf = (cluster) => reached(cluster)[0]?.report.settings ?? {};

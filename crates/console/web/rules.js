@@ -8,7 +8,8 @@ import { address, route } from "./router.js";
 import { badge, empty, heading, pager, table } from "./widgets.js";
 import { counted } from "./words.js";
 
-/** @import {Counts, Reached, Screen, Written} from "./types.js" */
+/** @import {Reached, Screen, Written} from "./shapes.js" */
+/** @import {Counts} from "./types.js" */
 
 /** What the two short lists are called once they are edited as rules. @type {Record<string, [string, string]>} */
 const SHORTHANDS = {

@@ -5,7 +5,7 @@ import { find, h } from "./dom.js";
 import { address, amend, route } from "./router.js";
 import { number, STATES } from "./words.js";
 
-/** @import {Child} from "./types.js" */
+/** @import {Child} from "./shapes.js" */
 
 /** @param {string} state */
 export const badge = (state) => h("span", `badge ${state}`, STATES[state] ?? state);

@@ -3,15 +3,13 @@
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::ObjectReference;
+use propagator_operations::brakes::{TOO_MANY_REMOVALS, TYPING_ERROR};
 use propagator_operations::writer::Writer;
 use tokio::time::Instant;
 use tracing::{info, warn};
 
 use crate::events::{LONGEST_REMINDER, Reason, Recorder};
 use crate::metrics::Metrics;
-
-pub const TYPING_ERROR: &str = "TypingError";
-pub const TOO_MANY_REMOVALS: &str = "TooManyRemovals";
 
 #[derive(Default)]
 pub struct BrakeOptions {
@@ -55,7 +53,7 @@ impl Braking {
         if self.options.ignores_typing_errors {
             return false;
         }
-        let has_changed = self.writer.brakes().look_for_typing_errors(self.writer.session());
+        let has_changed = self.writer.look_for_typing_errors();
         if has_changed {
             self.announce(TYPING_ERROR, &self.typing_notes(), now);
         }

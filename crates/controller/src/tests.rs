@@ -3,24 +3,31 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use k8s_openapi::api::events::v1::Event;
 use propagator_documents::File;
-use propagator_kubernetes::Kinds;
-use propagator_kubernetes::api::Resource;
+use propagator_kubernetes::api::{ApiError, Resource};
+use propagator_kubernetes::{Doubt, Kinds};
 use propagator_operations::write::Written;
-use propagator_operations::{Assessment, Policy, Role, Session};
+use propagator_operations::writer::Writer;
+use propagator_operations::{Assessment, Policy, Role, Session, manifest};
 use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
+use super::braking::BrakeOptions;
 use super::events::Recorder;
 use super::metrics::Metrics;
-use super::reconciler::{Reconciler, Task};
+use super::readiness::Progress;
+use super::reconciler::{Duty, Reconciler, Task};
+
+const RECORDED: &str = r#"labels: {team: blue}, annotations: {label-propagator/managed:
+    '{"v":1,"places":{"metadata":{"labels":["team"]}}}'}"#;
 
 struct Bench {
     session: Session,
     reconciler: Reconciler,
     metrics: Arc<Metrics>,
-    events: mpsc::Receiver<Value>,
+    events: mpsc::Receiver<Event>,
     now: Instant,
 }
 
@@ -31,23 +38,40 @@ fn yaml(text: &str) -> Value {
 impl Bench {
     /// Namespaces `a` and `b` have `team: blue`, and so have their three Pods each.
     fn new() -> Self {
-        let session =
-            Session::new(None, Arc::new(Policy::read(&yaml("propagatedLabels: [team]")).unwrap()));
-        let kinds =
-            Kinds { served: Resource::workloads().map(Arc::new).collect(), ..Kinds::default() };
-        let (metrics, (sender, events)) = (Arc::new(Metrics::new()), mpsc::channel(100));
-        let mut reconciler =
-            Reconciler::new(session.clone(), kinds, metrics.clone(), Recorder(sender));
-        reconciler.set_leading(true);
-        let mut bench = Self { session, reconciler, metrics, events, now: Instant::now() };
-        for namespace in ["a", "b"] {
-            bench.put(&format!("v1 Namespace {namespace}"), "labels: {team: blue}", "{}");
-            (1..=3).for_each(|at| {
-                bench.put(&format!("v1 Pod {namespace}/{at}"), "labels: {team: blue}", "{}")
-            });
-        }
+        let mut bench = Self::with("propagatedLabels: [team]", "labels: {team: blue}", None);
         assert_eq!(bench.evaluations(), 6);
         bench
+    }
+
+    /// The same, with these settings, this metadata on each Pod, and this limit on removals.
+    fn with(settings: &str, metadata: &str, max_removals: Option<usize>) -> Self {
+        let session = Session::new(None, Arc::new(Policy::read(&yaml(settings)).unwrap()));
+        let kinds =
+            Kinds { served: Resource::workloads().map(Arc::new).collect(), ..Kinds::default() };
+        let metrics = Arc::new(Metrics::new());
+        let (sender, events) = mpsc::channel(100);
+        let brakes = BrakeOptions { max_removals, ..BrakeOptions::default() };
+        let writer = Writer::new(session.clone());
+        let mut reconciler = Reconciler::new(&writer, kinds, brakes, metrics.clone(), Recorder(sender));
+        reconciler.set_duty(Duty::Writing);
+        let bench = Self { session, reconciler, metrics, events, now: Instant::now() };
+        for namespace in ["a", "b"] {
+            bench.put(&format!("v1 Namespace {namespace}"), "labels: {team: blue}", "{}");
+            for number in 1..=3 {
+                bench.put(&format!("v1 Pod {namespace}/{number}"), metadata, "{}");
+            }
+        }
+        bench
+    }
+
+    /// Sets the doubt about one kind, as its watch would.
+    fn doubt(&self, resource: Resource, doubt: Option<Doubt>) {
+        let kinds = Kinds { consulted: vec![Arc::new(resource)], ..Kinds::default() };
+        self.session.cache.health.set(&kinds.listings()[0], doubt);
+    }
+
+    fn held_for(&self, reason: &'static str) -> i64 {
+        self.metrics.holds.get_or_create(&[("reason", reason)]).get()
     }
 
     fn put(&self, object: &str, metadata: &str, spec: &str) {
@@ -58,13 +82,13 @@ impl Bench {
         let manifest = format!(
             "{{apiVersion: {api_version}, kind: {kind}, metadata: {{name: '{name}', {metadata}}}, spec: {spec}}}"
         );
-        propagator_operations::manifest::add(&self.session, &yaml(&manifest), namespace).unwrap();
+        manifest::add(&self.session, &yaml(&manifest), namespace).unwrap();
     }
 
     /// How many the changes so far lead to.
     fn evaluations(&mut self) -> u64 {
         let before = self.metrics.evaluations.get();
-        while self.reconciler.advance(self.now) {}
+        while self.reconciler.advance(self.now) == Progress::Evaluating {}
         self.metrics.evaluations.get() - before
     }
 
@@ -123,7 +147,7 @@ fn a_hold_is_reported_again_while_it_lasts() {
     bench.put("v1 Pod a/1", "labels: {team: mine}", "{}");
     let sent = [0, 59, 1, 3600, 1, 3600].map(|seconds| {
         assert!(bench.after(seconds).is_none());
-        bench.events.try_recv().is_ok_and(|event| event["reason"] == "LabelHeld")
+        bench.events.try_recv().is_ok_and(|event| event.reason.unwrap() == "LabelHeld")
     });
     assert_eq!(sent, [true, false, true, true, false, true]);
 }
@@ -131,10 +155,10 @@ fn a_hold_is_reported_again_while_it_lasts() {
 #[test]
 fn only_a_leader_writes() {
     let mut bench = Bench::new();
-    bench.reconciler.set_leading(false);
+    bench.reconciler.set_duty(Duty::Standby);
     bench.put("v1 Pod a/1", "", "{}");
     assert!(bench.after(0).is_none() && bench.metrics.drifting.get() == 1);
-    bench.reconciler.set_leading(true);
+    bench.reconciler.set_duty(Duty::Writing);
     assert!(bench.write_after(0).is_some());
 }
 
@@ -144,7 +168,53 @@ async fn a_failed_look_up_is_tried_again_within_seconds() {
     bench.put("v1 Pod unknown/1", "", "{}");
     let Some(Task::Fetch(item)) = bench.after(0) else { panic!("no fetch") };
     bench.reconciler.fetched(bench.session.assess(&item, Role::Stored).await, bench.now);
-    assert_eq!(bench.events.try_recv().unwrap()["reason"], "PropagationFailed");
+    assert_eq!(bench.events.try_recv().unwrap().reason.unwrap(), "PropagationFailed");
     bench.now += Duration::from_secs(2);
     assert_eq!(bench.evaluations(), 1);
+}
+
+#[test]
+fn while_services_are_unseen_a_label_is_added_but_none_is_changed() {
+    let mut bench = Bench::new();
+    bench.doubt(Resource::services(), Some(Doubt::Failing(ApiError::NoAnswer("down".into()))));
+    bench.put("v1 Namespace a", "labels: {team: red}", "{}");
+    assert!(bench.after(0).is_none());
+    assert_eq!(bench.held_for("SelectorsUnseen"), 3);
+
+    bench.put("v1 Pod b/new", "", "{}");
+    let before = bench.write_after(0).unwrap();
+    assert_eq!(&*before.item.key.name, "new");
+
+    bench.doubt(Resource::services(), None);
+    assert_eq!(&*bench.write_after(0).unwrap().item.key.namespace, "a");
+    assert_eq!(bench.held_for("SelectorsUnseen"), 0);
+}
+
+#[test]
+fn a_kind_in_doubt_is_not_written_and_the_others_go_on() {
+    let mut bench = Bench::new();
+    bench.doubt(Resource::pods(), Some(Doubt::Listing));
+    bench.put("v1 Pod a/new", "", "{}");
+    bench.put("batch/v1 Job a/new", "", "{}");
+    assert_eq!(bench.write_after(0).unwrap().item.resource.kind, "Job");
+    assert!(bench.after(0).is_none());
+}
+
+#[test]
+fn a_misspelt_key_prunes_nothing_and_another_key_does() {
+    let mut bench = Bench::with("{prune: true, propagatedLabels: [taem]}", RECORDED, None);
+    assert!(bench.after(0).is_none());
+    assert_eq!(bench.held_for("TypingError"), 6);
+
+    let mut bench = Bench::with("{prune: true, propagatedLabels: [cost-center]}", RECORDED, None);
+    assert!(bench.write_after(0).unwrap().loses_a_key());
+}
+
+#[test]
+fn no_key_is_removed_while_more_objects_than_the_limit_would_lose_one() {
+    let mut bench = Bench::with("{prune: true, propagatedLabels: [unit]}", RECORDED, Some(5));
+    assert!(bench.after(0).is_none());
+    assert_eq!(bench.held_for("TooManyRemovals"), 6);
+    bench.put("v1 Pod a/1", "", "{}");
+    assert!(bench.write_after(0).unwrap().loses_a_key());
 }

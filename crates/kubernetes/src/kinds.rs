@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::api::{Collection, Resource};
@@ -17,7 +18,7 @@ pub struct Scope {
 }
 
 /// A kind, or a whole group, about which nothing can be said.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Unlisted {
     pub kind: String,
     pub cause: String,

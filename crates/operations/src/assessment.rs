@@ -1,5 +1,6 @@
 //! A decision as the plugin tells it: what differs, and how much that matters.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use propagator_admission::Place;
@@ -7,9 +8,12 @@ use propagator_kubernetes::store::Item;
 use propagator_labels::{
     Attributes, Decision, KeyDecision, Operation, Outcome, RecordChange, Settings, is_blocked,
 };
+use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+use crate::brakes::TOO_MANY_REMOVALS;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Difference {
     Missing,
@@ -17,12 +21,12 @@ pub enum Difference {
     Stale,
     PendingRollout,
     Held,
-    /// Only in a preview of a manifest.
+    /// This occurs only in a preview of a manifest.
     Rejected,
 }
 
-/// From the least to the most in need of attention.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+/// States are ordered from the least to the most in need of attention.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum State {
     /// No rule has anything for it.
@@ -63,7 +67,7 @@ impl Difference {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct Finding {
     pub difference: Difference,
     pub place: String,
@@ -109,7 +113,8 @@ impl Assessment {
     pub fn state(&self) -> State {
         if !self.decision.failures.is_empty() {
             return State::Failed;
-        } else if self.decision.record != RecordChange::Keep {
+        }
+        if self.decision.record != RecordChange::Keep {
             return State::Drifting;
         }
         let settled =
@@ -118,31 +123,29 @@ impl Assessment {
     }
 
     pub fn has(&self, difference: Difference) -> bool {
-        self.differences.iter().any(|(_, it)| *it == difference)
+        self.differences.iter().any(|(_, found)| *found == difference)
     }
 
     /// The names of the rules that are for the object or for a template of it.
     pub fn rule_names(&self, settings: &Settings) -> Vec<String> {
-        let Decision { matched_rules, failed_rules, keys, .. } = &self.decision;
-        let rules = matched_rules
-            .iter()
-            .chain(failed_rules)
-            .copied()
-            .chain(keys.iter().filter_map(|key| key.rule));
-        std::collections::BTreeSet::from_iter(rules)
-            .into_iter()
-            .map(|rule| settings.rules[rule].name.clone())
-            .collect()
+        let decision = &self.decision;
+        let mut rules = BTreeSet::new();
+        rules.extend(decision.matched_rules.iter().copied());
+        rules.extend(decision.failed_rules.iter().copied());
+        rules.extend(decision.keys.iter().filter_map(|key| key.rule));
+        rules.into_iter().map(|rule| settings.rules[rule].name.clone()).collect()
     }
 
-    /// See [`propagator_labels::Guard::reason`]. Each stands once.
+    /// Returns each reason for which a key is held, once. See [`propagator_labels::Guard::reason`].
     pub fn hold_reasons(&self) -> Vec<&'static str> {
-        let held =
-            self.differences.iter().filter(|(_, difference)| *difference == Difference::Held);
-        let reasons = held.map(|(index, _)| {
-            self.decision.keys[*index].guard().map_or("NoValue", |guard| guard.reason())
-        });
-        Vec::from_iter(std::collections::BTreeSet::from_iter(reasons))
+        let mut reasons = BTreeSet::new();
+        for (index, difference) in &self.differences {
+            if *difference == Difference::Held {
+                let guard = self.decision.keys[*index].guard();
+                reasons.insert(guard.map_or("NoValue", |guard| guard.reason()));
+            }
+        }
+        reasons.into_iter().collect()
     }
 
     pub fn errors(&self) -> Vec<String> {
@@ -159,6 +162,14 @@ impl Assessment {
 
     pub fn prunes(&self) -> bool {
         self.decision.keys.iter().any(|key| key.rule.is_none() && key.change().is_some())
+    }
+
+    /// Whether a write would remove a key, were there no limit on removals.
+    pub fn loses_a_key(&self) -> bool {
+        self.decision.keys.iter().any(|key| {
+            let is_removed = key.change().is_some_and(|change| change.value.is_none());
+            is_removed || key.guard().is_some_and(|guard| guard.reason() == TOO_MANY_REMOVALS)
+        })
     }
 
     pub fn changes_a_template(&self) -> bool {
@@ -181,7 +192,7 @@ impl Assessment {
                 reason: reason(key, difference),
             }
         };
-        let mut findings = Vec::from_iter(self.differences.iter().map(finding));
+        let mut findings: Vec<Finding> = self.differences.iter().map(finding).collect();
         if let Some(change) = self.decision.record.change(&settings.options.record_annotation) {
             let current = object.metadata().annotations.get(change.key);
             let record = Finding {
@@ -194,7 +205,8 @@ impl Assessment {
                 rule: "prune".into(),
                 reason: "the record of the keys that prune may remove".into(),
             };
-            findings.insert(findings.partition_point(|it| it.place == Place::OWN), record);
+            let end_of_own = findings.partition_point(|finding| finding.place == Place::OWN);
+            findings.insert(end_of_own, record);
         }
         findings
     }

@@ -1,59 +1,75 @@
 //! What a change would do, before it is made: the same objects, evaluated with it and without.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use propagator_admission::{Action, Field};
 use propagator_kubernetes::Scope;
 use propagator_kubernetes::store::Item;
 use propagator_labels::Settings;
-use propagator_labels::settings::{OnConflict, OnMissing, Templates};
+use propagator_labels::settings::{OnConflict, OnMissing, Rule, Templates};
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::selecting::{
-    Uses, {self},
-};
+use crate::selecting::{self, Uses};
 use crate::{Assessment, Difference, Finding, Role, Session};
 
 const MOST_EXAMPLES: usize = 20;
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Effect {
     pub changes: Tally,
+    /// The same changes, by key.
+    pub keys: Vec<KeyEffect>,
     pub holds: Tally,
     /// Objects that admission would refuse if they were created again as they are now.
     pub rejections: Tally,
+    /// Objects on which a rule would fail that does not fail now.
+    pub failures: Tally,
     /// Pods whose template would change.
     pub restarts: usize,
-    /// False if templates wait for a rollout that somebody starts anyway.
+    /// This is false if templates wait for a rollout that somebody starts anyway.
     pub restarts_on_any_update: bool,
     /// Objects that keep a key which no rule wants any more.
     pub left_behind: usize,
     pub selecting: Uses,
 }
 
-#[derive(Default, Serialize)]
+/// How many objects gain one key, get another value for it, and lose it.
+#[derive(Default, Serialize, JsonSchema)]
+pub struct KeyEffect {
+    pub field: &'static str,
+    pub key: String,
+    pub gain: usize,
+    pub change: usize,
+    pub lose: usize,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Tally {
     pub count: usize,
     pub examples: Vec<Example>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Example {
     pub object: String,
-    /// With its replicas.
+    /// The object counts with its replicas.
     pub count: usize,
     pub details: Vec<String>,
 }
 
 impl Tally {
+    /// Counts the replicas, unless there is nothing to say about them.
     fn add(&mut self, replicas: &[Arc<Item>], details: Vec<String>) {
-        if !details.is_empty() {
-            self.count += replicas.len();
-            let example =
-                || Example { object: replicas[0].key.to_string(), count: replicas.len(), details };
-            self.examples.extend((self.examples.len() < MOST_EXAMPLES).then(example));
+        if details.is_empty() {
+            return;
+        }
+        self.count += replicas.len();
+        if self.examples.len() < MOST_EXAMPLES {
+            let object = replicas[0].key.to_string();
+            self.examples.push(Example { object, count: replicas.len(), details });
         }
     }
 }
@@ -66,109 +82,148 @@ impl Effect {
         targets: &[Arc<Item>],
         scope: &Scope,
     ) -> anyhow::Result<Self> {
-        let (settings, mut labels) = (&*after.policy.settings, BTreeSet::new());
-        let mut effect = Self {
-            restarts_on_any_update: settings.options.templates == Templates::Always,
-            ..Self::default()
-        };
+        let mut comparison = Comparison::new(before, after);
         // Replicas differ in their nodes, which may matter to either side.
-        let runs = Vec::from_iter(
-            before.replicas(targets).into_iter().flat_map(|run| after.replicas(run)),
-        );
-        for replicas in runs {
-            let (stored, drafted) = (
-                &replicas[0],
-                after.draft.as_ref().filter(|it| it.key == replicas[0].key).unwrap_or(&replicas[0]),
-            );
-            let (old, new) = (
-                before.assess(stored, Role::Stored).await,
-                after.assess(drafted, Role::Stored).await,
-            );
-            let known = old.findings(&before.policy.settings);
-            let known: HashSet<_> = known.iter().map(identity).collect();
-            let is_new = |finding: &Finding| !known.contains(&identity(finding));
-            let findings = Vec::from_iter(
-                new.findings(settings)
-                    .into_iter()
-                    .filter(|it| is_new(it) && it.key != settings.options.record_annotation),
-            );
-            labels.extend(
-                findings
-                    .iter()
-                    .filter(|it| it.field == Field::Labels.plural())
-                    .map(|it| it.key.clone()),
-            );
-            let of = |wanted: fn(Difference) -> bool| {
-                findings.iter().filter(move |it| wanted(it.difference))
-            };
-            let value = |it: &Option<String>| it.clone().unwrap_or_else(|| "(absent)".into());
-            let changed = of(|it| {
-                matches!(it, Difference::Missing | Difference::Conflicting | Difference::Stale)
-            });
-            effect.changes.add(
-                replicas,
-                changed
-                    .map(|it| format!("{}: {} → {}", it.key, value(&it.current), value(&it.wanted)))
-                    .collect(),
-            );
-            effect.holds.add(
-                replicas,
-                of(|it| it == Difference::Held)
-                    .map(|it| format!("{} in {}: {}", it.key, it.place, it.reason))
-                    .collect(),
-            );
-            if of(|it| it == Difference::PendingRollout).next().is_some()
-                && stored.object().rolls_out()
-            {
-                effect.restarts += after
-                    .cache
-                    .store()
-                    .owned_by(&stored.key)
-                    .iter()
-                    .filter(|it| it.key.is_pod() && !it.is_finished)
-                    .count();
-            }
-            effect.left_behind += replicas.len() * usize::from(leaves_a_key(&old, &new));
-            if may_reject(settings) || new.is_blocked {
-                let (was, is) = (rejection(before, stored).await, rejection(after, drafted).await);
-                effect.rejections.add(replicas, Vec::from_iter(is.filter(|_| was.is_none())));
+        for alike_before in before.replicas(targets) {
+            for replicas in after.replicas(alike_before) {
+                comparison.add(replicas).await;
             }
         }
+        let Comparison { mut effect, keys, labels, .. } = comparison;
+        effect.keys = keys.into_values().collect();
         if !labels.is_empty() {
-            effect.selecting = selecting::uses_of(after, scope, &Vec::from_iter(labels)).await?;
+            let labels: Vec<String> = labels.into_iter().collect();
+            effect.selecting = selecting::uses_of(after, scope, &labels).await?;
         }
         Ok(effect)
     }
+
+    pub fn is_empty(&self) -> bool {
+        let tallies = [&self.changes, &self.holds, &self.rejections, &self.failures];
+        self.restarts == 0 && tallies.iter().all(|tally| tally.count == 0)
+    }
 }
 
-/// What makes two findings the same, whichever rule is behind them.
+/// An effect while it is added up.
+struct Comparison<'a> {
+    before: &'a Session,
+    after: &'a Session,
+    effect: Effect,
+    keys: BTreeMap<(&'static str, String), KeyEffect>,
+    /// The labels that would differ anywhere, be it on an object or in a template.
+    labels: BTreeSet<String>,
+}
+
+impl<'a> Comparison<'a> {
+    fn new(before: &'a Session, after: &'a Session) -> Self {
+        let restarts_on_any_update = after.policy.settings.options.templates == Templates::Always;
+        let effect = Effect { restarts_on_any_update, ..Effect::default() };
+        Self { before, after, effect, keys: BTreeMap::new(), labels: BTreeSet::new() }
+    }
+
+    async fn add(&mut self, replicas: &[Arc<Item>]) {
+        let stored = &replicas[0];
+        let draft = self.after.draft.as_ref().filter(|draft| draft.key == stored.key);
+        let drafted = draft.unwrap_or(stored);
+        let old = self.before.assess(stored, Role::Stored).await;
+        let new = self.after.assess(drafted, Role::Stored).await;
+
+        self.add_findings(replicas, &self.new_findings(&old, &new));
+        let known_errors = old.errors();
+        let mut errors = new.errors();
+        errors.retain(|error| !known_errors.contains(error));
+        self.effect.failures.add(replicas, errors);
+        if leaves_a_key(&old, &new) {
+            self.effect.left_behind += replicas.len();
+        }
+        if (may_reject(&self.after.policy.settings) || new.is_blocked)
+            && let Some(message) = rejection(self.after, drafted).await
+            && rejection(self.before, stored).await.is_none()
+        {
+            self.effect.rejections.add(replicas, vec![message]);
+        }
+    }
+
+    /// Drift that is there already is no effect of the change, and the record is nobody's concern.
+    fn new_findings(&self, old: &Assessment, new: &Assessment) -> Vec<Finding> {
+        let settings = &self.after.policy.settings;
+        let old_findings = old.findings(&self.before.policy.settings);
+        let known: HashSet<_> = old_findings.iter().map(identity).collect();
+        let mut findings = new.findings(settings);
+        findings.retain(|finding| {
+            !known.contains(&identity(finding)) && finding.key != settings.options.record_annotation
+        });
+        findings
+    }
+
+    fn add_findings(&mut self, replicas: &[Arc<Item>], findings: &[Finding]) {
+        let mut changes = Vec::new();
+        let mut holds = Vec::new();
+        let mut changes_a_template = false;
+        for finding in findings {
+            let Finding { key, place, reason, current, wanted, .. } = finding;
+            if finding.field == Field::Labels.plural() {
+                self.labels.insert(key.clone());
+            }
+            match finding.difference {
+                Difference::Missing | Difference::Conflicting | Difference::Stale => {
+                    self.count_key(finding, replicas.len());
+                    changes.push(format!("{key}: {} → {}", shown(current), shown(wanted)));
+                }
+                Difference::Held => holds.push(format!("{key} in {place}: {reason}")),
+                Difference::PendingRollout => changes_a_template = true,
+                Difference::Rejected => {}
+            }
+        }
+        self.effect.changes.add(replicas, changes);
+        self.effect.holds.add(replicas, holds);
+        if changes_a_template && replicas[0].object().rolls_out() {
+            let store = self.after.cache.store();
+            let owned = store.owned_by(&replicas[0].key).into_iter();
+            self.effect.restarts += owned.filter(|item| item.key.is_pod() && !item.is_finished).count();
+        }
+    }
+
+    fn count_key(&mut self, finding: &Finding, objects: usize) {
+        let Finding { field, key, .. } = finding;
+        let uncounted = || KeyEffect { field, key: key.clone(), ..KeyEffect::default() };
+        let counts = self.keys.entry((field, key.clone())).or_insert_with(uncounted);
+        match finding.difference {
+            Difference::Missing => counts.gain += objects,
+            Difference::Stale => counts.lose += objects,
+            _ => counts.change += objects,
+        }
+    }
+}
+
+fn shown(value: &Option<String>) -> &str {
+    value.as_deref().unwrap_or("(absent)")
+}
+
+/// Returns what makes two findings the same, whichever rule is behind them.
 fn identity(finding: &Finding) -> (Difference, &str, &str, &str, Option<&str>) {
     (finding.difference, &finding.place, finding.field, &finding.key, finding.wanted.as_deref())
 }
 
 fn may_reject(settings: &Settings) -> bool {
-    let rejects = |rule: &propagator_labels::settings::Rule| {
-        rule.on_conflict == OnConflict::Reject || rule.on_missing == OnMissing::Reject
-    };
+    let rejects =
+        |rule: &Rule| rule.on_conflict == OnConflict::Reject || rule.on_missing == OnMissing::Reject;
     settings.options.action == Action::Validate
         || settings.rejects_holds()
         || settings.rules.iter().any(rejects)
 }
 
 async fn rejection(session: &Session, item: &Arc<Item>) -> Option<String> {
-    session
-        .assess(item, Role::New)
-        .await
-        .decision
-        .rejection(&session.policy.settings, &item.object())
+    let assessment = session.assess(item, Role::New).await;
+    assessment.decision.rejection(&session.policy.settings, &item.object())
 }
 
 fn leaves_a_key(old: &Assessment, new: &Assessment) -> bool {
     let object = new.item.object();
-    let mut carried = old.decision.keys.iter().filter(|it| {
-        !it.place.is_template() && it.wanted.is_some() && it.current(&object).is_some()
-    });
     let own_keys = new.decision.keys.iter().filter(|key| !key.place.is_template());
     let still_decided: HashSet<_> = own_keys.map(|key| (key.field, &key.key)).collect();
-    carried.any(|key| !still_decided.contains(&(key.field, &key.key)))
+    old.decision.keys.iter().any(|key| {
+        let was_given = !key.place.is_template() && key.wanted.is_some();
+        was_given && key.current(&object).is_some() && !still_decided.contains(&(key.field, &key.key))
+    })
 }

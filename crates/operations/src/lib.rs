@@ -2,25 +2,32 @@
 //! here parses arguments or prints.
 //!
 //! A [`Policy`] tells which kinds are needed. A [`Session`] lists or watches those, and evaluates an
-//! object against them.
+//! object against them. A [`writer::Writer`] patches it, as long as the settings that a
+//! [`follow::Follower`] sees allow that.
 
 pub mod access;
+pub mod brakes;
 pub mod capabilities;
 pub mod coverage;
+pub mod diff;
 pub mod effect;
 pub mod explanation;
+pub mod follow;
 pub mod installation;
 pub mod manifest;
 pub mod relabel;
+pub mod remove;
 pub mod report;
 pub mod selecting;
+pub mod sync;
 pub mod write;
+pub mod writer;
 
 mod assessment;
 mod informer;
-mod lint;
 mod policy;
 mod session;
+mod sources;
 
 pub use assessment::{Assessment, Difference, Finding, State};
 pub use informer::Informer;

@@ -7,6 +7,7 @@ use propagator_admission::Selector;
 use propagator_admission::json::Json;
 use propagator_kubernetes::api::{ApiError, Collection, Resource};
 use propagator_kubernetes::{Scope, Unlisted};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Session;
@@ -17,7 +18,7 @@ const MAX_DEPTH: usize = 24;
 const FEW_KEYS: usize = 8;
 
 /// One place in one object that selects on a key.
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct Use {
     pub key: String,
     pub kind: String,
@@ -28,7 +29,7 @@ pub struct Use {
     pub path: String,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Uses {
     pub selectors: BTreeSet<Use>,
     pub unlisted: Vec<Unlisted>,

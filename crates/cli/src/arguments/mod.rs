@@ -15,7 +15,7 @@ use propagator_operations::installation;
 ///
 /// Exit codes: 0 for nothing to change, 1 for drift, 2 for an error.
 #[derive(Parser)]
-#[command(name = "kubectl-propagate", version)]
+#[command(name = "kubectl-propagate", version, mut_subcommands = with_one_source_of_settings)]
 pub struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -29,13 +29,15 @@ pub enum Command {
     Status(Status),
     /// Bring existing objects up to date without restarting anything
     Sync(Sync),
+    /// Show what new settings would change, compared with the policy in force
+    Diff(Diff),
     /// Say why an object has or lacks each key, or who depends on a key
     Explain(Explain),
     /// Validate settings, and print the access that they need
     Check(Check),
     /// Run your own cases against settings, without a cluster
     Test(Test),
-    /// Take propagated keys and their record off objects again
+    /// Take propagated keys off objects again, and put back what they replaced
     Remove(Remove),
     /// Tell which Pods pass Pod Security Admission, which the defaults will fix, and which not
     Security(Security),
@@ -53,6 +55,17 @@ pub enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         words: Vec<String>,
     },
+}
+
+/// Only `diff` takes both a file and a policy.
+fn with_one_source_of_settings(command: clap::Command) -> clap::Command {
+    let takes_a_policy = command.get_arguments().any(|argument| argument.get_id() == "policy");
+    if !takes_a_policy || command.get_name() == "diff" {
+        return command;
+    }
+    command.mut_args(|argument| {
+        if argument.get_id() == "settings" { argument.conflicts_with("policy") } else { argument }
+    })
 }
 
 pub fn parse() -> Command {
@@ -131,6 +144,14 @@ pub enum Problem {
 }
 
 #[derive(Args)]
+pub struct Diff {
+    #[arg(short, long, default_value = "text")]
+    pub output: Format,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
 pub struct Explain {
     /// Live objects, such as pod/web-0
     #[arg(value_name = "KIND/NAME", required_unless_present_any = ["files", "key"], conflicts_with = "files")]
@@ -151,8 +172,8 @@ pub struct Explain {
 }
 
 #[derive(Args)]
-#[command(mut_arg("kubeconfig_cluster", |it| {
-    it.num_args(0..=1).default_missing_value("").help("Also compare the settings with the cluster's grants and its other policies")
+#[command(mut_arg("kubeconfig_cluster", |argument| {
+    argument.num_args(0..=1).default_missing_value("").help("Also compare the settings with the cluster's grants and its other policies")
 }))]
 pub struct Check {
     #[command(flatten)]
@@ -281,6 +302,9 @@ pub struct Remove {
     /// A label or annotation to remove although no record lists it. Repeat it for several
     #[arg(long = "key", value_name = "KEY")]
     pub keys: Vec<String>,
+    /// Do not ask before --key is removed without a policy
+    #[arg(short, long)]
+    pub yes: bool,
     #[command(flatten)]
     pub sync: Sync,
 }
@@ -311,7 +335,10 @@ pub struct Sync {
     /// The most workloads to roll in each cluster; the rest stay pending
     #[arg(long, value_name = "COUNT", default_value_t = 10, requires = "templates")]
     pub max_rollouts: usize,
-    /// Change a key even if that takes a Pod out of a Service, NetworkPolicy or PodDisruptionBudget
+    /// Remove no key if more objects than this would lose one, in each cluster
+    #[arg(long, value_name = "COUNT")]
+    pub max_removals: Option<usize>,
+    /// Change a key even if that takes a Pod out of a Service, NetworkPolicy or PodDisruptionBudget, and prune one that the settings seem to misspell
     #[arg(long)]
     pub force: bool,
     /// Write even though the policy has mode: monitor
@@ -344,6 +371,12 @@ pub struct Controller {
     /// How long the others wait for a leader that has gone silent
     #[arg(long, value_name = "SECONDS", default_value_t = 15, value_parser = value_parser!(u16).range(3..))]
     pub lease_seconds: u16,
+    /// Remove no key while more objects than this would lose one
+    #[arg(long, value_name = "COUNT")]
+    pub max_removals: Option<usize>,
+    /// Prune a key even if the settings seem to misspell it
+    #[arg(long)]
+    pub force: bool,
     #[command(flatten)]
     pub common: Common,
 }

@@ -1,7 +1,8 @@
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use propagator_controller::Options;
+use propagator_operations::follow::SettingsSource;
 
 use super::Exit;
 use crate::arguments::Controller;
@@ -10,15 +11,20 @@ use crate::signals;
 
 pub async fn run(arguments: Controller) -> anyhow::Result<Exit> {
     let common = &arguments.common;
-    ensure!(common.settings.is_some() || common.policy.is_some(), NO_SETTINGS);
+    let settings = match (&common.settings, &common.policy) {
+        (Some(path), _) => SettingsSource::File(path.clone()),
+        (None, Some(name)) => SettingsSource::Policy(name.clone()),
+        (None, None) => bail!(NO_SETTINGS),
+    };
     ensure!(common.contexts.len() <= 1, "a controller serves one cluster: run one in each");
     tracing_subscriber::fmt().json().flatten_event(true).with_writer(std::io::stderr).init();
     let stop = signals::stop_request()?;
     let api = common.connect().await?;
     let own_namespace = || api.default_namespace().to_owned();
     let options = Options {
-        settings: common.settings.clone(),
-        policy: common.policy.clone(),
+        settings,
+        max_removals: arguments.max_removals,
+        force: arguments.force,
         scope: common.scope(&api),
         concurrency: common.concurrency.into(),
         listen: arguments.listen,

@@ -1,100 +1,98 @@
-use std::io::IsTerminal;
-
 use anyhow::{Context, bail, ensure};
-use propagator_admission::Action;
+use propagator_kubernetes::store::ObjectKey;
 use propagator_kubernetes::{Loaded, Scope};
-use propagator_operations::relabel::Relabel;
+use propagator_operations::follow::Pause;
+use propagator_operations::relabel::{Planned, Relabel, namespace_below};
+use propagator_operations::sync::Summary;
+use propagator_operations::writer::Writer;
 
+use super::Exit;
 use super::preview::read_live;
-use super::{Exit, sync};
 use crate::arguments::{DryRun, Format, Label, Sync};
 use crate::fleet::Fleet;
+use crate::writing::{self, Cluster};
 use crate::{print, terminal};
 
 pub async fn run(arguments: Label) -> anyhow::Result<Exit> {
-    let Label { object, changes, to, rename, keep_old, yes, dry_run, common } = arguments;
-    ensure!(
-        common.contexts.len() <= 1,
-        "an object is labelled in one cluster: pass --context once"
-    );
-    let pair =
-        |text: &str| text.split_once('=').map(|(one, other)| (one.to_owned(), other.to_owned()));
-    let rename = rename.map(|text| pair(&text).context("--rename takes OLD=NEW")).transpose()?;
-    let mut relabel = Relabel { rename, keep_old, to, ..Relabel::default() };
-    for change in &changes {
-        match (pair(change), change.strip_suffix('-')) {
-            (Some((key, value)), _) => relabel.labels.insert(key, Some(value)),
-            (None, Some(key)) => relabel.labels.insert(key.to_owned(), None),
-            _ => bail!("\"{change}\" is neither KEY=VALUE nor KEY-"),
-        };
-    }
-    let arguments = Sync {
-        dry_run,
+    let common = &arguments.common;
+    ensure!(common.contexts.len() <= 1, "an object is labelled in one cluster: pass --context once");
+    let relabel = relabel_of(&arguments)?;
+    let sync = Sync {
+        dry_run: arguments.dry_run,
         templates: false,
         max_rollouts: 0,
+        max_removals: None,
         force: false,
         ignore_mode: false,
         output: Format::Text,
-        common,
+        common: common.clone(),
     };
-    let common = &arguments.common;
-    sync::on_each(Fleet::new(common)?, &arguments, async |run| {
-        let session = run.session.clone();
-        let (source, text) = read_live(&session, common, &object).await?;
-        let namespace = if source.key.kind.is("", "Namespace") {
-            Some(&*source.key.name)
-        } else {
-            source.key.namespace()
-        };
-        let kinds = session
-            .kinds(&Scope {
-                namespace: namespace.map(str::to_owned),
-                ..common.scope(session.api()?)
-            })
-            .await?;
-        let loaded = session.load(kinds.clone(), common.concurrency.into()).await?;
-        let planned = relabel.plan(&session, &kinds, source.clone(), &text).await?;
-        planned.warnings.iter().for_each(terminal::warning);
-        let lines = String::from_iter(
-            planned.lines().iter().map(|line| format!("  {}\n", terminal::plain(line))),
-        );
-        terminal::print(&format!(
-            "{}\n{lines}\n{}\n",
-            terminal::plain(&source.key),
-            print::effect(&planned.effect)
-        ))?;
-        if dry_run.is_on() {
-            if dry_run == DryRun::Server {
-                planned
-                    .write(&session)
-                    .await
-                    .with_context(|| format!("cannot label {}", source.key))?;
-            }
-            run.count_as_changed(planned.effect.changes.count);
-            return Ok(());
-        }
-        ensure!(yes || is_confirmed()?, "nothing was changed. Answer y, or pass --yes");
-        planned.write(&session).await.with_context(|| format!("cannot label {}", source.key))?;
-        if session.policy.only_monitors
-            || session.policy.settings.options.action == Action::Validate
-        {
-            run.note("the policy only monitors or validates, so nothing else is written");
-            return Ok(());
-        }
-        run.write(
-            Loaded { targets: planned.affected, skipped: 0, ..loaded },
-            "Do its settings differ from these?",
-        )
-        .await
-    })
-    .await
+    let job = async |cluster: &Cluster<'_>| {
+        cluster.with_writer(async |writer| label(cluster, writer, &relabel, &arguments).await).await
+    };
+    writing::on_each(Fleet::new(common)?, &sync, job).await
 }
 
-fn is_confirmed() -> anyhow::Result<bool> {
-    let mut answer = String::new();
-    if std::io::stdin().is_terminal() {
-        terminal::note("Go ahead? [y/N]");
+fn relabel_of(arguments: &Label) -> anyhow::Result<Relabel> {
+    let mut relabel =
+        Relabel { keep_old: arguments.keep_old, to: arguments.to.clone(), ..Relabel::default() };
+    if let Some(rename) = &arguments.rename {
+        let (old, new) = rename.split_once('=').context("--rename takes OLD=NEW")?;
+        relabel.rename = Some((old.to_owned(), new.to_owned()));
     }
-    std::io::stdin().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    for change in &arguments.changes {
+        if let Some((key, value)) = change.split_once('=') {
+            relabel.labels.insert(key.to_owned(), Some(value.to_owned()));
+        } else if let Some(key) = change.strip_suffix('-') {
+            relabel.labels.insert(key.to_owned(), None);
+        } else {
+            bail!("\"{change}\" is neither KEY=VALUE nor KEY-");
+        }
+    }
+    Ok(relabel)
+}
+
+async fn label(
+    cluster: &Cluster<'_>,
+    writer: &Writer,
+    relabel: &Relabel,
+    arguments: &Label,
+) -> anyhow::Result<Summary> {
+    let session = writer.session();
+    let common = &arguments.common;
+    let only_labels_the_source = matches!(writer.pause(), Some(Pause::Monitors | Pause::Validates));
+    if !only_labels_the_source {
+        cluster.wait_for(writer).await?;
+    }
+
+    let (source, text) = read_live(session, common, &arguments.object).await?;
+    let scope = Scope { namespace: namespace_below(&source), ..common.scope(session.api()?) };
+    let kinds = session.kinds(&scope).await?;
+    let loaded = session.load(kinds.clone(), common.concurrency.into()).await?;
+    let planned = relabel.plan(session, &kinds, source.clone(), &text).await?;
+    print_plan(&source.key, &planned)?;
+
+    if !arguments.dry_run.is_on() && !arguments.yes {
+        cluster.asking(writing::confirm)?;
+    }
+    if arguments.dry_run != DryRun::Client {
+        planned.write(session).await.with_context(|| format!("cannot label {}", source.key))?;
+    }
+    if arguments.dry_run.is_on() {
+        return Ok(Summary { changed: planned.effect.changes.count, ..Summary::default() });
+    }
+    if only_labels_the_source {
+        cluster.note("the policy only monitors or validates, so nothing else is written");
+        return Ok(Summary::default());
+    }
+    Ok(cluster.sync(writer, Loaded { targets: planned.affected, skipped: 0, ..loaded }).await)
+}
+
+fn print_plan(source: &ObjectKey, planned: &Planned) -> anyhow::Result<()> {
+    planned.warnings.iter().for_each(terminal::warning);
+    let mut text = format!("{}\n", terminal::plain(source));
+    for line in planned.lines() {
+        text += &format!("  {}\n", terminal::plain(line));
+    }
+    terminal::print(&format!("{text}\n{}\n", print::effect(&planned.effect)))
 }

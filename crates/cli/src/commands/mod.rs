@@ -1,6 +1,7 @@
 pub mod check;
 pub mod completion;
 pub mod controller;
+pub mod diff;
 pub mod explain;
 pub mod label;
 pub mod preview;

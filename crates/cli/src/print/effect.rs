@@ -1,25 +1,25 @@
 //! What a change would do, for a terminal.
 
-use propagator_operations::effect::{Effect, Example};
+use propagator_admission::Field;
+use propagator_operations::effect::{Effect, Example, KeyEffect, Tally};
 
-use super::uses;
+use super::{table, uses};
 use crate::terminal::plain;
 
 pub fn effect(effect: &Effect) -> String {
     let mut lines = Vec::new();
-    for (what, tally) in [
-        ("will change", &effect.changes),
-        ("will have a key held", &effect.holds),
-        ("would be rejected if created again", &effect.rejections),
+    if !effect.keys.is_empty() {
+        let keys = table(&["KEY", "GAIN", "CHANGE", "LOSE"], effect.keys.iter().map(key_row));
+        lines.push(keys + "\n");
+    }
+    lines.extend(tally_lines(&effect.changes, "will change"));
+    for (tally, fate) in [
+        (&effect.holds, "will have a key held"),
+        (&effect.rejections, "would be rejected if created again"),
+        (&effect.failures, "will have a rule that fails"),
     ] {
-        lines.extend(
-            (tally.count > 0 || lines.is_empty())
-                .then(|| format!("{} objects {what}", tally.count)),
-        );
-        for Example { object, count, details } in &tally.examples {
-            let more =
-                if *count > 1 { format!(" and {} like it", count - 1) } else { String::new() };
-            lines.push(plain(format_args!("  {object}{more}: {}", details.join("; "))));
+        if tally.count > 0 {
+            lines.extend(tally_lines(tally, fate));
         }
     }
     let when = if effect.restarts_on_any_update {
@@ -28,11 +28,27 @@ pub fn effect(effect: &Effect) -> String {
         "only with their workload's next rollout"
     };
     lines.push(format!("No Pod restarts now. {} will be replaced {when}", effect.restarts));
-    lines.extend((effect.left_behind > 0).then(|| {
-        format!(
+    if effect.left_behind > 0 {
+        lines.push(format!(
             "{} objects keep a key that no rule wants any more. Only prune: true removes it",
             effect.left_behind
-        )
-    }));
+        ));
+    }
     format!("{}\n{}", lines.join("\n"), uses(&effect.selecting))
+}
+
+fn key_row(counts: &KeyEffect) -> Vec<String> {
+    let KeyEffect { field, key, gain, change, lose } = counts;
+    let is_label = *field == Field::Labels.plural();
+    let name = if is_label { key.clone() } else { format!("{key} (annotation)") };
+    vec![name, gain.to_string(), change.to_string(), lose.to_string()]
+}
+
+fn tally_lines(tally: &Tally, fate: &str) -> Vec<String> {
+    let mut lines = vec![format!("{} objects {fate}", tally.count)];
+    for Example { object, count, details } in &tally.examples {
+        let more = if *count > 1 { format!(" and {} like it", count - 1) } else { String::new() };
+        lines.push(plain(format_args!("  {object}{more}: {}", details.join("; "))));
+    }
+    lines
 }

@@ -184,12 +184,13 @@ async fn add_effect(
         preview.warnings.push(warning);
         return Ok(());
     };
-    if !survey.report.complete {
+    let diff = diff::compare(survey.session(), &survey.kinds, policy).await?;
+    if !survey.report.complete || !diff.unlisted.is_empty() {
         let warning = format!("not all of {context} can be listed, so more may change there");
         preview.warnings.push(warning);
     }
-    let effect = diff::effect(survey.session(), &survey.kinds, policy).await?;
-    preview.effects.push(ClusterEffect { cluster: context.clone(), effect });
+    preview.warnings.extend(diff.typing_errors.iter().map(ToString::to_string));
+    preview.effects.push(ClusterEffect { cluster: context.clone(), effect: diff.effect });
     Ok(())
 }
 

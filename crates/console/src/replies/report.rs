@@ -24,7 +24,7 @@ const MOST_CAUSES: usize = 10;
 pub struct ReportView {
     /// This is false if a kind could not be listed.
     pub complete: bool,
-    unlisted: Vec<Unlisted>,
+    pub unlisted: Vec<Unlisted>,
     totals: Counts,
     /// Unlike in `totals`, an object counts here under every state that is true of it.
     #[cfg_attr(test, schemars(with = "BTreeMap<String, usize>"))]

@@ -17,6 +17,8 @@ pub struct Item {
     pub resource_version: Box<str>,
     /// A Pod or a Job that has ended, or a ReplicaSet without Pods.
     pub is_finished: bool,
+    /// Whether we own labels or annotations in `managedFields`, beside somebody who applies.
+    pub holds_fields: bool,
     pub pod_selectors: Box<[PodSelector]>,
     pub(super) unpacked: OnceLock<Shared>,
 }
@@ -43,14 +45,19 @@ impl Item {
 
     pub fn owner(&self) -> Option<ObjectKey> {
         let owner = self.packed.controller()?;
-        let (kind, name) = (Arc::new(owner.group_kind().into_owned()), owner.name.as_str().into());
-        Some(ObjectKey { namespace: self.key.namespace.clone(), kind, name })
+        Some(ObjectKey {
+            namespace: self.key.namespace.clone(),
+            kind: Arc::new(owner.group_kind().into_owned()),
+            name: owner.name.as_str().into(),
+        })
     }
 
     /// Whether every decision is the same with the one as with the other.
     pub(super) fn evaluates_like(&self, other: &Self) -> bool {
-        (&self.packed, self.is_finished, &self.pod_selectors)
-            == (&other.packed, other.is_finished, &other.pod_selectors)
+        self.packed == other.packed
+            && self.is_finished == other.is_finished
+            && self.holds_fields == other.holds_fields
+            && self.pod_selectors == other.pod_selectors
     }
 
     /// A watch can deliver a version that a write's reply has already overtaken.

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use propagator_admission::json::Json;
-use propagator_admission::{GroupKind, Malformed, Object, Projection, Reads};
-use propagator_packing::{Interner, Kept};
+use propagator_admission::{FIELD_MANAGER, GroupKind, Malformed, Object, Projection, Reads};
+use propagator_packing::{Interner, Kept, PackedObject};
 
 use super::item::Item;
 use super::key::ObjectKey;
@@ -44,12 +44,12 @@ impl Reader {
 
     /// The kinds for which it does not suffice have to be read again.
     pub fn switch_to(&mut self, settings: Arc<dyn Reads>) {
-        let stale = Vec::from_iter(
-            self.digested.keys().filter(|kind| !self.suffices_for(&*settings, kind)).cloned(),
-        );
+        let kinds = self.digested.keys();
+        let stale: Vec<_> =
+            kinds.filter(|kind| !self.suffices_for(&*settings, kind)).cloned().collect();
         self.digested.retain(|kind, _| !stale.contains(kind));
-        (self.projection, self.settings) =
-            (Projection::whole(settings.projection().custom_kinds.clone()), settings);
+        self.projection = Projection::whole(settings.projection().custom_kinds.clone());
+        self.settings = settings;
     }
 
     /// `namespace` stands in where the object names none.
@@ -59,74 +59,81 @@ impl Reader {
         resource: &Arc<Resource>,
         namespace: Option<&str>,
     ) -> Result<Item, Malformed> {
-        let object = Object::from_json(
-            json,
-            GroupKind::of(&resource.api_version, &resource.kind),
-            &self.projection,
-        )?;
+        let kind = GroupKind::of(&resource.api_version, &resource.kind);
+        let object = Object::from_json(json, kind, &self.projection)?;
         let [metadata, spec, status] = json.pick(["metadata", "spec", "status"]);
-        let [own_namespace, version] = metadata
-            .map_or([None; 2], |it| it.pick(["namespace", "resourceVersion"]))
-            .map(|it| it?.as_str());
-        let namespace = own_namespace
-            .as_deref()
-            .filter(|name| !name.is_empty())
-            .or(namespace)
-            .filter(|_| resource.is_namespaced);
-        let record = object
-            .metadata()
-            .annotations
-            .get(self.settings.record_annotation())
-            .unwrap_or_default();
-        // The record is JSON, so each key that it lists or remembers stands between quotes.
-        let recorded = LazyCell::new(|| record.split('"').collect::<HashSet<_>>());
-        let packed = self.interner.pack(&object, &mut |key, value| {
-            let is_kept = (value.len() <= LONG_ANNOTATION && !object.is_pod())
-                || self.settings.reads_annotation(key)
-                || (!record.is_empty() && recorded.contains(key));
-            if !is_kept {
-                let digested = self.digested.entry(resource.group_kind.clone()).or_default();
-                if digested.len() < MOST_DIGESTED_KEYS && !digested.contains(key) {
-                    digested.insert(key.to_owned());
-                }
-            }
-            match is_kept {
-                true => Kept::Whole,
-                // Network plugins give each Pod some of its own, and a Pod is nobody's source.
-                false if object.is_pod() => Kept::Nothing,
-                false => Kept::Digest,
-            }
+        let [own_namespace, version, managed_fields] = metadata.map_or([None; 3], |metadata| {
+            metadata.pick(["namespace", "resourceVersion", "managedFields"])
         });
+        let own_namespace = own_namespace.and_then(Json::as_str).filter(|name| !name.is_empty());
+        let namespace = own_namespace.as_deref().or(namespace).filter(|_| resource.is_namespaced);
+        let key = ObjectKey {
+            namespace: self.interner.text(namespace.unwrap_or_default()),
+            kind: resource.group_kind.clone(),
+            name: Arc::from(&*object.name),
+        };
         Ok(Item {
-            key: ObjectKey {
-                namespace: self.interner.text(namespace.unwrap_or_default()),
-                kind: resource.group_kind.clone(),
-                name: Arc::from(&*object.name),
-            },
+            key,
             resource: resource.clone(),
-            packed,
-            resource_version: version.unwrap_or_default().into(),
+            packed: self.pack(&object, resource),
+            resource_version: version.and_then(Json::as_str).unwrap_or_default().into(),
             is_finished: status.is_some_and(|status| is_finished(&object.kind, spec, status)),
+            holds_fields: managed_fields.is_some_and(holds_fields),
             pod_selectors: spec.map(|spec| selectors::of(&object, spec)).unwrap_or_default().into(),
             unpacked: OnceLock::new(),
         })
     }
+
+    fn pack(&mut self, object: &Object<'_>, resource: &Resource) -> PackedObject {
+        let annotations = &object.metadata().annotations;
+        let record = annotations.get(self.settings.record_annotation()).unwrap_or_default();
+        // The record is JSON, so each key that it lists or remembers stands between quotes.
+        let recorded = LazyCell::new(|| record.split('"').collect::<HashSet<_>>());
+        self.interner.pack(object, &mut |key, value| {
+            let is_kept = (value.len() <= LONG_ANNOTATION && !object.is_pod())
+                || self.settings.reads_annotation(key)
+                || (!record.is_empty() && recorded.contains(key));
+            if is_kept {
+                return Kept::Whole;
+            }
+            let digested = self.digested.entry(resource.group_kind.clone()).or_default();
+            if digested.len() < MOST_DIGESTED_KEYS && !digested.contains(key) {
+                digested.insert(key.to_owned());
+            }
+            // Network plugins give each Pod some of its own, and a Pod is nobody's source.
+            if object.is_pod() { Kept::Nothing } else { Kept::Digest }
+        })
+    }
+}
+
+/// Whether the text under `key` is one of `words`.
+fn says(holder: Json<'_>, key: &str, words: &[&str]) -> bool {
+    holder.get(key).and_then(Json::as_str).is_some_and(|word| words.contains(&&*word))
+}
+
+fn holds_fields(managed_fields: Json<'_>) -> bool {
+    let is_an_apply =
+        |entry: Json<'_>| says(entry, "operation", &["Apply"]) && entry.get("subresource").is_none();
+    let is_our_metadata = |entry: Json<'_>| {
+        let has_metadata = |fields: Json<'_>| fields.get("f:metadata").is_some();
+        says(entry, "manager", &[FIELD_MANAGER]) && entry.get("fieldsV1").is_some_and(has_metadata)
+    };
+    let is_anothers = |entry: &Json<'_>| !says(*entry, "manager", &[FIELD_MANAGER]);
+    managed_fields.items().any(is_our_metadata)
+        && managed_fields.items().filter(is_anothers).any(is_an_apply)
 }
 
 fn is_finished(kind: &GroupKind<'_>, spec: Option<Json<'_>>, status: Json<'_>) -> bool {
-    let says = |json: Json<'_>, key, words: &[&str]| {
-        json.get(key).and_then(Json::as_str).is_some_and(|word| words.contains(&&*word))
-    };
-    let replicas = |json: Option<Json<'_>>| json?.get("replicas")?.as_i64();
+    let replicas = |holder: Json<'_>| holder.get("replicas")?.as_i64();
     match kind.built_in().map(|row| row.name) {
         Some("Pod") => says(status, "phase", &["Succeeded", "Failed"]),
         Some("Job") => {
             let mut conditions = status.get("conditions").into_iter().flat_map(Json::items);
-            conditions.any(|it| {
-                says(it, "type", &["Complete", "Failed"]) && says(it, "status", &["True"])
+            conditions.any(|condition| {
+                says(condition, "type", &["Complete", "Failed"]) && says(condition, "status", &["True"])
             })
         }
-        Some("ReplicaSet") => replicas(spec) == Some(0) && replicas(Some(status)).unwrap_or(0) == 0,
+        Some("ReplicaSet") => spec.and_then(replicas) == Some(0) && replicas(status).unwrap_or(0) == 0,
         _ => false,
     }
 }

@@ -7,16 +7,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use propagator_admission::text::nearest;
-use propagator_admission::{Field, GroupKind};
+use propagator_admission::Field;
 use propagator_kubernetes::store::Store;
 use propagator_labels::Settings;
-use propagator_labels::settings::Source;
 pub use sample::Sample;
 pub use samples::Samples;
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
+use crate::sources::existing_keys;
+
 /// How many objects carry a key as they should, and how many do not.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Coverage {
     pub correct: usize,
     pub missing: usize,
@@ -25,11 +27,12 @@ pub struct Coverage {
     pub unassigned: usize,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct KeyReport {
     pub key: String,
     #[serde(serialize_with = "plural")]
+    #[schemars(with = "String")]
     pub field: Field,
     pub pods: Coverage,
     pub workloads: Coverage,
@@ -45,7 +48,7 @@ pub struct KeyReport {
     pub rows: BTreeMap<(Arc<str>, Option<String>), Coverage>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ValueCount {
     pub value: String,
     pub pods: usize,
@@ -106,10 +109,7 @@ impl KeyReport {
                 self.has_source = true;
                 return;
             };
-            for source in store.all().filter(|item| can_be_source(&item.key.kind, rule.from)) {
-                let object = source.object();
-                existing.extend(object.metadata().map(field).iter().map(|(key, _)| key.to_owned()));
-            }
+            existing.extend(existing_keys(store, rule.from, field));
             sought = source_key;
         }
 
@@ -117,18 +117,6 @@ impl KeyReport {
         if !self.has_source {
             let candidates: Vec<&str> = existing.iter().map(String::as_str).collect();
             self.nearest_key = nearest(sought, &candidates).map(|(key, _)| key.to_owned());
-        }
-    }
-}
-
-fn can_be_source(kind: &GroupKind<'_>, source: Source) -> bool {
-    match source {
-        Source::Namespace => kind.is("", "Namespace"),
-        Source::Node => kind.is("", "Node"),
-        Source::Service => kind.is("", "Service"),
-        Source::Owner => {
-            let can_own = kind.built_in().is_none_or(|built_in| !built_in.owns.is_empty());
-            can_own && !kind.takes_only_constants()
         }
     }
 }

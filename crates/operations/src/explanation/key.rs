@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use propagator_admission::{Field, Object, Place};
 use propagator_labels::settings::Entry;
 use propagator_labels::{KeyDecision, Outcome, Settings, Trace};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::rule::RuleExplanation;
 use crate::{Assessment, Difference, Finding, Role};
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct KeyExplanation {
     pub key: String,
     pub field: &'static str,
@@ -25,7 +26,7 @@ pub struct KeyExplanation {
     pub fix: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum KeyState {
     Correct,

@@ -12,11 +12,12 @@ use propagator_admission::Field;
 use propagator_kubernetes::store::Item;
 use propagator_labels::{Decision, KeyPattern, Settings, Trace, Unserved, trace};
 pub use rule::RuleExplanation;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Role, Session};
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Explanation {
     pub object: String,
     /// Why the policy leaves the whole object alone, if it does.

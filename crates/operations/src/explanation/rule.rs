@@ -4,9 +4,10 @@ use propagator_admission::targeting::{Fit, Mismatch};
 use propagator_labels::RuleTrace;
 use propagator_labels::self_service::{ANNOTATION, choices};
 use propagator_labels::settings::{Entry, Origin, Rule, Source};
+use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct RuleExplanation {
     pub name: String,
     pub matches: bool,

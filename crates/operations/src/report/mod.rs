@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 pub use object::{Details, Group, ObjectReport};
 use propagator_kubernetes::Unlisted;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 pub use tally::survey;
@@ -56,7 +57,7 @@ pub struct ClusterReport {
 }
 
 /// Every object counts once, under the worst that is true of it.
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Counts {
     /// This counts all objects but the unaffected ones.
@@ -71,14 +72,14 @@ pub struct Counts {
     pub coverage: Option<usize>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct NamespaceReport {
     pub name: String,
     #[serde(flatten)]
     pub counts: Counts,
 }
 
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
 pub enum RuleState {
     Completed,
     Propagating,
@@ -86,7 +87,7 @@ pub enum RuleState {
     Suspended,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct RuleReport {
     pub name: String,
     pub state: RuleState,

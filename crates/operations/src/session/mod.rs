@@ -6,27 +6,31 @@ mod view;
 use std::sync::Arc;
 
 use hyper::body::Bytes;
-use propagator_admission::{Cause, Cluster, LookupFailure, Reference};
+use propagator_admission::{Cause, Cluster, LookupFailure, Object, Reference};
 use propagator_kubernetes::api::{Api, ApiError, Resource};
 use propagator_kubernetes::store::{Item, ObjectKey};
 use propagator_kubernetes::{Cache, Fetched, Kinds, Loaded};
+use propagator_labels::settings::Source;
 use propagator_labels::{Attributes, Decision, Failure, Operation, User, evaluate};
 
 use self::view::{Reads, View};
 use crate::assessment::Assessment;
+use crate::brakes::Brakes;
 use crate::policy::Policy;
 
 /// Clones share their cache.
 #[derive(Clone)]
 pub struct Session {
-    /// `None` for files without a cluster.
+    /// It is `None` for files without a cluster.
     pub api: Option<Api>,
     pub policy: Arc<Policy>,
     pub cache: Arc<Cache>,
-    /// Off with `--force`.
+    /// Whether a label is held that a Service, a NetworkPolicy or a budget selects Pods by.
     pub protects_dependents: bool,
     /// A source as it would be after a change, in place of the stored one.
     pub draft: Option<Arc<Item>>,
+    /// Only a writer's session has brakes.
+    pub brakes: Option<Arc<Brakes>>,
 }
 
 /// What an object is taken for.
@@ -46,6 +50,7 @@ impl Session {
             policy,
             protects_dependents: true,
             draft: None,
+            brakes: None,
         }
     }
 
@@ -66,24 +71,23 @@ impl Session {
 
     /// Splits `items` into runs for which one assessment holds, as for the Pods of a ReplicaSet.
     pub fn replicas<'i>(&self, items: &'i [Arc<Item>]) -> Vec<&'i [Arc<Item>]> {
-        let nodes_matter =
-            self.policy.settings.copies_from(propagator_labels::settings::Source::Node);
-        let are_alike = |a: &Arc<Item>, b: &Arc<Item>| {
-            a.key.is_pod()
-                && a.key.namespace == b.key.namespace
-                && a.packed.is_replica_of(&b.packed)
+        let nodes_matter = self.policy.settings.copies_from(Source::Node);
+        let are_alike = |one: &Arc<Item>, other: &Arc<Item>| {
+            one.key.is_pod()
+                && one.key.namespace == other.key.namespace
+                && one.packed.is_replica_of(&other.packed)
                 && !nodes_matter
         };
         items.chunk_by(are_alike).collect()
     }
 
-    /// Like [`Self::assess`], without any call. `None` if that is not enough.
+    /// Does what [`Self::assess`] does, but returns `None` where that would take a call.
     pub fn assess_from_cache(&self, item: &Arc<Item>, role: Role) -> Option<Assessment> {
         let (assessment, reads) = self.in_view(&[], |cluster| self.decide(item, role, cluster));
         reads.missed.is_empty().then(|| completed(assessment, reads))
     }
 
-    /// What `ask` makes of the cluster, once all that it asks for is there.
+    /// Returns what `ask` makes of the cluster, once all that it asks for is there.
     pub async fn ask<T>(&self, ask: impl Fn(&dyn Cluster) -> T) -> T {
         self.with_fetches(ask).await.0
     }
@@ -111,10 +115,11 @@ impl Session {
         fetched: &[(Reference, Fetched)],
         ask: impl Fn(&dyn Cluster) -> T,
     ) -> (T, Reads) {
-        let (cache, store) = (&*self.cache, &self.cache.store());
+        let store = self.cache.store();
         let view = View {
-            cache,
-            store,
+            cache: &self.cache,
+            store: &store,
+            brakes: self.brakes.as_deref(),
             fetched,
             protects_dependents: self.protects_dependents,
             draft: self.draft.as_ref(),
@@ -124,8 +129,9 @@ impl Session {
     }
 
     fn decide(&self, item: &Arc<Item>, role: Role, cluster: &dyn Cluster) -> Assessment {
-        let (settings, object) = (&self.policy.settings, &item.object());
-        let attributes = role.attributes(object, item.key.namespace());
+        let settings = &self.policy.settings;
+        let object = item.object();
+        let attributes = role.attributes(&object, item.key.namespace());
         let decision = match self.is_sent_to_webhook(&attributes, cluster) {
             Ok(true) => evaluate(settings, attributes, cluster),
             Ok(false) => Decision::empty(settings),
@@ -142,18 +148,20 @@ impl Session {
         attributes: &Attributes<'_>,
         cluster: &dyn Cluster,
     ) -> Result<bool, LookupFailure> {
-        let (selector, labels) =
-            (&self.policy.namespace_selector, &attributes.object.metadata().labels);
-        match attributes.namespace {
-            _ if !self.policy.selects_object(labels) => Ok(false),
-            Some(name) if !selector.is_empty() => {
-                let target = Reference::core("Namespace", None, name);
-                let namespace =
-                    cluster.get(&target).map_err(|cause| LookupFailure { target, cause })?;
-                Ok(selector.matches(&namespace.metadata().labels))
-            }
-            _ => Ok(!attributes.object.kind.is("", "Namespace") || selector.matches(labels)),
+        let selector = &self.policy.namespace_selector;
+        let labels = &attributes.object.metadata().labels;
+        if !self.policy.selects_object(labels) {
+            return Ok(false);
         }
+        if attributes.object.kind.is("", "Namespace") {
+            return Ok(selector.matches(labels));
+        }
+        let Some(name) = attributes.namespace.filter(|_| !selector.is_empty()) else {
+            return Ok(true);
+        };
+        let target = Reference::core("Namespace", None, name);
+        let namespace = cluster.get(&target).map_err(|cause| LookupFailure { target, cause })?;
+        Ok(selector.matches(&namespace.metadata().labels))
     }
 
     /// Lists `kinds` once. A kind that fails is noted, and the others go on.
@@ -173,16 +181,27 @@ impl Session {
     }
 
     pub async fn refresh_namespace(&self, name: &str) -> Result<(), ApiError> {
-        self.refresh(&Arc::new(Resource::namespaces()), &ObjectKey::of_namespace(name))
-            .await
-            .map(drop)
+        self.refresh(&Arc::new(Resource::namespaces()), &ObjectKey::of_namespace(name)).await?;
+        Ok(())
+    }
+
+    /// Stores what the API server has answered about `item`, unless that was a dry run.
+    pub(crate) fn remember(&self, text: &[u8], item: &Item) -> Result<Arc<Item>, ApiError> {
+        let newer = self.cache.read_body(text, &item.resource)?;
+        let mut store = self.cache.store_mut();
+        // A watch may have reported the object's deletion meanwhile, or its successor.
+        let is_known = store.get(&item.key).is_ok_and(|known| known.packed.uid() == newer.packed.uid());
+        if is_known && !self.api()?.is_dry_run {
+            store.insert(newer.clone());
+        }
+        Ok(newer)
     }
 }
 
 impl Role {
     pub fn attributes<'a>(
         self,
-        object: &'a propagator_admission::Object<'a>,
+        object: &'a Object<'a>,
         namespace: Option<&'a str>,
     ) -> Attributes<'a> {
         let operation = match self {

@@ -4,18 +4,24 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use propagator_admission::{Cause, Cluster, Dependent, GroupKind, Map, Reference, Shared};
-use propagator_kubernetes::store::{Item, NotCached, ObjectKey, Store};
+use propagator_admission::{
+    Cause, Cluster, Dependent, Field, GroupKind, Hold, Map, Reference, Shared,
+};
+use propagator_kubernetes::api::Resource;
+use propagator_kubernetes::store::{Item, ObjectKey, Store};
 use propagator_kubernetes::{Cache, Doubt, Fetched};
+
+use crate::brakes::{Brakes, SELECTORS_UNSEEN};
 
 /// The engine cannot wait for the network. So what it misses is noted, to be fetched before it is
 /// asked again.
 pub(super) struct View<'a> {
     pub cache: &'a Cache,
     pub store: &'a Store,
-    /// Fetched for this evaluation. Unlike those in the cache, they cannot expire in its course.
+    /// What was fetched for this evaluation. Unlike the cache's copies, it cannot expire meanwhile.
     pub fetched: &'a [(Reference, Fetched)],
     pub protects_dependents: bool,
+    pub brakes: Option<&'a Brakes>,
     pub draft: Option<&'a Arc<Item>>,
     pub reads: RefCell<Reads>,
 }
@@ -28,29 +34,48 @@ pub(super) struct Reads {
 }
 
 impl View<'_> {
-    fn shared(&self, item: &Item) -> Shared {
-        self.draft.filter(|draft| draft.key == item.key).map_or(item, |draft| draft).shared()
+    fn draft_of(&self, key: &ObjectKey) -> Option<&Arc<Item>> {
+        self.draft.filter(|draft| draft.key == *key)
+    }
+
+    /// An object whose kind is in doubt may be out of date, and counts as not stored.
+    fn stored(&self, key: &ObjectKey) -> Option<&Arc<Item>> {
+        let item = self.store.get(key).ok()?;
+        self.cache.health.doubt(&key.kind).is_none().then_some(item)
+    }
+
+    fn get_fetched(&self, reference: &Reference) -> Fetched {
+        let own = self.fetched.iter().find(|(fetched, _)| fetched == reference);
+        let found = own.map(|(_, found)| found.clone()).or_else(|| self.cache.fetched(reference));
+        let mut reads = self.reads.borrow_mut();
+        let Some(found) = found else {
+            reads.missed.push(reference.clone());
+            return Err(Cause::NotFound);
+        };
+        reads.fetched.push((reference.clone(), found.clone()));
+        found
+    }
+
+    /// A label may be the one by which a Service that we cannot see finds its Pods.
+    fn hold_for_unseen_selectors(&self) -> Option<Hold> {
+        let doubts = self.cache.health.doubts();
+        let (unseen, _) =
+            doubts.iter().find(|(resource, _)| Resource::dependents().contains(resource))?;
+        let message = format!(
+            "{} cannot be listed or watched, and one may select Pods by it. Grant that, or use sync --force",
+            unseen.qualified_name()
+        );
+        Some(Hold { reason: SELECTORS_UNSEEN, message })
     }
 }
 
 impl Cluster for View<'_> {
     fn get(&self, reference: &Reference) -> Result<Shared, Cause> {
-        self.store.get(&ObjectKey::of(reference)).map(|item| self.shared(item)).or_else(
-            |NotCached| {
-                let own = self
-                    .fetched
-                    .iter()
-                    .find(|(it, _)| it == reference)
-                    .map(|(_, found)| found.clone());
-                let mut reads = self.reads.borrow_mut();
-                let Some(found) = own.or_else(|| self.cache.fetched(reference)) else {
-                    reads.missed.push(reference.clone());
-                    return Err(Cause::NotFound);
-                };
-                reads.fetched.push((reference.clone(), found.clone()));
-                found
-            },
-        )
+        let key = ObjectKey::of(reference);
+        match self.draft_of(&key).or_else(|| self.stored(&key)) {
+            Some(item) => Ok(item.shared()),
+            None => self.get_fetched(reference),
+        }
     }
 
     fn services(&self, namespace: &str) -> Option<Result<Vec<Shared>, Cause>> {
@@ -58,11 +83,10 @@ impl Cluster for View<'_> {
         Some(match self.cache.health.doubt(&kind) {
             Some(Doubt::Failing(error)) => Err(error.cause()),
             Some(doubt @ Doubt::Listing) => Err(Cause::Other(doubt.to_string())),
-            None => Ok(self
-                .store
-                .of_kind(kind, Some(namespace))
-                .map(|item| self.shared(item))
-                .collect()),
+            None => {
+                let services = self.store.of_kind(kind, Some(namespace));
+                Ok(services.map(|item| self.draft_of(&item.key).unwrap_or(item).shared()).collect())
+            }
         })
     }
 
@@ -72,5 +96,16 @@ impl Cluster for View<'_> {
         }
         self.reads.borrow_mut().selectable_keys.insert(key.to_owned());
         self.store.dependents(namespace, key, labels)
+    }
+
+    fn holds_back(&self, field: Field, key: &str, is_removal: bool) -> Option<Hold> {
+        let brakes = self.brakes?;
+        if field == Field::Labels
+            && self.protects_dependents
+            && let Some(hold) = self.hold_for_unseen_selectors()
+        {
+            return Some(hold);
+        }
+        if is_removal { brakes.hold_of_removal(field, key) } else { None }
     }
 }

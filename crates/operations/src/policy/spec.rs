@@ -1,0 +1,69 @@
+//! What a ClusterAdmissionPolicy's `spec` says beside its settings.
+
+use propagator_admission::{Selector, SettingsError};
+use propagator_kubernetes::as_json;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::resources::ResourceRule;
+
+const IGNORED_LABELS: &str = "Kubewarden ignores the policy's namespaceSelector.matchLabels, \
+    and so does the plugin: more namespaces are served than it says. Use matchExpressions";
+const MATCH_CONDITIONS: &str = "only the API server can evaluate these, so the plugin could write \
+    outside the policy's scope: say the same with match and exclude, or pass the bare settings";
+
+pub(super) struct Spec {
+    pub rules: Vec<ResourceRule>,
+    pub namespace_selector: Selector,
+    pub object_selector: Selector,
+    pub warnings: Vec<String>,
+}
+
+impl Spec {
+    pub fn read(spec: &Value) -> Result<Self, SettingsError> {
+        if is_filled(&spec["matchConditions"]) {
+            return Err(SettingsError::new(MATCH_CONDITIONS).within("matchConditions"));
+        }
+        if spec["rules"].is_null() {
+            return Err(SettingsError::new("is missing").within("rules"));
+        }
+        let rules = Vec::deserialize(&spec["rules"])
+            .map_err(|error| SettingsError::new(error.to_string()).within("rules"))?;
+
+        let mut namespaces = spec["namespaceSelector"].clone();
+        let mut warnings = Vec::new();
+        // Kubewarden drops these labels when it adds its own condition on its own namespace.
+        if spec["allowInsideAdmissionControllerNamespace"] != true
+            && let Some(selector) = namespaces.as_object_mut()
+            && let Some(labels) = selector.remove("matchLabels")
+            && is_filled(&labels)
+        {
+            warnings.push(IGNORED_LABELS.to_owned());
+        }
+        Ok(Self {
+            rules,
+            namespace_selector: selector(&namespaces, "namespaceSelector")?,
+            object_selector: selector(&spec["objectSelector"], "objectSelector")?,
+            warnings,
+        })
+    }
+}
+
+fn is_filled(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(members) => !members.is_empty(),
+        _ => false,
+    }
+}
+
+/// Reads the field `name`. An absent selector selects everything.
+pub(super) fn selector(value: &Value, name: &str) -> Result<Selector, SettingsError> {
+    if value.is_null() {
+        return Ok(Selector::default());
+    }
+    match as_json(value, Selector::read) {
+        Ok(Some(selector)) => Ok(selector),
+        _ => Err(SettingsError::new("is not a label selector").within(name)),
+    }
+}

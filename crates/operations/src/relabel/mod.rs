@@ -1,0 +1,117 @@
+//! Changes a source's labels, and its self-service annotation with them. `label` and the console do this.
+
+mod carrier;
+mod edit;
+
+use std::sync::Arc;
+
+use anyhow::Context;
+pub use carrier::{carrier, source_of};
+pub use edit::Relabel;
+use propagator_admission::{Field, KeyChange, PlaceId};
+use propagator_kubernetes::api::ApiError;
+use propagator_kubernetes::store::{Item, Store};
+use propagator_kubernetes::{Kinds, Scope};
+use propagator_labels::settings::Source;
+
+use self::edit::Changes;
+use crate::effect::Effect;
+use crate::{Session, write};
+
+pub struct Planned {
+    source: Arc<Item>,
+    changes: Changes,
+    /// The objects that copy from the source.
+    pub affected: Vec<Arc<Item>>,
+    pub warnings: Vec<String>,
+    pub effect: Effect,
+}
+
+impl Relabel {
+    /// `text` is the source as the API server has sent it. The store has to hold what is around it.
+    pub async fn plan(
+        &self,
+        session: &Session,
+        kinds: &Kinds,
+        source: Arc<Item>,
+        text: &[u8],
+    ) -> anyhow::Result<Planned> {
+        let settings = &*session.policy.settings;
+        let from = source_of(&source, settings).with_context(|| {
+            format!(
+                "{} is no source: label a namespace, a top-most workload, a Node or a Service",
+                source.key
+            )
+        })?;
+        let edit = self.edit(settings, from, &source)?;
+        let edited = write::edited(settings, &source, text, &key_changes(&edit.changes))?;
+        let draft = session.cache.read_body(edited.to_string().as_bytes(), &source.resource)?;
+        let after = Session { draft: Some(draft), ..session.clone() };
+
+        session.cache.store_mut().insert(source.clone());
+        let affected = copying_from(&source, from, kinds, &session.cache.store());
+        for ((field, key), value) in &edit.changes {
+            if *field == Field::Labels && value.is_some() {
+                carrier::refuse_if_overruled(&after, from, key, &affected).await?;
+            }
+        }
+        let scope = Scope { namespace: namespace_below(&source), ..Scope::default() };
+        let effect = Effect::of(session, &after, &affected, &scope).await?;
+        Ok(Planned { source, changes: edit.changes, affected, warnings: edit.warnings, effect })
+    }
+}
+
+/// Returns the one namespace that holds all that copies from `source`. A Node has none.
+pub fn namespace_below(source: &Item) -> Option<String> {
+    if source.key.kind.is("", "Namespace") {
+        return Some(source.key.name.to_string());
+    }
+    source.key.namespace().map(str::to_owned)
+}
+
+fn copying_from(source: &Arc<Item>, from: Source, kinds: &Kinds, store: &Store) -> Vec<Arc<Item>> {
+    let key = &source.key;
+    let below = match from {
+        Source::Namespace => store.in_namespace(&key.name).collect(),
+        Source::Node => store.on_node(&key.name).collect(),
+        Source::Service => store.in_namespace(&key.namespace).filter(|item| item.key.is_pod()).collect(),
+        Source::Owner => [vec![source], store.owned_by(key)].concat(),
+    };
+    below.into_iter().filter(|item| kinds.targets(store, item)).cloned().collect()
+}
+
+fn key_changes(changes: &Changes) -> Vec<KeyChange<'_>> {
+    let changes = changes.iter().map(|((field, key), value)| KeyChange {
+        place: PlaceId::OWN,
+        field: *field,
+        key,
+        value: value.as_deref(),
+    });
+    changes.collect()
+}
+
+impl Planned {
+    /// Returns what is written on the source itself.
+    pub fn lines(&self) -> Vec<String> {
+        let lines = self.changes.iter().map(|((field, key), value)| match value {
+            Some(value) => format!("{} {key}={value}", field.singular()),
+            None => format!("{} {key} is removed", field.singular()),
+        });
+        lines.collect()
+    }
+
+    /// Labels the source. That is the user's own change, which no pause of the writer holds back.
+    ///
+    /// # Errors
+    ///
+    /// Fails with 409 if somebody has changed the source's labels or annotations since the plan was made.
+    pub async fn write(&self, session: &Session) -> Result<(), ApiError> {
+        // A workload's or a Node's status changes all the time, which is no conflict.
+        session.refresh(&self.source.resource, &self.source.key).await?;
+        let is_as_planned = |item: &Arc<Item>| item.object().metadata() == self.source.object().metadata();
+        let current = session.item(&self.source.key).filter(is_as_planned);
+        let version = current.as_ref().unwrap_or(&self.source);
+        write::patch(session, version, &key_changes(&self.changes)).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,75 @@
+//! A Deployment copies its annotations to its ReplicaSets and never takes them back, but a rollback
+//! would bring them home. So backing out cleans those copies too.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use http::StatusCode;
+use propagator_admission::{Field, KeyChange, Place, PlaceId};
+use propagator_kubernetes::api::ApiError;
+use propagator_kubernetes::store::Item;
+use propagator_labels::{former_value, recorded_keys};
+
+use crate::{Role, Session, write};
+
+/// `before` is the ReplicaSet with the record that it had when the removal began.
+pub(super) async fn take_back(
+    session: &Session,
+    before: &Arc<Item>,
+    named_keys: &[String],
+) -> Result<(), ApiError> {
+    let owner = before.owner().filter(|owner| owner.kind.is("apps", "Deployment"));
+    let Some(deployment) = owner.and_then(|owner| session.item(&owner)) else { return Ok(()) };
+    let values = values_without_us(session, before, &deployment, named_keys);
+    if values.is_empty() || !is_served(session, before).await {
+        return Ok(());
+    }
+    let mut changes = Vec::new();
+    for (key, value) in &values {
+        let value = value.as_deref();
+        changes.push(KeyChange { place: PlaceId::OWN, field: Field::Annotations, key, value });
+    }
+    match write::patch_metadata(session, before, &changes).await {
+        Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(()),
+        patched => patched,
+    }
+}
+
+async fn is_served(session: &Session, item: &Arc<Item>) -> bool {
+    !session.assess(item, Role::Stored).await.decision.matched_rules.is_empty()
+}
+
+/// Returns each copied annotation that has to change, with the value that it gets.
+fn values_without_us(
+    session: &Session,
+    replica_set: &Item,
+    deployment: &Item,
+    named_keys: &[String],
+) -> Vec<(String, Option<String>)> {
+    let options = &session.policy.settings.options;
+    let replica_set = replica_set.object();
+    let deployment = deployment.object();
+    let mut ours: BTreeSet<String> = named_keys.iter().cloned().collect();
+    ours.insert(options.record_annotation.clone());
+    for (place, field, key) in recorded_keys(&replica_set, options) {
+        if place == Place::OWN && field == Field::Annotations {
+            ours.insert(key);
+        }
+    }
+
+    let mut values = Vec::new();
+    for key in ours {
+        let copy = replica_set.metadata().annotations.get(&key);
+        let original = deployment.metadata().annotations.get(&key);
+        // The Deployment's controller would write such a copy again.
+        if copy.is_none() || copy == original {
+            continue;
+        }
+        match former_value(&replica_set, options, Place::OWN, Field::Annotations, &key) {
+            Some(former) => values.push((key, former)),
+            None if original.is_none() => values.push((key, None)),
+            None => {}
+        }
+    }
+    values
+}

@@ -1,0 +1,268 @@
+//! Brings a set of objects up to date, once. It can be stopped at any point, and run again.
+
+mod plan;
+mod summary;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use http::StatusCode;
+use propagator_kubernetes::Loaded;
+use propagator_kubernetes::store::ObjectKey;
+pub use summary::{Listener, Progress, Summary};
+use tokio::time::{Instant, sleep};
+
+use self::plan::Job;
+use crate::brakes::TYPING_ERROR;
+use crate::follow::Pause;
+use crate::write::{ADMISSION_CACHE, Written};
+use crate::writer::Writer;
+use crate::{Assessment, Role};
+
+pub const ACTIVE_POLICY: &str = "An active policy puts the keys back: delete it first";
+
+/// A pause that usually passes is waited out for this long.
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+const WAIT_POLL: Duration = Duration::from_millis(200);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    /// Whether to count without any call. For a dry run on the server, the writer's client makes one.
+    pub only_counts: bool,
+    /// How many workloads may roll. `None` leaves all templates alone.
+    pub max_rollouts: Option<usize>,
+    /// No key is removed if more objects than this would lose one.
+    pub max_removals: Option<usize>,
+    pub ignores_typing_errors: bool,
+    pub concurrency: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            only_counts: false,
+            max_rollouts: None,
+            max_removals: None,
+            ignores_typing_errors: false,
+            concurrency: 8,
+        }
+    }
+}
+
+/// Waits while the writer's pause is one that usually passes. Call this before listing, so that the
+/// lists are fresh.
+///
+/// # Errors
+///
+/// Returns a pause that does not pass by itself, or has not within five minutes.
+pub async fn wait_until_writable(writer: &Writer, listener: Listener<'_>) -> Result<(), Pause> {
+    if let Some(pause) = writer.pause().filter(|pause| pause.passes()) {
+        listener(Progress::Waiting(pause));
+    }
+    let deadline = Instant::now() + LONGEST_WAIT;
+    while let Some(pause) = writer.pause() {
+        if !pause.passes() || Instant::now() > deadline {
+            return Err(pause);
+        }
+        sleep(WAIT_POLL).await;
+    }
+    Ok(())
+}
+
+/// Brings the loaded objects up to date. Every step that fails is in the summary's errors.
+pub async fn run(writer: &Writer, loaded: Loaded, options: Options, listener: Listener<'_>) -> Summary {
+    let summary = Summary { skipped: loaded.skipped, ..Summary::default() };
+    let mut run = Run { writer, options, listener, summary, has_held_a_typo: false };
+    run.report_unlisted(&loaded);
+    let plan = plan::make(writer, loaded.targets, options).await;
+    run.summary.rollouts = plan.rollouts;
+    if options.max_rollouts.is_some() {
+        listener(Progress::Rollouts { starting: plan.rollouts, waiting: plan.waiting_rollouts });
+    }
+    listener(Progress::Planned { objects: plan.jobs.len() });
+    if let Err(Stopped(cause)) = run.write_all(&plan.jobs).await {
+        run.error(format!("{cause}. Run this again to finish"));
+    }
+    run.report_brakes();
+    run.summary
+}
+
+struct Run<'a> {
+    writer: &'a Writer,
+    options: Options,
+    listener: Listener<'a>,
+    summary: Summary,
+    has_held_a_typo: bool,
+}
+
+/// Why the rest of the objects were not tried.
+struct Stopped(String);
+
+/// A job whose write admission undid or refused, and how.
+struct Overridden {
+    job: Job,
+    cause: String,
+}
+
+impl Run<'_> {
+    fn report_unlisted(&mut self, loaded: &Loaded) {
+        for unlisted in &loaded.unlisted {
+            self.error(format!("cannot list {}: {}", unlisted.kind, unlisted.cause));
+        }
+        if let Some(unlisted) = &loaded.unlisted_dependents {
+            self.error(format!(
+                "no existing label is changed or removed, because a {} may select Pods by it. \
+                 Grant the list, or use sync --force",
+                unlisted.kind
+            ));
+        }
+    }
+
+    fn report_brakes(&mut self) {
+        let brakes = self.writer.brakes();
+        if self.has_held_a_typo {
+            for error in brakes.typing_errors() {
+                self.error(error.to_string());
+            }
+        }
+        if let Some(excess) = brakes.too_many_removals() {
+            self.error(excess.to_string());
+        }
+    }
+
+    async fn write_all(&mut self, jobs: &[Job]) -> Result<(), Stopped> {
+        let overridden = self.pass(jobs).await?;
+        if overridden.is_empty() {
+            return Ok(());
+        }
+        (self.listener)(Progress::Retrying { writes: overridden.len() });
+        sleep(ADMISSION_CACHE).await;
+        let retries: Vec<Job> = overridden.into_iter().map(|overridden| overridden.job).collect();
+        self.refresh_namespaces(&retries).await;
+        for Overridden { job, cause } in self.pass(&retries).await? {
+            self.fail_as_overridden(&job.key, &cause);
+        }
+        self.finish_owners(jobs, &retries).await
+    }
+
+    /// It may as well be our view of a namespace that is out of date, and not admission's.
+    async fn refresh_namespaces(&mut self, jobs: &[Job]) {
+        let namespaces: BTreeSet<&str> = jobs.iter().filter_map(|job| job.key.namespace()).collect();
+        for name in namespaces {
+            if let Err(error) = self.writer.session().refresh_namespace(name).await
+                && !error.is(StatusCode::NOT_FOUND)
+            {
+                self.error(format!("cannot read Namespace {name} again: {error}"));
+            }
+        }
+    }
+
+    /// The owners of the retried objects have kept their records until now.
+    async fn finish_owners(&mut self, jobs: &[Job], retried: &[Job]) -> Result<(), Stopped> {
+        let session = self.writer.session();
+        if !session.policy.settings.options.prune {
+            return Ok(());
+        }
+        let mut owners = BTreeSet::new();
+        for item in retried.iter().filter_map(|job| session.item(&job.key)) {
+            owners.extend(session.cache.store().owners_of(&item).map(|owner| owner.key.clone()));
+        }
+        for job in jobs.iter().filter(|job| owners.contains(&job.key)) {
+            match write(self.writer, &job.key, Role::Stored, self.listener).await? {
+                Written::Failed(cause) | Written::Contradicted(cause) => self.fail(&job.key, &cause),
+                Written::Overridden => self.fail_as_overridden(&job.key, "admission undid the write"),
+                Written::NothingToDo(_) | Written::Changed(_) | Written::Vanished => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Tries each job once, stage by stage.
+    async fn pass(&mut self, jobs: &[Job]) -> Result<Vec<Overridden>, Stopped> {
+        let Self { writer, options, listener, .. } = *self;
+        let mut overridden = Vec::new();
+        for stage in jobs.chunk_by(|one, other| one.stage == other.stage) {
+            let writes = stream::iter(stage).map(async |job| {
+                if options.only_counts {
+                    (job, Ok(pretend(writer, job).await))
+                } else {
+                    (job, write(writer, &job.key, job.role, listener).await)
+                }
+            });
+            let mut writes = writes.buffer_unordered(options.concurrency);
+            while let Some((job, written)) = writes.next().await {
+                match self.count(job, written?) {
+                    Some(cause) => overridden.push(Overridden { job: job.clone(), cause }),
+                    None => listener(Progress::Advanced),
+                }
+                if writer.session().api.as_ref().is_some_and(|api| api.is_down()) {
+                    return Err(Stopped("the cluster stopped answering".into()));
+                }
+            }
+        }
+        Ok(overridden)
+    }
+
+    /// Returns the cause, and counts nothing yet, if admission has overridden the write.
+    fn count(&mut self, job: &Job, written: Written) -> Option<String> {
+        match written {
+            Written::Overridden => return Some("admission undid the write twice".into()),
+            Written::Contradicted(cause) => return Some(cause),
+            Written::NothingToDo(before) | Written::Changed(before) => self.count_done(&before),
+            Written::Vanished => self.summary.skipped += 1,
+            Written::Failed(cause) => self.fail(&job.key, &cause),
+        }
+        None
+    }
+
+    fn count_done(&mut self, before: &Assessment) {
+        self.has_held_a_typo |= before.hold_reasons().contains(&TYPING_ERROR);
+        self.summary.count(before);
+        (self.listener)(Progress::Done(before));
+    }
+
+    fn fail_as_overridden(&mut self, key: &ObjectKey, cause: &str) {
+        let advice = if self.writer.session().policy.settings.options.takes_back {
+            ACTIVE_POLICY
+        } else {
+            "Do its settings differ from these?"
+        };
+        self.fail(key, &format!("overridden: {cause}. {advice}"));
+    }
+
+    fn fail(&mut self, key: &ObjectKey, cause: &str) {
+        self.summary.fail(key, cause, self.listener);
+    }
+
+    fn error(&mut self, text: String) {
+        self.summary.error(text, self.listener);
+    }
+}
+
+async fn write(
+    writer: &Writer,
+    key: &ObjectKey,
+    role: Role,
+    listener: Listener<'_>,
+) -> Result<Written, Stopped> {
+    loop {
+        match writer.bring_up_to_date(key, role).await {
+            Ok(written) => return Ok(written),
+            Err(pause @ Pause::KindUnseen) => return Ok(Written::Failed(pause.to_string())),
+            Err(_) => {
+                let waited = wait_until_writable(writer, listener).await;
+                waited.map_err(|pause| Stopped(format!("writing has stopped: {pause}")))?;
+            }
+        }
+    }
+}
+
+async fn pretend(writer: &Writer, job: &Job) -> Written {
+    let Some(item) = writer.session().item(&job.key) else { return Written::Vanished };
+    let assessment = writer.session().assess(&item, job.role).await;
+    match assessment.blocking_failure() {
+        Some(failure) => Written::Failed(failure),
+        None => Written::NothingToDo(assessment),
+    }
+}

@@ -1,0 +1,125 @@
+//! The steps by which one stored object is brought up to date. [`crate::writer::Writer`] decides
+//! whether they may be taken.
+
+mod ownership;
+mod patch;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::StatusCode;
+pub use patch::{edited, merge_patch, patch, patch_metadata};
+use propagator_kubernetes::api::ApiError;
+use propagator_kubernetes::store::{Item, ObjectKey};
+use propagator_labels::{CONTRADICTED, RecordChange};
+
+use crate::assessment::Assessment;
+use crate::session::{Role, Session};
+
+/// Kubewarden caches a look-up for 5 s. This is a little more.
+pub const ADMISSION_CACHE: Duration = Duration::from_millis(5_500);
+
+/// So often a write is planned again, because others have changed the object.
+const CONFLICTS: usize = 5;
+
+/// Each assessment is of the object as it was before.
+pub enum Written {
+    NothingToDo(Assessment),
+    Changed(Assessment),
+    /// The write was accepted, but admission undid some of it.
+    Overridden,
+    /// One of the policy's own rules refused it, with this message. Like [`Self::Overridden`], that
+    /// is what a stale cache at admission leads to.
+    Contradicted(String),
+    Vanished,
+    Failed(String),
+}
+
+pub async fn bring_up_to_date(session: &Session, key: &ObjectKey, role: Role) -> Written {
+    for _ in 0..CONFLICTS {
+        let Some(item) = session.item(key) else { return Written::Vanished };
+        let error = match attempt(session, &item, role).await {
+            Ok(written) => return written,
+            Err(error) => error,
+        };
+        if !error.is(StatusCode::CONFLICT) {
+            return after_failure(session, &item, &error);
+        }
+        if let Err(error) = session.refresh(&item.resource, key).await {
+            return after_failure(session, &item, &error);
+        }
+    }
+    Written::Failed(format!("others changed it {CONFLICTS} times while it was being written"))
+}
+
+fn after_failure(session: &Session, item: &Item, error: &ApiError) -> Written {
+    match error {
+        ApiError::Refused { code: StatusCode::NOT_FOUND, .. } => {
+            forget(session, item);
+            Written::Vanished
+        }
+        ApiError::Refused { code, message, .. } if *code == CONTRADICTED => {
+            Written::Contradicted(message.clone())
+        }
+        _ => Written::Failed(error.to_string()),
+    }
+}
+
+/// Takes a deleted object out of the store, unless its successor is there already.
+fn forget(session: &Session, item: &Item) {
+    let mut store = session.cache.store_mut();
+    if store.get(&item.key).is_ok_and(|known| known.packed.uid() == item.packed.uid()) {
+        store.remove(&item.key);
+    }
+}
+
+async fn attempt(session: &Session, item: &Arc<Item>, role: Role) -> Result<Written, ApiError> {
+    let settings = &session.policy.settings;
+    let before = writable(session, item, role).await;
+    if let Some(failure) = before.blocking_failure() {
+        return Ok(Written::Failed(failure));
+    }
+    if !before.has_changes() {
+        // An earlier writer may have been stopped between its write and this step.
+        if item.holds_fields && !before.decision.matched_rules.is_empty() {
+            ownership::release(session, item, None).await?;
+        }
+        return Ok(Written::NothingToDo(before));
+    }
+
+    let reply = patch::send(session, item, &before.decision.changes(settings)).await?;
+    let sent: Vec<_> = before.decision.keys.iter().filter_map(|key| key.change()).collect();
+    if !reply.has_all(settings, &sent)? {
+        return Ok(Written::Overridden);
+    }
+    // A value that was put back is no longer ours, so a second look would tell nothing about it.
+    if !settings.options.takes_back && writable(session, &reply.item, role).await.has_changes() {
+        return Ok(Written::Overridden);
+    }
+    Ok(Written::Changed(before))
+}
+
+/// An owner's record can be the only proof that a key on what it owns is ours. So it stays as it
+/// is while such a key waits to be pruned.
+async fn writable(session: &Session, item: &Arc<Item>, role: Role) -> Assessment {
+    let mut assessment = session.assess(item, role).await;
+    let record = &session.policy.settings.options.record_annotation;
+    let changes_its_record = assessment.decision.record != RecordChange::Keep
+        && item.object().metadata().annotations.get(record).is_some();
+    if changes_its_record && owns_a_stale_key(session, item).await {
+        assessment.decision.record = RecordChange::Keep;
+    }
+    assessment
+}
+
+async fn owns_a_stale_key(session: &Session, owner: &Item) -> bool {
+    let owned: Vec<_> = session.cache.store().owned_by(&owner.key).into_iter().cloned().collect();
+    // Backing out reaches finished objects too.
+    let takes_back = session.policy.settings.options.takes_back;
+    for item in owned.iter().filter(|item| takes_back || !item.is_finished) {
+        if session.assess(item, Role::Stored).await.prunes() {
+            return true;
+        }
+    }
+    false
+}
