@@ -1,4 +1,4 @@
-//! The engine's only window on other objects.
+//! How a decision reads the objects around the one that it is about.
 
 use std::fmt::{self, Display};
 use std::sync::Arc;
@@ -14,24 +14,25 @@ use crate::text::{Clipped, fitted};
 /// An object that outlives the text it was read from.
 pub type Shared = Arc<Object<'static>>;
 
+/// Serves the objects that a decision needs: from Kubewarden's host, a store or a file.
 pub trait Cluster {
-    /// The engine asks for each object at most once for a decision.
+    /// Reads one object. A decision asks for each object at most once.
     fn get(&self, reference: &Reference) -> Result<Shared, Cause>;
 
-    /// A namespace's Services. `None` where they are not served, which suspends the rules that
-    /// copy from them.
+    /// Returns a namespace's Services, or `None` where they are not served. That suspends the rules
+    /// that copy from them.
     fn services(&self, _namespace: &str) -> Option<Result<Vec<Shared>, Cause>> {
         None
     }
 
-    /// A namespace's Services, for `protectServices`. Admission serves these, but no rule that
-    /// copies from them.
+    /// Returns a namespace's Services for `protectServices`. Admission serves this list, although
+    /// it serves no rule that copies from a Service.
     fn list_services(&self, namespace: &str) -> Result<Vec<Shared>, Cause> {
         self.services(namespace).unwrap_or(Err(Cause::NoCluster))
     }
 
-    /// At least those Services, NetworkPolicies and PodDisruptionBudgets that select Pods with
-    /// `labels` in `namespace`, and do so by `key`. It is asked only for a stored object.
+    /// Returns at least those Services, NetworkPolicies and PodDisruptionBudgets that select Pods
+    /// with `labels` in `namespace`, and do so by `key`. It is called only for a stored object.
     fn dependents(&self, _namespace: &str, _key: &str, _labels: &Map<'_>) -> Vec<Dependent> {
         Vec::new()
     }
@@ -42,13 +43,13 @@ pub trait Cluster {
         None
     }
 
-    /// Like [`Self::get`], past any cache.
+    /// Reads one object as [`Self::get`] does, but past any cache.
     fn get_uncached(&self, reference: &Reference) -> Result<Shared, Cause> {
         self.get(reference)
     }
 }
 
-/// See [`Cluster::holds_back`].
+/// A writer's own reason to leave a key as it is. [`Cluster::holds_back`] returns it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Hold {
     /// One of a fixed set of words, for reports and metrics.
@@ -60,11 +61,12 @@ pub struct Hold {
 /// A Service, NetworkPolicy or PodDisruptionBudget, which finds its Pods by label.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Dependent {
-    /// Such as `Service web`.
+    /// Its kind and name, such as `Service web`.
     pub description: String,
     pub selector: Selector,
 }
 
+/// The address of one object.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reference {
     pub api_version: String,
@@ -77,6 +79,7 @@ impl Reference {
     /// The name that stands for all objects of a kind, in a list.
     pub const EVERY_NAME: &str = "*";
 
+    /// Addresses an object of the core group, such as a Namespace or a Pod.
     pub fn core(kind: &str, namespace: Option<&str>, name: &str) -> Self {
         let namespace = namespace.map(str::to_owned);
         Self { api_version: "v1".into(), kind: kind.into(), namespace, name: name.into() }
@@ -102,6 +105,7 @@ pub enum Cause {
     Other(String),
 }
 
+/// An object that could not be read, with the cause.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LookupFailure {
     pub target: Reference,
@@ -111,16 +115,19 @@ pub struct LookupFailure {
 /// Names the cause and what an operator can do about it.
 impl Display for LookupFailure {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // A warning puts a few words before it.
-        out.write_str(&fitted(35, &|width| fmt::from_fn(|out| self.write(out, width)).to_string()))
+        // A warning puts a few words before this sentence.
+        const LEAD: usize = 35;
+        let sentence = |width| fmt::from_fn(|out| self.write(out, width)).to_string();
+        out.write_str(&fitted(LEAD, &sentence))
     }
 }
 
 impl LookupFailure {
     fn write(&self, out: &mut fmt::Formatter<'_>, width: usize) -> fmt::Result {
-        let [api_version, kind, name] =
-            [&self.target.api_version, &self.target.kind, &self.target.name]
-                .map(|it| Clipped(it, width.min(63)));
+        let name_width = width.min(63);
+        let api_version = Clipped(&self.target.api_version, name_width);
+        let kind = Clipped(&self.target.kind, name_width);
+        let name = Clipped(&self.target.name, name_width);
         let (verb, capability, exchange) = if self.target.name == Reference::EVERY_NAME {
             ("list and watch", "list_resources_all", "ListResourceNamespace")
         } else {

@@ -30,15 +30,17 @@ pub struct CustomKind {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String", inline))]
 pub struct Path(pub Vec<Segment>);
 
+/// One step of a path.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Segment {
     Key(String),
-    /// `*`
+    /// Every member of a map, written `*`.
     EveryMember,
-    /// `[*]`
+    /// Every item of a list, written `[*]`.
     EveryItem,
 }
 
+/// The form in which an object holds a set of labels.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Shape {
     /// An object that holds `metadata`.
@@ -50,6 +52,7 @@ pub enum Shape {
 }
 
 impl CustomKind {
+    /// Returns every path that leads to labels, with the shape of what is found there.
     pub fn paths(&self) -> Vec<(Shape, &Path)> {
         let mut paths = Vec::new();
         for (shape, list) in [
@@ -82,35 +85,44 @@ impl CustomKind {
         if custom.group.contains('/') {
             return Err(group.error("holds a '/': give the group without its version"));
         }
-        if custom
-            .selector
-            .iter()
-            .flat_map(|path| &path.0)
-            .any(|segment| !matches!(segment, Segment::Key(_)))
-        {
+        let mut selector_segments = custom.selector.iter().flat_map(|path| &path.0);
+        if selector_segments.any(|segment| !matches!(segment, Segment::Key(_))) {
             return Err(selector.error("must name one selector: * and [*] are not allowed here"));
         }
         Ok(custom)
     }
 }
 
+impl Segment {
+    /// Reads the name that stands `depth` dots into a path. The error says what is wrong with it.
+    fn named(name: &str, depth: usize) -> Result<Self, &'static str> {
+        match name {
+            "metadata" | "status" | "*" if depth == 0 => Err("must start at a field such as spec"),
+            "volumeClaimTemplates" => {
+                Err("leads into volumeClaimTemplates, which are never touched")
+            }
+            "*" => Ok(Self::EveryMember),
+            _ if name.is_empty() || name.contains(['[', ']', '*', ' ']) => {
+                Err("is not a path: join names with '.', and use [*] for a list and * for a map")
+            }
+            _ => Ok(Self::Key(name.to_owned())),
+        }
+    }
+}
+
 impl Path {
     fn read(json: Json<'_>) -> Result<Self, SettingsError> {
         let text = input::string(json)?;
-        let refuse = |problem| Err(SettingsError::about(&text, problem));
         let mut segments = Vec::new();
-        for (depth, mut part) in text.split('.').enumerate() {
+        for (depth, mut name) in text.split('.').enumerate() {
             let mut lists = 0;
-            while let Some(rest) = part.strip_suffix("[*]") {
-                (part, lists) = (rest, lists + 1);
+            while let Some(rest) = name.strip_suffix("[*]") {
+                name = rest;
+                lists += 1;
             }
-            segments.push(match part {
-                "metadata" | "status" | "*" if depth == 0 => return refuse("must start at a field such as spec"),
-                "volumeClaimTemplates" => return refuse("leads into volumeClaimTemplates, which are never touched"),
-                "*" => Segment::EveryMember,
-                _ if !part.is_empty() && !part.contains(['[', ']', '*', ' ']) => Segment::Key(part.to_owned()),
-                _ => return refuse("is not a path: join names with '.', and use [*] for a list and * for a map"),
-            });
+            let segment = Segment::named(name, depth)
+                .map_err(|problem| SettingsError::about(&text, problem))?;
+            segments.push(segment);
             segments.resize(segments.len() + lists, Segment::EveryItem);
         }
         Ok(Self(segments))

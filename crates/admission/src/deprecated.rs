@@ -2,10 +2,8 @@
 #![expect(deprecated)]
 
 use crate::json::Json;
-use crate::{Edited, Field, GroupKind, KeyChange, Malformed, Object, Place, PlaceId, Reads};
-
-#[deprecated = "use GroupKind"]
-pub type Kind<'a> = GroupKind<'a>;
+pub use crate::kinds::Kind;
+use crate::{Edited, Field, GroupKind, KeyChange, Malformed, Object, PlaceId, Reads};
 
 #[deprecated = "use KeyChange"]
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,13 +17,11 @@ pub struct Change<'a> {
 impl<'a> Edited<'a> {
     #[deprecated = "use Edited::of"]
     pub fn new(object: &Object<'a>, changes: &[Change<'_>]) -> Option<Self> {
-        let change = |&Change { place, field, key, value }| KeyChange {
-            place: PlaceId(place),
-            field,
-            key,
-            value,
-        };
-        Self::of(object, &Vec::from_iter(changes.iter().map(change)))
+        let mut key_changes = Vec::new();
+        for &Change { place, field, key, value } in changes {
+            key_changes.push(KeyChange { place: PlaceId(place), field, key, value });
+        }
+        Self::of(object, &key_changes)
     }
 }
 
@@ -42,13 +38,15 @@ impl<'a> Object<'a> {
     /// Whether every plan would be the same for the two, so that a watcher can skip the event.
     #[deprecated = "compare two PackedObjects"]
     pub fn plans_like(&self, other: &Object<'_>) -> bool {
-        let same_place =
-            |(a, b): (&Place<'_>, &Place<'_>)| a.name == b.name && a.metadata == b.metadata;
-        (&self.uid, &self.controller, &self.node_name)
-            == (&other.uid, &other.controller, &other.node_name)
-            && (self.is_deleting, &self.selection) == (other.is_deleting, &other.selection)
+        let mut places = self.places.iter().zip(&other.places);
+        self.uid == other.uid
+            && self.controller == other.controller
+            && self.node_name == other.node_name
+            && self.is_deleting == other.is_deleting
+            && self.selection == other.selection
             && self.nested_selection == other.nested_selection
             && self.places.len() == other.places.len()
-            && self.places.iter().zip(&other.places).all(same_place)
+            && places
+                .all(|(ours, theirs)| ours.name == theirs.name && ours.metadata == theirs.metadata)
     }
 }

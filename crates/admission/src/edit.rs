@@ -5,7 +5,7 @@ use crate::json::{Json, write_key, write_separator, write_string};
 use crate::keys::Field;
 use crate::object::{Object, PlaceId, Site};
 
-/// One key to set, or with no value to remove.
+/// One key to set. Without a value, the key is removed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct KeyChange<'a> {
     pub place: PlaceId,
@@ -18,10 +18,11 @@ pub struct KeyChange<'a> {
 #[derive(Debug)]
 pub struct Edited<'a> {
     original: Json<'a>,
-    /// By where they start, and then in the order they were made.
+    /// The splices are ordered by where they start, and then by when they were made.
     splices: Vec<Splice>,
 }
 
+/// A text that takes the place of the original's bytes from `start` to `end`.
 #[derive(Debug)]
 struct Splice {
     start: usize,
@@ -35,11 +36,13 @@ impl<'a> Edited<'a> {
         Self { original, splices: Vec::new() }
     }
 
-    /// `changes` are ordered by place, field and key. `None` if there are none, or if `object` has
-    /// left its text behind.
+    /// Applies `changes`, which must be ordered by place, field and key.
+    ///
+    /// Returns `None` if there are none, or if `object` no longer has the text that it was read from.
     pub fn of(object: &Object<'a>, changes: &[KeyChange<'_>]) -> Option<Self> {
-        let mut edited = Self::unchanged(object[PlaceId::OWN].site.as_ref()?.parent);
-        for changes in changes.chunk_by(|a, b| a.place == b.place) {
+        let own_site = object[PlaceId::OWN].site.as_ref()?;
+        let mut edited = Self::unchanged(own_site.parent);
+        for changes in changes.chunk_by(|left, right| left.place == right.place) {
             let place = object.places.get(changes[0].place.0)?;
             edited.edit_place(place.shape, place.site.as_ref()?, changes);
         }
@@ -47,13 +50,14 @@ impl<'a> Edited<'a> {
     }
 
     fn edit_place(&mut self, shape: Shape, site: &Site<'a>, changes: &[KeyChange<'_>]) {
-        let by_field = changes.chunk_by(|a, b| a.field == b.field);
+        let by_field = changes.chunk_by(|left, right| left.field == right.field);
         if shape == Shape::LabelMap {
             self.put(site.parent, &site.key, site.value, changed_map(site.value, changes));
         } else if let Some(metadata) = site.value.and_then(Json::non_null) {
             for changes in by_field {
                 let field = changes[0].field;
-                let map = site.maps[usize::from(field == Field::Annotations)];
+                let [labels, annotations] = site.maps;
+                let map = if field == Field::Labels { labels } else { annotations };
                 self.put(metadata, field.plural(), map, changed_map(map, changes));
             }
         } else {
@@ -79,7 +83,8 @@ impl<'a> Edited<'a> {
         }
         let splice =
             Splice { start: range.start, end: range.end, is_new_member: existing.is_none(), text };
-        self.splices.insert(self.splices.partition_point(|it| it.start <= range.start), splice);
+        let position = self.splices.partition_point(|other| other.start <= range.start);
+        self.splices.insert(position, splice);
     }
 
     pub fn to_text(&self) -> String {
@@ -88,13 +93,15 @@ impl<'a> Edited<'a> {
         text
     }
 
-    /// At least as many bytes as [`Self::write_to`] appends.
+    /// Returns at least the number of bytes that [`Self::write_to`] appends.
     pub fn size(&self) -> usize {
-        self.original.text().len() + self.splices.iter().map(|it| it.text.len() + 1).sum::<usize>()
+        let added: usize = self.splices.iter().map(|splice| splice.text.len() + 1).sum();
+        self.original.text().len() + added
     }
 
     pub fn write_to(&self, out: &mut String) {
-        let (text, offset) = (self.original.text(), self.original.range().start);
+        let text = self.original.text();
+        let offset = self.original.range().start;
         let mut copied = 0;
         for splice in &self.splices {
             // Valid settings have no overlapping paths; whatever they are, the result stays JSON.
@@ -110,9 +117,12 @@ impl<'a> Edited<'a> {
     }
 }
 
+/// Returns the JSON text of `map` after `changes`. The changed keys come last.
 fn changed_map(map: Option<Json<'_>>, changes: &[KeyChange<'_>]) -> String {
-    let added: usize =
-        changes.iter().map(|it| it.key.len() + it.value.map_or(0, str::len) + 6).sum();
+    // A member takes four quotes, a colon and a comma.
+    let member_size =
+        |change: &KeyChange<'_>| change.key.len() + change.value.map_or(0, str::len) + 6;
+    let added: usize = changes.iter().map(member_size).sum();
     let mut out = String::with_capacity(map.map_or(2, |map| map.text().len()) + added);
     out.push('{');
     for (key, value) in map.into_iter().flat_map(Json::members) {

@@ -7,7 +7,7 @@ use crate::keys::{self, Field};
 use crate::limits;
 use crate::text::{Quoted, nearest};
 
-/// Shown as `rules[2].labels[0].fromLabel: the cause`.
+/// What is wrong with the settings. It is shown as `rules[2].labels[0].fromLabel: the cause`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SettingsError {
     pub path: String,
@@ -28,12 +28,14 @@ impl SettingsError {
         Self { path: String::new(), problem: problem.into() }
     }
 
+    /// Makes an error that quotes `text`, and then says `problem` of it.
     #[cold]
     pub fn about(text: &str, problem: &str) -> Self {
         Self::new(format!("{} {problem}", Quoted(text)))
     }
 
-    /// Paths are built on the way out, so that valid settings never pay for them.
+    /// Puts `outer` before the path. Paths are built on the way out, so that valid settings never
+    /// pay for them.
     #[cold]
     pub fn within(mut self, outer: &str) -> Self {
         let dot = if self.path.is_empty() || self.path.starts_with('[') { "" } else { "." };
@@ -51,7 +53,7 @@ pub struct Input<'a> {
     pub json: Option<Json<'a>>,
 }
 
-/// The fields `names` of an object that has no others.
+/// Returns the fields `names` of an object, and refuses an object that has any other.
 pub fn fields<'a, const N: usize>(
     json: Json<'a>,
     names: &[&'static str; N],
@@ -67,10 +69,9 @@ fn fill<'a>(json: Json<'a>, names: &[&str], inputs: &mut [Input<'a>]) -> Result<
         return Err(expected("an object", json));
     }
     for (key, value) in json.members() {
-        let index = names
-            .iter()
-            .position(|name| same_text(name, &key))
-            .ok_or_else(|| unknown("field", &key, names))?;
+        let Some(index) = names.iter().position(|name| same_text(name, &key)) else {
+            return Err(unknown("field", &key, names));
+        };
         inputs[index].json = value.non_null();
     }
     Ok(())
@@ -82,6 +83,7 @@ impl<'a> Input<'a> {
         SettingsError::new(problem).within(self.name)
     }
 
+    /// Reads the field if it is there. An error gets the field's name as its path.
     pub fn read<T>(self, read: impl FnOnce(Json<'a>) -> Result<T>) -> Result<Option<T>> {
         self.json.map(read).transpose().map_err(|error| error.within(self.name))
     }
@@ -94,11 +96,12 @@ impl<'a> Input<'a> {
         Ok(self.read(boolean)?.unwrap_or(default))
     }
 
-    /// Absent, it is the first choice.
+    /// Reads one of the words of `T`. An absent field means the first of them.
     pub fn choice<T: Choice>(self) -> Result<T> {
         Ok(self.read(choice)?.unwrap_or(T::ALL[0]))
     }
 
+    /// Calls `visit` for each item of a list. An absent field is an empty list.
     #[inline(never)]
     pub fn each(self, visit: &mut dyn FnMut(Json<'a>) -> Result<()>) -> Result<()> {
         let Some(json) = self.json else { return Ok(()) };
@@ -111,8 +114,8 @@ impl<'a> Input<'a> {
         Ok(())
     }
 
-    /// How many items to make room for. A list that grows leaves its old copies behind, and a fresh
-    /// instance pays for each page that it touches.
+    /// Returns how many items to make room for. A list that grows leaves its old copies behind, and
+    /// a fresh instance pays for each page that it touches.
     #[inline(never)]
     pub fn room(self) -> usize {
         self.json.map_or(0, |json| json.items().take(limits::KEYS).count())
@@ -129,10 +132,13 @@ pub fn string(json: Json<'_>) -> Result<String> {
     Ok(json.as_str().ok_or_else(|| expected("a string", json))?.into_owned())
 }
 
+/// Reads a string that is not empty.
 pub fn name(json: Json<'_>) -> Result<String> {
-    Some(string(json)?)
-        .filter(|name| !name.is_empty())
-        .ok_or_else(|| SettingsError::new("is empty"))
+    let name = string(json)?;
+    if name.is_empty() {
+        return Err(SettingsError::new("is empty"));
+    }
+    Ok(name)
 }
 
 pub fn whole_number(json: Json<'_>) -> Result<i64> {
@@ -150,24 +156,24 @@ pub fn key(json: Json<'_>, field: Field) -> Result<String> {
 
 #[cold]
 pub fn not_a_key(key: &str, field: Field) -> SettingsError {
-    let (field, name) = (field.plural(), keys::LABEL_VALUE_SYNTAX);
-    SettingsError::about(
-        key,
-        &format!("cannot be a key of {field}: after an optional domain and '/', use {name}"),
-    )
+    let problem = format!(
+        "cannot be a key of {}: after an optional domain and '/', use {}",
+        field.plural(),
+        keys::LABEL_VALUE_SYNTAX
+    );
+    SettingsError::about(key, &problem)
 }
 
 pub fn label_value(json: Json<'_>) -> Result<String> {
     let value = string(json)?;
     if !keys::is_label_value(&value) {
-        return Err(SettingsError::about(
-            &value,
-            &format!("cannot be a label's value: use {}", keys::LABEL_VALUE_SYNTAX),
-        ));
+        let problem = format!("cannot be a label's value: use {}", keys::LABEL_VALUE_SYNTAX);
+        return Err(SettingsError::about(&value, &problem));
     }
     Ok(value)
 }
 
+/// Makes the error for a value that is not of the type `what`.
 #[cold]
 pub fn expected(what: &str, json: Json<'_>) -> SettingsError {
     let found = match json.text().as_bytes().first() {
@@ -209,7 +215,7 @@ fn position(json: Json<'_>, names: &[&str]) -> Result<usize> {
     names.iter().position(|name| *name == word).ok_or_else(|| unknown("value", &word, names))
 }
 
-/// Declares a [`Choice`]. The first is the default.
+/// Declares a [`Choice`]. Its first variant is the default.
 #[macro_export]
 macro_rules! choices {
     ($name:ident { $($variant:ident = $word:literal),+ }) => {

@@ -10,7 +10,7 @@ pub enum Field {
 impl Field {
     pub const BOTH: [Self; 2] = [Self::Labels, Self::Annotations];
 
-    /// The map's name in `metadata`.
+    /// Returns the map's name in `metadata`.
     pub fn plural(self) -> &'static str {
         match self {
             Self::Labels => "labels",
@@ -29,7 +29,8 @@ impl Field {
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub const OWN_PREFIX: &str = "label-propagator/";
 
-/// `split_once` sets up a search that costs more than a key's few bytes do.
+/// Splits a key at its slash. `split_once` would set up a search that costs more than a key's few
+/// bytes do.
 #[inline(never)]
 pub fn split_domain(key: &str) -> Option<(&str, &str)> {
     let slash = key.bytes().position(|byte| byte == b'/')?;
@@ -65,6 +66,7 @@ pub const CONTROLLER_MARKS: [&str; 5] = [
     "rollouts-pod-template-hash",
 ];
 
+/// Whether the API server accepts `value` as the value of a label.
 pub fn is_label_value(value: &str) -> bool {
     value.is_empty() || is_name(value)
 }
@@ -83,6 +85,7 @@ fn has_alphanumeric_ends(text: &[u8]) -> bool {
     [text.first(), text.last()].iter().all(|end| end.is_some_and(u8::is_ascii_alphanumeric))
 }
 
+/// Whether the API server accepts `key` in this map.
 pub fn is_key(field: Field, key: &str) -> bool {
     let Some((domain, name)) = split_domain(key) else { return is_name(key) };
     // Kubernetes puts an annotation's key in lower case before it checks it.

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-#[expect(deprecated)]
-pub use crate::deprecated::Kind;
+#[deprecated = "use GroupKind"]
+pub type Kind<'a> = GroupKind<'a>;
 
 /// A group and a name. The core group is empty.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -13,11 +13,13 @@ pub struct GroupKind<'a> {
 }
 
 impl<'a> GroupKind<'a> {
+    /// Takes the group from an `apiVersion` such as `apps/v1`.
     pub fn of(api_version: &'a str, name: &'a str) -> Self {
         let group = api_version.split_once('/').map_or("", |(group, _)| group);
         Self { group: group.into(), name: name.into() }
     }
 
+    /// Whether this is the kind `name` of `group`. The case of the name does not matter.
     pub fn is(&self, group: &str, name: &str) -> bool {
         self.name.len() == name.len()
             && self.group.len() == group.len()
@@ -30,13 +32,14 @@ impl<'a> GroupKind<'a> {
         self.name.eq_ignore_ascii_case(name) && self.group == group
     }
 
-    /// Hand-written requests often leave the group out. The core group has no Deployment and no
-    /// Job, so that is never ambiguous.
+    /// Returns this kind's row of [`BUILT_IN`], if it has one. Hand-written requests often leave
+    /// the group out. The core group has no Deployment and no Job, so that is never ambiguous.
     pub fn built_in(&self) -> Option<&'static BuiltIn> {
         BUILT_IN.iter().find(|row| self.is(row.group, row.name) || self.is("", row.name))
     }
 
-    /// Namespaces and Nodes: the two cluster-wide kinds that can be given constants.
+    /// Whether this is a Namespace or a Node, the two cluster-wide kinds that can be given
+    /// constants.
     pub fn takes_only_constants(&self) -> bool {
         self.is("", "Namespace") || self.is("", "Node")
     }
@@ -86,6 +89,7 @@ pub enum OnTemplateChange {
     IsRefused,
 }
 
+/// What is known of one of Kubernetes' own workload kinds.
 #[derive(Debug)]
 pub struct BuiltIn {
     pub group: &'static str,
@@ -94,10 +98,17 @@ pub struct BuiltIn {
     /// Each template's path, and whether the selector beside it applies to it.
     pub templates: &'static [(&'static str, Selected)],
     pub on_template_change: OnTemplateChange,
-    /// The kinds in its lineage.
+    /// The kinds of the objects that it owns, directly or not.
     pub owns: &'static [&'static str],
 }
 
+impl BuiltIn {
+    pub fn group_kind(&self) -> GroupKind<'static> {
+        GroupKind { group: self.group.into(), name: self.name.into() }
+    }
+}
+
+/// Whether a workload's selector has to match the labels of a template.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Selected {
     Yes,

@@ -6,26 +6,26 @@ pub const PAYLOAD_BYTES: usize = 8 << 20;
 /// Kubernetes accepts 10,000 levels, and the request's envelope adds two.
 pub const NESTING: usize = 16_384;
 
-/// Keys and patterns in the settings, all rules together.
+/// The settings may hold this many keys and patterns, all rules together.
 pub const KEYS: usize = 2_000;
 
-/// Owners above one object. A cycle ends here at the latest.
+/// This many owners are followed above one object. A cycle ends here at the latest.
 pub const OWNER_CHAIN: usize = 16;
 
-/// Templates that the paths of a custom kind may reach in one object.
+/// The paths of a custom kind may reach this many templates in one object.
 pub const TEMPLATES: usize = 512;
 
-/// Wanted keys times places in one object: a pattern can multiply both.
+/// This bounds the wanted keys times the places of one object, since a pattern can multiply both.
 pub const DECISIONS: usize = 250_000;
 
-/// What the API server allows for one object's annotations, keys and values together.
+/// The API server allows this much for one object's annotations, keys and values together.
 pub const ANNOTATION_BYTES: usize = 256 << 10;
 
-/// What a workload leaves free for the annotations that controllers add to it and to what it makes.
-/// A ReplicaSet's revision history alone can take 2,000 bytes.
+/// A workload leaves this much free for the annotations that controllers add to it and to what it
+/// makes. A ReplicaSet's revision history alone can take 2,000 bytes.
 pub const ANNOTATION_RESERVE: usize = 4 << 10;
 
-/// Former values that a record remembers.
+/// A record remembers this many of the values that we have removed or replaced.
 pub const REMOVED_KEYS: usize = 32;
 
 /// The API server may cut a longer warning short.

@@ -1,4 +1,4 @@
-//! Labels and annotations.
+//! Holds labels and annotations, mostly as slices of the text that they were read from.
 
 use std::borrow::Cow;
 
@@ -10,7 +10,7 @@ use crate::keys::Field;
 pub struct Map<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
 
 impl<'a> Map<'a> {
-    /// Reads the entries that `wanted` accepts. `None` unless those are a map of strings.
+    /// Reads the entries that `wanted` accepts. Returns `None` unless those are a map of strings.
     pub fn read(
         json: Option<Json<'a>>,
         wanted: &mut dyn FnMut(&str, Json<'a>) -> bool,
@@ -37,6 +37,7 @@ impl<'a> Map<'a> {
         self.0.iter().map(|(key, value)| (&**key, &**value))
     }
 
+    /// Sets `key` to `value`. Without a value, it removes the key.
     pub fn set(&mut self, key: &str, value: Option<&str>) {
         match (self.find(key), value.map(str::to_owned)) {
             (Ok(index), Some(value)) => self.0[index].1 = value.into(),
@@ -48,11 +49,12 @@ impl<'a> Map<'a> {
         }
     }
 
-    /// Like [`Self::set`] for many keys, without moving the other entries once for each of them.
-    /// `changes` are ordered by key.
+    /// Does what [`Self::set`] does for many keys, without moving the other entries once for each of
+    /// them. `changes` must be ordered by key.
     pub fn set_all(&mut self, changes: &[(&str, Option<&str>)]) {
-        self.0
-            .retain(|(key, _)| changes.binary_search_by(|(other, _)| other.cmp(&&**key)).is_err());
+        let is_changed =
+            |key: &str| changes.binary_search_by(|(changed, _)| (*changed).cmp(key)).is_ok();
+        self.0.retain(|(key, _)| !is_changed(key));
         for (key, value) in changes {
             if let Some(value) = value {
                 self.0.push((key.to_string().into(), value.to_string().into()));
@@ -73,17 +75,18 @@ impl<'a> Map<'a> {
 
 impl<'a> FromIterator<(&'a str, &'a str)> for Map<'a> {
     fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(entries: I) -> Self {
-        let mut entries =
-            Vec::from_iter(entries.into_iter().map(|(key, value)| (Cow::from(key), value.into())));
+        let borrowed = entries.into_iter().map(|(key, value)| (Cow::from(key), Cow::from(value)));
+        let mut entries: Vec<_> = borrowed.collect();
         entries.sort();
         Self(entries)
     }
 }
 
+/// The labels and annotations of an object, or of one of its templates.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Metadata<'a> {
     pub labels: Map<'a>,
-    /// Only those that the projection reads.
+    /// This holds only the annotations that the projection reads.
     pub annotations: Map<'a>,
 }
 
@@ -106,11 +109,12 @@ impl<'a> Metadata<'a> {
         self.map(field).get(key)
     }
 
-    /// The keys that `other` adds, changes or lacks.
+    /// Returns the keys that `other` adds, changes or lacks.
     pub fn differing_keys<'s>(&'s self, other: &'s Metadata<'_>) -> Vec<(Field, &'s str)> {
         let mut keys = Vec::new();
         for field in Field::BOTH {
-            let (ours, theirs) = (self.map(field), other.map(field));
+            let ours = self.map(field);
+            let theirs = other.map(field);
             let changed = ours.iter().filter(|(key, value)| theirs.get(key) != Some(value));
             let added = theirs.iter().filter(|(key, _)| ours.get(key).is_none());
             keys.extend(changed.chain(added).map(|(key, _)| (field, key)));

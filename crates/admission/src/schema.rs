@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema};
 /// Every other field has a default.
 const REQUIRED: [&str; 5] = ["name", "key", "operator", "group", "kind"];
 
-/// For the settings of any module.
+/// Returns the JSON Schema of `T`, which is the settings of some module.
 pub fn schema_of<T: JsonSchema>() -> Schema {
     let only_required = RecursiveTransform(|schema: &mut Schema| {
         if let Some(names) = schema.get_mut("required").and_then(|names| names.as_array_mut()) {

@@ -13,6 +13,7 @@ use crate::metadata::Map;
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Selector(Arc<[Requirement]>);
 
+/// One condition of a selector.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Requirement {
     pub key: String,
@@ -32,6 +33,12 @@ pub enum Operator {
 impl Operator {
     pub const ALL: [Self; 4] = [Self::In, Self::NotIn, Self::Exists, Self::DoesNotExist];
     pub const NAMES: [&str; 4] = ["In", "NotIn", "Exists", "DoesNotExist"];
+
+    /// Returns the operator that Kubernetes spells `name`.
+    pub fn named(name: &str) -> Option<Self> {
+        let index = Self::NAMES.iter().position(|known| *known == name)?;
+        Some(Self::ALL[index])
+    }
 }
 
 impl Requirement {
@@ -46,7 +53,7 @@ impl Requirement {
         for value in listed.into_iter().flat_map(Json::items) {
             values.push(value.as_str()?.into_owned());
         }
-        let operator = Operator::ALL[Operator::NAMES.iter().position(|name| *name == operator)?];
+        let operator = Operator::named(&operator)?;
         Some(Self { key: key?.as_str()?.into_owned(), operator, values })
     }
 
@@ -74,7 +81,7 @@ impl Selector {
         Self(requirements.into())
     }
 
-    /// Reads a flat map, or `matchLabels` and `matchExpressions`. `None` for anything else.
+    /// Reads a flat map, or `matchLabels` and `matchExpressions`. Returns `None` for anything else.
     pub fn read(json: Json<'_>) -> Option<Self> {
         let mut requirements = Vec::new();
         for (key, value) in json.sorted_members() {
@@ -117,7 +124,7 @@ impl Selector {
         self.0.iter().map(|requirement| requirement.key.as_str())
     }
 
-    /// The conditions on one key.
+    /// Returns the conditions on one key.
     pub fn requirements_on(&self, key: &str) -> &[Requirement] {
         let first = self.0.partition_point(|requirement| *requirement.key < *key);
         let rest = &self.0[first..];

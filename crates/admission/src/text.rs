@@ -5,8 +5,11 @@ use std::fmt::{self, Display, Write};
 
 /// Whether `text` fits `pattern`, in which `*` stands for any run of characters.
 pub fn glob(pattern: &str, text: &str) -> bool {
-    let (pattern, text) = (pattern.as_bytes(), text.as_bytes());
-    let (mut in_pattern, mut in_text) = (0, 0);
+    let pattern = pattern.as_bytes();
+    let text = text.as_bytes();
+    let mut in_pattern = 0;
+    let mut in_text = 0;
+    // After a mismatch, the last star swallows one more byte and the rest is tried again.
     let mut last_star = None;
     while in_text < text.len() {
         match (pattern.get(in_pattern), &mut last_star) {
@@ -15,11 +18,13 @@ pub fn glob(pattern: &str, text: &str) -> bool {
                 last_star = Some((in_pattern, in_text));
             }
             (Some(&byte), _) if byte == text[in_text] => {
-                (in_pattern, in_text) = (in_pattern + 1, in_text + 1);
+                in_pattern += 1;
+                in_text += 1;
             }
             (_, Some((after_star, swallowed_to))) => {
                 *swallowed_to += 1;
-                (in_pattern, in_text) = (*after_star, *swallowed_to);
+                in_pattern = *after_star;
+                in_text = *swallowed_to;
             }
             (_, None) => return false,
         }
@@ -27,14 +32,16 @@ pub fn glob(pattern: &str, text: &str) -> bool {
     pattern[in_pattern..].iter().all(|&byte| byte == b'*')
 }
 
-/// FNV-1a. Its results are stored on users' objects, so it must never change.
+/// Returns the FNV-1a hash of `text`. Its results are stored on users' objects, so it must never
+/// change.
 pub fn fingerprint(text: &str) -> u64 {
     text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
     })
 }
 
-/// A short text that stands for `value`: any label's value as it is, and a hash for a longer one.
+/// Returns a short text that stands for `value`. One that could be a label's value stays as it is,
+/// and a longer one becomes a hash.
 pub fn digest(value: &str) -> Cow<'_, str> {
     if value.len() <= 63 { value.into() } else { format!("#{:016x}", fingerprint(value)).into() }
 }
@@ -44,9 +51,10 @@ pub struct Clipped<'a>(pub &'a str, pub usize);
 
 impl Display for Clipped<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut characters = self.0.chars();
-        let is_cut = self.0.chars().nth(self.1).is_some();
-        for character in characters.by_ref().take(self.1 - usize::from(is_cut)) {
+        let Self(text, width) = *self;
+        let is_cut = text.chars().nth(width).is_some();
+        let shown = if is_cut { width - 1 } else { width };
+        for character in text.chars().take(shown) {
             // The API server drops a warning that holds a control character.
             out.write_char(if character.is_control() { ' ' } else { character })?;
         }
@@ -54,13 +62,13 @@ impl Display for Clipped<'_> {
     }
 }
 
-/// The fullest form of a sentence that fits in one warning after `lead` other characters. `say`
-/// cuts each name and value in it to the width that it is given.
+/// Returns the fullest form of a sentence that fits in one warning after `lead` other characters.
+/// `sentence` cuts each name and value in it to the width that it is given.
 #[cold]
-pub fn fitted(lead: usize, say: &dyn Fn(usize) -> String) -> String {
+pub fn fitted(lead: usize, sentence: &dyn Fn(usize) -> String) -> String {
     let mut width = 100;
     loop {
-        let text = say(width);
+        let text = sentence(width);
         if lead + text.chars().count() <= crate::limits::WARNING_CHARS || width <= 4 {
             return text;
         }
@@ -77,13 +85,14 @@ impl Display for Quoted<'_> {
     }
 }
 
-/// The name that takes the fewest edits to reach from `typed`, and how many it takes.
+/// Returns the name that takes the fewest edits to reach from `typed`, and how many it takes.
 pub fn nearest<'n>(typed: &str, names: &[&'n str]) -> Option<(&'n str, usize)> {
     let typed = &typed.as_bytes()[..typed.len().min(64)];
     let distances = names.iter().map(|name| (*name, edit_distance(typed, name.as_bytes())));
     distances.min_by_key(|(_, distance)| *distance)
 }
 
+/// Returns the Levenshtein distance, whatever the case of the letters.
 fn edit_distance(left: &[u8], right: &[u8]) -> usize {
     let mut row: Vec<usize> = (0..=right.len()).collect();
     for (done, from) in left.iter().enumerate() {

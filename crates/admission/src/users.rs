@@ -2,7 +2,8 @@
 
 use crate::text::glob;
 
-/// A controller cannot read a rejection: it would only retry, and its workload would stand still.
+/// Whether `user` is a controller that is never refused. A controller cannot read a rejection: it
+/// would only retry, and its workload would stand still.
 pub fn is_trusted(user: &str, trusted_users: &[String]) -> bool {
     matches!(user, "system:kube-controller-manager" | "system:kube-scheduler")
         || user.starts_with("system:serviceaccount:kube-system:")

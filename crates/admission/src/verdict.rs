@@ -12,12 +12,14 @@ pub struct Rejection {
     pub message: String,
 }
 
+/// Whether a request is admitted, and with which changes.
 #[derive(Debug)]
 pub enum Verdict<'a> {
     Accept {
-        /// `None` if nothing changes.
+        /// This is `None` if nothing changes.
         edited: Option<Edited<'a>>,
-        /// Such as `labels: cost-center, team; annotations: example.com/on-call`, or empty.
+        /// The text for the audit log, such as `labels: cost-center, team; annotations:
+        /// example.com/on-call`. It is empty if nothing changes.
         changed_keys: String,
         warnings: Vec<String>,
     },
@@ -42,14 +44,15 @@ fn changed_keys(changes: &[KeyChange<'_>]) -> String {
         let mut keys: Vec<&str> = in_field.map(|change| change.key).collect();
         keys.sort();
         keys.dedup();
-        if !keys.is_empty() {
-            text.extend([
-                if text.is_empty() { "" } else { "; " },
-                field.plural(),
-                ": ",
-                &keys.join(", "),
-            ]);
+        if keys.is_empty() {
+            continue;
         }
+        if !text.is_empty() {
+            text.push_str("; ");
+        }
+        text.push_str(field.plural());
+        text.push_str(": ");
+        text.push_str(&keys.join(", "));
     }
     text
 }

@@ -5,10 +5,10 @@ use std::fmt::Display;
 use crate::limits;
 use crate::text::Clipped;
 
-/// Enough to act on, and short enough to read.
+/// This many reasons are enough to act on, and short enough to read.
 const MOST_REASONS: usize = 8;
 
-/// One message. `None` without a reason.
+/// Joins the reasons into one message. Returns `None` if there is no reason.
 pub fn joined_reasons(mut reasons: Vec<String>) -> Option<String> {
     if reasons.len() > MOST_REASONS {
         let more = reasons.split_off(MOST_REASONS).len();
@@ -17,6 +17,7 @@ pub fn joined_reasons(mut reasons: Vec<String>) -> Option<String> {
     (!reasons.is_empty()).then(|| reasons.join("; "))
 }
 
+/// Collects the warnings of one response, and counts those that do not fit.
 #[derive(Default)]
 pub struct Warnings {
     kept: Vec<String>,
@@ -25,8 +26,8 @@ pub struct Warnings {
 }
 
 impl Warnings {
-    /// Each message has shortened its own data. A control character would still make the API server
-    /// drop it, so that becomes a space.
+    /// Adds a warning, which must have shortened its own names and values. A control character
+    /// would make the API server drop it, so that becomes a space.
     pub fn add(&mut self, warning: &dyn Display) {
         let text = Clipped(&warning.to_string(), usize::MAX).to_string();
         // Room is left for the count of the rest.
@@ -39,7 +40,8 @@ impl Warnings {
         self.kept.push(text);
     }
 
-    /// `command` is the one that shows them all.
+    /// Returns the warnings. If some did not fit, the last one names `command`, which shows them
+    /// all.
     pub fn finish(mut self, command: &str) -> Vec<String> {
         if self.dropped > 0 {
             self.kept.push(format!("and {} more: {command} shows them all", self.dropped));

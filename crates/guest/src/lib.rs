@@ -2,6 +2,7 @@
 
 #[cfg(any(target_family = "wasm", test))]
 mod allocator;
+mod cluster;
 mod host;
 mod log;
 pub mod response;
@@ -9,14 +10,15 @@ mod services;
 
 use std::fmt::Display;
 
-pub use host::{Host, HostCluster, Wapc};
+pub use cluster::HostCluster;
+pub use host::{Host, Wapc};
 use kubewarden_policy_sdk::protocol_version_guest;
 use kubewarden_policy_sdk::settings::SettingsValidationResponse;
 use propagator_admission::json::{Document, Json};
 use propagator_admission::{SettingsError, limits};
 use wapc_guest::{CallResult, register_function};
 
-/// What a module's `wapc_init` has to do.
+/// Registers the module's functions with the host. A module calls this in its `wapc_init`.
 pub fn register(validate: fn(&[u8]) -> CallResult, validate_settings: fn(&[u8]) -> CallResult) {
     register_function("validate", validate);
     register_function("validate_settings", validate_settings);
@@ -29,17 +31,23 @@ pub fn respond(
     payload: &[u8],
     answer: impl FnOnce(Json<'_>, Option<Json<'_>>) -> Result<Vec<u8>, String>,
 ) -> Vec<u8> {
-    let answered = parse(payload)
-        .map_err(|cause| malformed(&format_args!("the payload is {cause}")))
-        .and_then(|document| {
-            let [request, settings] = document.root().pick(["request", "settings"]);
-            answer(request.ok_or_else(|| malformed(&"the field request is missing"))?, settings)
-        });
+    let answered = answer_payload(payload, answer);
     host::note_settings_check(false);
     answered.unwrap_or_else(|message| response::rejection(&message))
 }
 
-/// The message for a request that cannot be read.
+fn answer_payload(
+    payload: &[u8],
+    answer: impl FnOnce(Json<'_>, Option<Json<'_>>) -> Result<Vec<u8>, String>,
+) -> Result<Vec<u8>, String> {
+    let document =
+        parse(payload).map_err(|cause| malformed(&format_args!("the payload is {cause}")))?;
+    let [request, settings] = document.root().pick(["request", "settings"]);
+    let request = request.ok_or_else(|| malformed(&"the field request is missing"))?;
+    answer(request, settings)
+}
+
+/// Returns the message for a request that cannot be read.
 #[cold]
 pub fn malformed(cause: &dyn Display) -> String {
     format!("malformed request: {cause}. Send an AdmissionRequest as the API server would")
@@ -55,8 +63,8 @@ pub fn respond_to_settings(
         Ok(document) => check(document.root()).map(|error| error.to_string()),
         Err(cause) => Some(format!("the settings are {cause}")),
     };
-    serde_json::to_vec(&SettingsValidationResponse { valid: message.is_none(), message })
-        .unwrap_or_default()
+    let response = SettingsValidationResponse { valid: message.is_none(), message };
+    serde_json::to_vec(&response).unwrap_or_default()
 }
 
 fn parse(payload: &[u8]) -> Result<Document<'_>, String> {

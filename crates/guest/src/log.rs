@@ -48,7 +48,7 @@ impl Drain for HostLog {
     }
 }
 
-/// Keeps the host's whole text, which a warning has no room for.
+/// Logs a failed look-up with the host's whole text, which a warning has no room for.
 pub(crate) fn failed_lookup(reference: &Reference, error: &str) {
     // A native build has no host to link to.
     if cfg!(target_family = "wasm") {
@@ -60,13 +60,15 @@ pub(crate) fn failed_lookup(reference: &Reference, error: &str) {
     }
 }
 
-fn log_failed_lookup(
-    drain: HostLog,
-    Reference { kind, name, namespace, .. }: &Reference,
-    error: &str,
-) {
+fn log_failed_lookup(drain: HostLog, reference: &Reference, error: &str) {
+    let Reference { kind, name, namespace, .. } = reference;
     let namespace = namespace.as_deref().unwrap_or_default();
-    warn!(Logger::root(drain, o!()), "cannot read {kind} {name}: {error}"; "kind" => kind, "name" => name, "namespace" => namespace);
+    let logger = Logger::root(drain, o!());
+    warn!(
+        logger,
+        "cannot read {kind} {name}: {error}";
+        "kind" => kind, "name" => name, "namespace" => namespace
+    );
 }
 
 #[cfg(test)]

@@ -5,25 +5,29 @@ use propagator_admission::{Edited, Verdict};
 
 const BAD_REQUEST: u16 = 400;
 
+/// The changed object that an acceptance carries.
 pub struct Mutation<'a> {
     pub edited: &'a Edited<'a>,
-    /// The audit annotation that tells of it. The API server drops a key that holds a slash.
+    /// The key and the value of the audit annotation that tells of the change. The API server drops
+    /// a key that holds a slash.
     pub audit: (&'a str, &'a str),
 }
 
-/// `audit_key` names the audit annotation that lists what has changed.
+/// Returns the response for `verdict`. `audit_key` names the audit annotation that lists what has
+/// changed.
 pub fn of(verdict: Verdict<'_>, audit_key: &str) -> Vec<u8> {
     with_status_code(verdict, audit_key, BAD_REQUEST)
 }
 
-/// Like [`of`], with this code in a rejection.
+/// Does what [`of`] does, and gives a rejection this status code.
 pub fn with_status_code(verdict: Verdict<'_>, audit_key: &str, status_code: u16) -> Vec<u8> {
     match verdict {
         Verdict::Reject(refusal) => rejection_with(status_code, &refusal.message),
-        Verdict::Accept { edited, changed_keys, warnings } => acceptance(
-            &warnings,
-            edited.as_ref().map(|edited| Mutation { edited, audit: (audit_key, &changed_keys) }),
-        ),
+        Verdict::Accept { edited, changed_keys, warnings } => {
+            let audit = (audit_key, changed_keys.as_str());
+            let mutation = edited.as_ref().map(|edited| Mutation { edited, audit });
+            acceptance(&warnings, mutation)
+        }
     }
 }
 
@@ -39,11 +43,13 @@ fn rejection_with(status_code: u16, message: &str) -> Vec<u8> {
 }
 
 pub fn acceptance(warnings: &[String], mutation: Option<Mutation<'_>>) -> Vec<u8> {
-    // Sized at once: growing would copy the object a second time.
-    let texts = warnings.iter().map(|warning| 2 * warning.len()).sum::<usize>();
-    let object =
-        mutation.as_ref().map_or(0, |mutation| mutation.audit.1.len() + mutation.edited.size());
-    let mut out = String::with_capacity(128 + texts + object);
+    // The buffer gets its size at once, because growing would copy the object a second time.
+    let warning_bytes: usize = warnings.iter().map(|warning| 2 * warning.len()).sum();
+    let mutation_bytes = match &mutation {
+        Some(Mutation { edited, audit: (_, changed_keys) }) => edited.size() + changed_keys.len(),
+        None => 0,
+    };
+    let mut out = String::with_capacity(128 + warning_bytes + mutation_bytes);
     out.push_str(r#"{"accepted":true"#);
     if !warnings.is_empty() {
         out.push_str(r#","warnings":["#);

@@ -72,6 +72,6 @@ fn ask(host: &dyn Host, query: Query, namespace: &str) -> anyhow::Result<Vec<u8>
 
 /// Whether a listed Service is in `namespace`. One that a hand wrote may name none, and then counts.
 pub(crate) fn is_in(service: Json<'_>, namespace: &str) -> bool {
-    let named = service.get("metadata").and_then(|metadata| metadata.get("namespace"));
-    named.and_then(Json::as_str).is_none_or(|name| name == namespace)
+    let own_namespace = service.get("metadata").and_then(|metadata| metadata.get("namespace"));
+    own_namespace.and_then(Json::as_str).is_none_or(|name| name == namespace)
 }

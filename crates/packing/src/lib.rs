@@ -12,9 +12,11 @@ use propagator_admission::kinds::OnTemplateChange;
 use propagator_admission::object::{Selection, Writers};
 use propagator_admission::text::digest;
 use propagator_admission::{
-    GroupKind, Malformed, Map, Metadata, Object, Operator, Owner, Place, Requirement, Selector,
+    GroupKind, Malformed, Map, Metadata, Object, Operator, Owner, Place, PlaceId, Requirement,
+    Selector,
 };
 
+/// An [`Object`] without its name, in the form in which a store keeps it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PackedObject {
     uid: Option<Box<str>>,
@@ -35,7 +37,7 @@ struct Common {
     on_template_change: OnTemplateChange,
     templates: Box<[Template]>,
     unreadable: Box<[Malformed]>,
-    /// Workloads mostly have the same few.
+    /// This is shared once more, because most workloads have the same few writers.
     writers: Arc<Writers>,
 }
 
@@ -47,8 +49,8 @@ struct Template {
     maps: Maps,
 }
 
-/// Like a map: each operator with its key, and then an empty text with each value. `None` if it
-/// is opaque.
+/// A selector, packed like a map: each operator with its key, and then an empty text with each
+/// value. It is `None` if the selector is opaque.
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct PackedSelection(Option<Box<str>>);
 
@@ -56,9 +58,9 @@ struct PackedSelection(Option<Box<str>>);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kept {
     Whole,
-    /// Enough to see that it has changed.
+    /// A digest is kept, which is enough to see that the value has changed.
     Digest,
-    /// Only its size.
+    /// Only its size is kept.
     Nothing,
 }
 
@@ -94,6 +96,7 @@ impl<T: ?Sized> Default for Pool<T> {
 }
 
 impl<T: Hash + Eq + ?Sized> Pool<T> {
+    /// Returns the pool's copy of `value`, which is added if there is none yet.
     pub fn share(&mut self, value: impl Borrow<T> + Into<Arc<T>>) -> Arc<T> {
         if let Some(known) = self.values.get(value.borrow()) {
             return known.clone();
@@ -109,26 +112,27 @@ impl<T: Hash + Eq + ?Sized> Pool<T> {
 }
 
 impl Interner {
+    /// Returns the shared copy of `text`.
     pub fn text(&mut self, text: &str) -> Arc<str> {
         self.texts.share(text)
     }
 
-    /// `keeps` is asked about each annotation.
+    /// Packs `object`. `keeps` is called with the key and the value of each annotation, and tells
+    /// how much of it to keep.
     pub fn pack(
         &mut self,
         object: &Object<'_>,
         keeps: &mut dyn FnMut(&str, &str) -> Kept,
     ) -> PackedObject {
-        let templates = object.template_ids().map(|id| {
-            let Place { ref name, shape, is_selected, .. } = object[id];
-            Template { name: name.clone(), shape, is_selected, maps: self.maps(&object[id], keeps) }
-        });
+        let templates = object.template_ids().map(|id| self.template(&object[id], keeps)).collect();
+        // A built-in kind borrows its names from the table, and so needs no allocation.
+        let kind = match object.kind.built_in() {
+            Some(row) => row.group_kind(),
+            None => object.kind.clone().into_owned(),
+        };
         let common = Common {
-            templates: templates.collect(),
-            kind: object.kind.built_in().map_or_else(
-                || object.kind.clone().into_owned(),
-                |row| GroupKind { group: row.group.into(), name: row.name.into() },
-            ),
+            templates,
+            kind,
             controller: object.controller.clone(),
             generate_name: object.generate_name.as_deref().map(str::to_owned),
             is_deleting: object.is_deleting,
@@ -141,46 +145,68 @@ impl Interner {
         PackedObject {
             uid: object.uid.as_deref().map(Box::from),
             node_name: object.node_name.as_deref().map(|name| self.text(name)),
-            own: self.maps(&object[propagator_admission::PlaceId::OWN], keeps),
+            own: self.maps(&object[PlaceId::OWN], keeps),
             common: self.commons.share(common),
+        }
+    }
+
+    fn template(
+        &mut self,
+        place: &Place<'_>,
+        keeps: &mut dyn FnMut(&str, &str) -> Kept,
+    ) -> Template {
+        Template {
+            name: place.name.clone(),
+            shape: place.shape,
+            is_selected: place.is_selected,
+            maps: self.maps(place, keeps),
         }
     }
 
     fn maps(&mut self, place: &Place<'_>, keeps: &mut dyn FnMut(&str, &str) -> Kept) -> Maps {
         let mut unread_annotation_bytes = place.unread_annotation_bytes;
-        let annotations = place.metadata.annotations.iter().filter_map(|(key, value)| {
-            let kept = match keeps(key, value) {
-                Kept::Whole => Some(value.into()),
-                Kept::Digest => Some(digest(value)),
-                Kept::Nothing => None,
-            };
-            unread_annotation_bytes +=
-                kept.as_ref().map_or(key.len() + value.len(), |kept| value.len() - kept.len());
-            Some((key, kept?))
-        });
-        let annotations = self.text(&joined(annotations));
+        let mut annotations = String::with_capacity(USUAL_MAP_BYTES);
+        for (key, value) in place.metadata.annotations.iter() {
+            match keeps(key, value) {
+                Kept::Whole => write_pair(&mut annotations, key, value),
+                Kept::Digest => {
+                    let short = digest(value);
+                    unread_annotation_bytes += value.len() - short.len();
+                    write_pair(&mut annotations, key, &short);
+                }
+                Kept::Nothing => unread_annotation_bytes += key.len() + value.len(),
+            }
+        }
+        let labels = joined(place.metadata.labels.iter());
         Maps {
-            labels: self.text(&joined(place.metadata.labels.iter())),
-            annotations,
+            labels: self.text(&labels),
+            annotations: self.text(&annotations),
             unread_annotation_bytes,
         }
     }
 }
 
-fn joined<'m>(entries: impl Iterator<Item = (&'m str, impl AsRef<str>)>) -> String {
-    let mut text = String::with_capacity(512);
+/// Most packed maps fit into this without growing.
+const USUAL_MAP_BYTES: usize = 512;
+
+fn joined<'m>(entries: impl Iterator<Item = (&'m str, &'m str)>) -> String {
+    let mut text = String::with_capacity(USUAL_MAP_BYTES);
     for (key, value) in entries {
-        let value = value.as_ref();
-        // Writing to a String cannot fail.
-        let _ = write!(text, "{}:{key}{}:{value}", key.len(), value.len());
+        write_pair(&mut text, key, value);
     }
     text
+}
+
+fn write_pair(text: &mut String, key: &str, value: &str) {
+    // Writing to a String cannot fail.
+    let _ = write!(text, "{}:{key}{}:{value}", key.len(), value.len());
 }
 
 fn split(text: &str) -> Map<'_> {
     pairs(text).collect()
 }
 
+/// Returns the pairs that [`write_pair`] has put into `text`.
 fn pairs(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut next = move || {
         let (length, rest) = text.split_once(':')?;
@@ -194,25 +220,25 @@ fn pairs(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
 impl PackedSelection {
     fn of(selection: &Selection) -> Self {
         let Selection::Known(selector) = selection else { return Self(None) };
-        let entries = selector.requirements().iter().flat_map(|it| {
-            [(Operator::NAMES[it.operator as usize], &it.key)]
-                .into_iter()
-                .chain(it.values.iter().map(|value| ("", value)))
-        });
-        Self(Some(joined(entries).as_str().into()))
+        let mut text = String::with_capacity(USUAL_MAP_BYTES);
+        for requirement in selector.requirements() {
+            let operator = Operator::NAMES[requirement.operator as usize];
+            write_pair(&mut text, operator, &requirement.key);
+            for value in &requirement.values {
+                write_pair(&mut text, "", value);
+            }
+        }
+        Self(Some(text.as_str().into()))
     }
 
     fn unpack(&self) -> Selection {
         let Some(text) = &self.0 else { return Selection::Opaque };
         let mut requirements: Vec<Requirement> = Vec::new();
-        for (name, text) in pairs(text) {
-            match (Operator::NAMES.iter().position(|it| *it == name), requirements.last_mut()) {
-                (Some(at), _) => requirements.push(Requirement {
-                    key: text.into(),
-                    operator: Operator::ALL[at],
-                    values: Vec::new(),
-                }),
-                (None, last) => last.into_iter().for_each(|it| it.values.push(text.into())),
+        for (name, word) in pairs(text) {
+            if let Some(operator) = Operator::named(name) {
+                requirements.push(Requirement { key: word.into(), operator, values: Vec::new() });
+            } else if let Some(requirement) = requirements.last_mut() {
+                requirement.values.push(word.into());
             }
         }
         Selection::Known(Selector::new(requirements))
@@ -228,15 +254,18 @@ impl Maps {
     }
 }
 
+impl Template {
+    fn place(&self) -> Place<'_> {
+        self.maps.place(self.name.clone(), self.shape, self.is_selected)
+    }
+}
+
 impl PackedObject {
-    /// The name is not packed: a store has it in its key.
+    /// Returns the object again. The name is not packed, because a store has it in its key.
     pub fn unpack<'a>(&'a self, name: &'a str) -> Object<'a> {
         let common = &*self.common;
         let own = self.own.place(Place::OWN.into(), Shape::Metadata, false);
-        let templates = common
-            .templates
-            .iter()
-            .map(|it| it.maps.place(it.name.clone(), it.shape, it.is_selected));
+        let templates = common.templates.iter().map(Template::place);
         Object {
             kind: GroupKind {
                 group: Cow::Borrowed(&common.kind.group),
@@ -305,6 +334,7 @@ mod tests {
         let mut interner = Interner::default();
         let held = interner.text("held");
         (0..10_000).for_each(|number| drop(interner.text(&number.to_string())));
-        assert!(Arc::ptr_eq(&held, &interner.text("held")) && interner.texts.values.len() <= 128);
+        assert!(Arc::ptr_eq(&held, &interner.text("held")));
+        assert!(interner.texts.values.len() <= 128);
     }
 }

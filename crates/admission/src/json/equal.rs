@@ -5,26 +5,35 @@ use super::Json;
 /// Comparing whole texts at every level of a deep value would take quadratic time.
 const TEXT_COMPARED_TO_DEPTH: usize = 8;
 
+/// Whether the two values mean the same.
 pub fn equal(left: Json<'_>, right: Json<'_>) -> bool {
-    // A list, not recursion: the module's stack is small and nesting may be deep.
+    // This uses a list and not recursion, because the module's stack is small and nesting may be deep.
     let mut pending = vec![(left, right, 0)];
     while let Some((left, right, depth)) = pending.pop() {
         let is_container = left.is_object() || left.is_array();
-        if (depth < TEXT_COMPARED_TO_DEPTH || !is_container) && same_text(left.text(), right.text())
-        {
+        let compares_text = depth < TEXT_COMPARED_TO_DEPTH || !is_container;
+        if compares_text && same_text(left.text(), right.text()) {
             continue;
         }
         if left.is_object() && right.is_object() {
-            let (left, right) = (left.sorted_members(), right.sorted_members());
-            if !left.iter().map(|(key, _)| key).eq(right.iter().map(|(key, _)| key)) {
+            let left_members = left.sorted_members();
+            let right_members = right.sorted_members();
+            if left_members.len() != right_members.len() {
                 return false;
             }
-            pending.extend(left.iter().zip(&right).map(|(l, r)| (l.1, r.1, depth + 1)));
+            for ((left_key, left), (right_key, right)) in left_members.iter().zip(&right_members) {
+                if left_key != right_key {
+                    return false;
+                }
+                pending.push((*left, *right, depth + 1));
+            }
         } else if left.is_array() && right.is_array() {
             if left.items().count() != right.items().count() {
                 return false;
             }
-            pending.extend(left.items().zip(right.items()).map(|(l, r)| (l, r, depth + 1)));
+            for (left, right) in left.items().zip(right.items()) {
+                pending.push((left, right, depth + 1));
+            }
         } else if left.as_str().is_none_or(|text| Some(text) != right.as_str()) {
             return false;
         }
@@ -32,18 +41,18 @@ pub fn equal(left: Json<'_>, right: Json<'_>) -> bool {
     true
 }
 
-/// `==` calls wasi-libc's `memcmp`, which takes one byte at a time.
+/// Does what `==` does, but faster. That calls wasi-libc's `memcmp`, which takes one byte at a
+/// time.
 #[inline(always)]
 pub fn same_text(left: &str, right: &str) -> bool {
     left.len() == right.len() && same_bytes(left.as_bytes(), right.as_bytes())
 }
 
 fn same_bytes(left: &[u8], right: &[u8]) -> bool {
-    let ((left_words, left_rest), (right_words, right_rest)) =
-        (left.as_chunks(), right.as_chunks());
-    left_words
-        .iter()
-        .zip(right_words)
-        .all(|(l, r)| u64::from_ne_bytes(*l) == u64::from_ne_bytes(*r))
-        && left_rest.iter().zip(right_rest).all(|(l, r)| l == r)
+    let (left_words, left_rest) = left.as_chunks();
+    let (right_words, right_rest) = right.as_chunks();
+    let mut words = left_words.iter().zip(right_words);
+    let mut rest = left_rest.iter().zip(right_rest);
+    words.all(|(left, right)| u64::from_ne_bytes(*left) == u64::from_ne_bytes(*right))
+        && rest.all(|(left, right)| left == right)
 }

@@ -1,28 +1,42 @@
-//! JSON's escape sequences.
+//! Reads JSON's escape sequences.
 
-/// Reads the escape that `bytes` starts with: its character and its length.
+use std::ops::Range;
+
+const HIGH_SURROGATES: Range<u32> = 0xd800..0xdc00;
+const LOW_SURROGATES: Range<u32> = 0xdc00..0xe000;
+
+/// Reads the escape that `bytes` starts with, and returns its character and its length.
 pub(super) fn read(bytes: &[u8]) -> Option<(char, usize)> {
-    let unit = |at: usize| match bytes.get(at..at + 6)? {
-        [b'\\', b'u', hex @ ..] => {
-            hex.iter().try_fold(0, |sum, &digit| Some(sum * 16 + char::from(digit).to_digit(16)?))
-        }
-        _ => None,
-    };
-    let short = match *bytes.get(1)? {
+    let character = match *bytes.get(1)? {
         same @ (b'"' | b'\\' | b'/') => char::from(same),
         b'b' => '\u{8}',
         b'f' => '\u{c}',
         b'n' => '\n',
         b'r' => '\r',
         b't' => '\t',
-        _ => {
-            let high = unit(0)?;
-            if !(0xd800..0xdc00).contains(&high) {
-                return Some((char::from_u32(high)?, 6));
-            }
-            let low = unit(6).filter(|low| (0xdc00..0xe000).contains(low))?;
-            return Some((char::from_u32(0x10000 + ((high - 0xd800) << 10) + low - 0xdc00)?, 12));
-        }
+        _ => return read_unicode(bytes),
     };
-    Some((short, 2))
+    Some((character, 2))
+}
+
+/// Reads one `\uXXXX`, or two of them where they are a surrogate pair.
+fn read_unicode(bytes: &[u8]) -> Option<(char, usize)> {
+    let first = code_unit(bytes, 0)?;
+    if !HIGH_SURROGATES.contains(&first) {
+        return Some((char::from_u32(first)?, 6));
+    }
+    let second = code_unit(bytes, 6).filter(|unit| LOW_SURROGATES.contains(unit))?;
+    let high_bits = (first - HIGH_SURROGATES.start) << 10;
+    let low_bits = second - LOW_SURROGATES.start;
+    Some((char::from_u32(0x10000 + high_bits + low_bits)?, 12))
+}
+
+/// Returns the number in the `\uXXXX` that starts at `start`.
+fn code_unit(bytes: &[u8], start: usize) -> Option<u32> {
+    let [b'\\', b'u', digits @ ..] = bytes.get(start..start + 6)? else { return None };
+    let mut unit = 0;
+    for &digit in digits {
+        unit = unit * 16 + char::from(digit).to_digit(16)?;
+    }
+    Some(unit)
 }

@@ -24,6 +24,11 @@ pub struct Document<'t> {
 }
 
 impl<'t> Document<'t> {
+    /// Checks `bytes` in one pass.
+    ///
+    /// # Errors
+    ///
+    /// Fails if they are not one JSON value in UTF-8, are nested too deeply, or exceed 4 GiB.
     pub fn parse(bytes: &'t [u8]) -> Result<Self, SyntaxError> {
         u32::try_from(bytes.len()).map_err(|_| SyntaxError::TooLarge)?;
         let text = simdutf8::compat::from_utf8(bytes)
@@ -43,12 +48,13 @@ pub struct Json<'a> {
     document: &'a Document<'a>,
     start: usize,
     end: usize,
-    /// Means something only in a value that is large enough to hold a span.
+    /// The index of the first span within the value. It means something only in a value that is
+    /// large enough to hold a span.
     first_span_inside: usize,
 }
 
 impl<'a> Json<'a> {
-    /// The value exactly as it was written.
+    /// Returns the value exactly as it was written.
     pub fn text(self) -> &'a str {
         self.document.text.get(self.range()).unwrap_or_default()
     }
@@ -88,12 +94,12 @@ impl<'a> Json<'a> {
         Some(string::decode(self.document.text, self.start)?.0)
     }
 
-    /// An object's members as written, repeats included. Any other value has none.
+    /// Returns an object's members as written, repeats included. Any other value has none.
     pub fn members(self) -> Members<'a> {
         Members(self.inside(b'{'))
     }
 
-    /// An object's members ordered by key, without repeats and without nulls.
+    /// Returns an object's members ordered by key, without repeats and without nulls.
     pub fn sorted_members(self) -> Vec<(Cow<'a, str>, Json<'a>)> {
         let mut members: Vec<_> = self.members().collect();
         if !members.is_sorted_by(|left, right| left.0 < right.0) {
@@ -103,7 +109,7 @@ impl<'a> Json<'a> {
         members
     }
 
-    /// An array's items. Any other value has none.
+    /// Returns an array's items. Any other value has none.
     pub fn items(self) -> impl Iterator<Item = Json<'a>> {
         let mut cursor = self.inside(b'[');
         std::iter::from_fn(move || {
@@ -112,26 +118,26 @@ impl<'a> Json<'a> {
         })
     }
 
-    /// The member `key`, even if it is null.
+    /// Returns the member `key`, even if it is null.
     pub fn member(self, key: &str) -> Option<Json<'a>> {
         let mut found = [None];
         self.find(&[key], &mut found);
         found[0]
     }
 
-    /// The member `key`. Null counts as absent, as it does for Kubernetes.
+    /// Returns the member `key`. Null counts as absent, as it does for Kubernetes.
     pub fn get(self, key: &str) -> Option<Json<'a>> {
         self.member(key)?.non_null()
     }
 
-    /// Like [`Self::member`] for several keys, in one walk.
+    /// Does what [`Self::member`] does for several keys, in one walk.
     pub fn pick_members<const N: usize>(self, keys: [&str; N]) -> [Option<Json<'a>>; N] {
         let mut found = [None; N];
         self.find(&keys, &mut found);
         found
     }
 
-    /// Like [`Self::get`] for several keys, in one walk.
+    /// Does what [`Self::get`] does for several keys, in one walk.
     pub fn pick<const N: usize>(self, keys: [&str; N]) -> [Option<Json<'a>>; N] {
         self.pick_members(keys).map(|found| found?.non_null())
     }
@@ -146,14 +152,17 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// Returns a cursor into this container. It finds nothing if the value does not start with
+    /// `opener`.
     fn inside(self, opener: u8) -> Cursor<'a> {
         let at = if self.starts_with(opener) { self.start } else { self.document.text.len() };
         Cursor { document: self.document, at, next_span: self.first_span_inside }
     }
 }
 
-/// Sorted through a heap, which compiles to a tenth of the size of `sort`. Its speed hardly matters,
-/// because the host sends keys in order.
+/// Orders `members` by key, and keeps the last of each key. It sorts through a heap, which compiles
+/// to a tenth of the size of `sort`. Its speed hardly matters, because the host sends keys in
+/// order.
 #[cold]
 fn in_order<'a>(members: &[(Cow<'a, str>, Json<'a>)]) -> Vec<(Cow<'a, str>, Json<'a>)> {
     let last_first = members.iter().enumerate().map(|(index, (key, _))| (&**key, Reverse(index)));
@@ -162,7 +171,7 @@ fn in_order<'a>(members: &[(Cow<'a, str>, Json<'a>)]) -> Vec<(Cow<'a, str>, Json
     order.into_iter().map(|(_, Reverse(index))| members[index].clone()).collect()
 }
 
-/// Stands before the bracket, comma or colon that leads to a container's next token.
+/// A position before the bracket, comma or colon that leads to a container's next token.
 struct Cursor<'a> {
     document: &'a Document<'a>,
     at: usize,
@@ -192,16 +201,22 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     fn value(&mut self) -> Option<Json<'a>> {
-        let (document, start, first_span_inside) = (self.document, self.at, self.next_span + 1);
-        match document.spans.get(self.next_span).filter(|span| span.start as usize == start) {
-            Some(span) => (self.at, self.next_span) = (span.end as usize, span.next as usize),
-            None => self.at = scan::value_end(document.text.as_bytes(), start).ok()?,
+        let document = self.document;
+        let start = self.at;
+        let first_span_inside = self.next_span + 1;
+        match document.spans.get(self.next_span) {
+            // The scan has noted where a large value ends, so that one is not walked again.
+            Some(span) if span.start as usize == start => {
+                self.at = span.end as usize;
+                self.next_span = span.next as usize;
+            }
+            _ => self.at = scan::value_end(document.text.as_bytes(), start).ok()?,
         }
         Some(Json { document, start, end: self.at, first_span_inside })
     }
 }
 
-/// See [`Json::members`].
+/// The iterator that [`Json::members`] returns.
 pub struct Members<'a>(Cursor<'a>);
 
 impl<'a> Iterator for Members<'a> {

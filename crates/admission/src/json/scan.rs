@@ -8,7 +8,7 @@ use wide::u8x16;
 use super::escape;
 use crate::limits;
 
-/// Why a text is not a [`Document`](super::Document). Never quotes the text.
+/// Why a text is not a [`Document`](super::Document). The message never quotes the text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum SyntaxError {
     #[error("not valid JSON at byte {0}")]
@@ -32,15 +32,19 @@ pub(super) struct Span {
     pub next: u32,
 }
 
-/// An offset at which the text is wrong.
+/// The offset at which a token ends, or else the offset at which the text is wrong.
 type Scanned = Result<usize, usize>;
 
 /// Checks that `bytes` is one JSON value. Returns its large values, ordered by start.
 pub(super) fn scan(bytes: &[u8]) -> Result<Vec<Span>, SyntaxError> {
     let mut spans: Vec<Span> = Vec::with_capacity(bytes.len() / 48);
-    let (mut innermost, mut depth, mut closer) = (0, 0, 0);
+    // These tell of the innermost open container: the index of its span, its depth, and its closing bracket.
+    let mut innermost = 0;
+    let mut depth = 0;
+    let mut closer = 0;
     let mut at = 0;
     loop {
+        // Each round passes one value, or opens a container.
         let first = token(bytes, &mut at);
         let start = at;
         match first {
@@ -59,7 +63,9 @@ pub(super) fn scan(bytes: &[u8]) -> Result<Vec<Span>, SyntaxError> {
                         return Err(SyntaxError::TooDeep);
                     }
                     spans.push(Span { start: start as u32, end: 0, next: innermost as u32 });
-                    (innermost, depth, closer) = (spans.len() - 1, depth + 1, first + 2);
+                    innermost = spans.len() - 1;
+                    depth += 1;
+                    closer = first + 2;
                     if first == b'{' {
                         at = key_end(bytes, at).map_err(SyntaxError::At)?;
                     }
@@ -69,6 +75,7 @@ pub(super) fn scan(bytes: &[u8]) -> Result<Vec<Span>, SyntaxError> {
             }
             _ => at = scalar_end(bytes, at).map_err(SyntaxError::At)?,
         }
+        // Then it closes containers, until a comma leads to the next value or the text ends.
         let mut next = token(bytes, &mut at);
         while next != b',' || depth == 0 {
             if depth == 0 && at == bytes.len() {
@@ -79,7 +86,9 @@ pub(super) fn scan(bytes: &[u8]) -> Result<Vec<Span>, SyntaxError> {
             at += 1;
             let after = spans.len() as u32;
             let closed = &mut spans[innermost];
-            (innermost, closed.next, closed.end) = (closed.next as usize, after, at as u32);
+            innermost = closed.next as usize;
+            closed.next = after;
+            closed.end = at as u32;
             // Whatever a small container holds is small too and already gone, so it is the last.
             if at - (closed.start as usize) < LARGE_CONTAINER {
                 spans.pop();
@@ -95,7 +104,7 @@ pub(super) fn scan(bytes: &[u8]) -> Result<Vec<Span>, SyntaxError> {
     }
 }
 
-/// Where the value at `start` ends, in a text that [`scan`] accepted.
+/// Returns where the value at `start` ends, in a text that [`scan`] accepted.
 #[inline(always)]
 pub(super) fn value_end(bytes: &[u8], start: usize) -> Scanned {
     match bytes.get(start) {
@@ -135,14 +144,11 @@ pub(super) fn token(bytes: &[u8], at: &mut usize) -> u8 {
 #[cold]
 #[inline(never)]
 fn space_end(bytes: &[u8], at: usize) -> usize {
-    at + bytes
-        .iter()
-        .skip(at)
-        .take_while(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t'))
-        .count()
+    let is_space = |byte: &&u8| matches!(byte, b' ' | b'\n' | b'\r' | b'\t');
+    at + bytes.iter().skip(at).take_while(is_space).count()
 }
 
-/// Passes `"key":`.
+/// Returns where the `"key":` at `at` ends.
 #[inline(always)]
 fn key_end(bytes: &[u8], mut at: usize) -> Scanned {
     if token(bytes, &mut at) == b'"' {
@@ -162,7 +168,7 @@ fn string_end(bytes: &[u8], quote: usize) -> Scanned {
     }
 }
 
-/// The end of a string that has fewer than 32 bytes and no escape.
+/// Returns the end of the string at `quote`, if it has fewer than 32 bytes and no escape.
 #[inline(always)]
 pub(super) fn short_string_end(bytes: &[u8], quote: usize) -> Option<usize> {
     let window = bytes.get(quote + 1..)?.first_chunk::<32>()?;
@@ -174,32 +180,37 @@ pub(super) fn short_string_end(bytes: &[u8], quote: usize) -> Option<usize> {
 #[inline(never)]
 fn any_string_end(bytes: &[u8], mut at: usize) -> Scanned {
     loop {
-        match bytes.get(at..).and_then(<[u8]>::first_chunk).map(unescaped_specials) {
-            Some(0) => at += 16,
-            found => {
-                at += found.map_or(0, |found| found.trailing_zeros() as usize);
-                at += match bytes.get(at..) {
-                    Some([b'"', ..]) => return Ok(at + 1),
-                    Some(sequence @ [b'\\', ..]) => escape::read(sequence).ok_or(at)?.1,
-                    Some([b' '..=0xff, ..]) => 1,
-                    _ => return Err(at),
-                };
+        let chunk = bytes.get(at..).and_then(<[u8]>::first_chunk);
+        match chunk.map(unescaped_specials) {
+            Some(0) => {
+                at += 16;
+                continue;
             }
+            Some(found) => at += found.trailing_zeros() as usize,
+            // The last bytes of the text fill no chunk, and are taken one at a time.
+            None => {}
         }
+        at += match bytes.get(at..) {
+            Some([b'"', ..]) => return Ok(at + 1),
+            Some(sequence @ [b'\\', ..]) => escape::read(sequence).ok_or(at)?.1,
+            Some([b' '..=0xff, ..]) => 1,
+            _ => return Err(at),
+        };
     }
 }
 
-/// One bit for each quote, backslash and control character.
+/// Returns one bit for each quote, backslash and control character.
 #[inline(always)]
 fn specials(chunk: &[u8; 16]) -> u32 {
     let chunk = u8x16::from_array(*chunk);
     let is_control = chunk.simd_eq(chunk.min(u8x16::splat(0x1f)));
-    (chunk.simd_eq(u8x16::splat(b'"')) | chunk.simd_eq(u8x16::splat(b'\\')) | is_control)
-        .to_bitmask()
+    let is_quote = chunk.simd_eq(u8x16::splat(b'"'));
+    let is_backslash = chunk.simd_eq(u8x16::splat(b'\\'));
+    (is_quote | is_backslash | is_control).to_bitmask()
 }
 
-/// [`specials`] without each `\"`, which fill an annotation that holds JSON. Only the first bit is
-/// sure: a backslash before such a pair changes what it means.
+/// Returns [`specials`] without each `\"`, which fill an annotation that holds JSON. Only the first
+/// bit is sure, because a backslash before such a pair changes what it means.
 #[inline(always)]
 fn unescaped_specials(chunk: &[u8; 16]) -> u32 {
     let positions = |byte| u8x16::from_array(*chunk).simd_eq(u8x16::splat(byte)).to_bitmask();
@@ -207,7 +218,8 @@ fn unescaped_specials(chunk: &[u8; 16]) -> u32 {
     specials(chunk) & !(pairs | pairs << 1)
 }
 
-/// The first quote, backslash or control character from `at` on, or else the end.
+/// Returns the offset of the first quote, backslash or control character from `at` on, or else the
+/// end of the text.
 pub(super) fn plain_end(bytes: &[u8], mut at: usize) -> usize {
     while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
         match specials(chunk) {
@@ -221,6 +233,7 @@ pub(super) fn plain_end(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
+/// Returns where the number, `true`, `false` or `null` at `start` ends.
 #[inline(never)]
 fn scalar_end(bytes: &[u8], start: usize) -> Scanned {
     let digits = |from: usize| {
@@ -241,7 +254,8 @@ fn scalar_end(bytes: &[u8], start: usize) -> Scanned {
         at = digits(at + 1)?;
     }
     if matches!(bytes.get(at), Some(b'e' | b'E')) {
-        at = digits(at + 1 + usize::from(matches!(bytes.get(at + 1), Some(b'+' | b'-'))))?;
+        let has_sign = matches!(bytes.get(at + 1), Some(b'+' | b'-'));
+        at = digits(at + 1 + usize::from(has_sign))?;
     }
     Ok(at)
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::escape;
 use super::scan::{plain_end, short_string_end};
 
-/// The characters of the string whose opening quote is at `quote`, and where it ends.
+/// Returns the characters of the string whose opening quote is at `quote`, and where it ends.
 #[inline(always)]
 pub(super) fn decode(text: &str, quote: usize) -> Option<(Cow<'_, str>, usize)> {
     match short_string_end(text.as_bytes(), quote) {

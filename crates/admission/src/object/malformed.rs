@@ -1,4 +1,4 @@
-//! An object of the wrong shape.
+//! The error for an object of the wrong shape.
 
 use crate::text::Clipped;
 
@@ -15,6 +15,7 @@ impl Malformed {
         Self { path: path.to_owned(), problem }
     }
 
+    /// Puts `outer` before the path.
     pub fn within(self, outer: &str) -> Self {
         Self { path: format!("{outer}.{}", self.path), ..self }
     }

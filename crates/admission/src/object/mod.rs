@@ -12,8 +12,7 @@ use std::ops::Index;
 
 pub use malformed::Malformed;
 pub use outline::Outline;
-pub use place::Site;
-pub use place::{Place, PlaceId};
+pub use place::{Place, PlaceId, Site};
 pub use projection::{Projection, Reads};
 pub use writers::Writers;
 
@@ -23,25 +22,27 @@ use crate::kinds::{GroupKind, OnTemplateChange};
 use crate::metadata::Metadata;
 use crate::selector::Selector;
 
+/// The parts of a Kubernetes object that a [`Projection`] has read.
 #[derive(Debug, Clone)]
 pub struct Object<'a> {
     pub kind: GroupKind<'a>,
     pub name: Cow<'a, str>,
     pub uid: Option<Cow<'a, str>>,
     pub controller: Option<Owner>,
-    /// See [`Projection::node_name`].
+    /// A Pod's node, if [`Projection::node_name`] asks for it.
     pub node_name: Option<Cow<'a, str>>,
     pub is_deleting: bool,
     pub generate_name: Option<Cow<'a, str>>,
     pub selection: Selection,
-    /// A CronJob's: it binds the Pod template, but says nothing of the Jobs that the CronJob owns.
+    /// The selector in a CronJob's `jobTemplate`. It binds the Pod template, but says nothing of
+    /// the Jobs that the CronJob owns.
     pub nested_selection: Option<Selection>,
     pub on_template_change: OnTemplateChange,
-    /// Its own metadata first, then its templates.
+    /// The object's own metadata comes first, and then its templates.
     pub places: Vec<Place<'a>>,
     /// Templates of a custom kind that were left out of `places`.
     pub unreadable: Vec<Malformed>,
-    /// Read only for an object that has templates.
+    /// This is read only for an object that has templates.
     pub writers: Writers,
 }
 
@@ -55,18 +56,23 @@ pub struct Owner {
 }
 
 impl Owner {
+    /// Finds the controller among an object's `ownerReferences`.
     #[inline(never)]
     fn read(references: Json<'_>) -> Option<Self> {
-        references.items().find_map(|reference| {
-            let [controller, fields @ ..] =
+        let owned = |json| text(json).map(Cow::into_owned);
+        for reference in references.items() {
+            let [controller, api_version, kind, name, uid] =
                 reference.pick(["controller", "apiVersion", "kind", "name", "uid"]);
-            controller?.as_bool().filter(|is_controller| *is_controller)?;
-            let [api_version, kind, name, uid] =
-                fields.map(|field| text(field).map(Cow::into_owned));
-            let [api_version, kind, name] =
-                [api_version, kind, name].map(Option::unwrap_or_default);
-            Some(Self { api_version, kind, name, uid })
-        })
+            if controller.and_then(Json::as_bool) == Some(true) {
+                return Some(Self {
+                    api_version: owned(api_version).unwrap_or_default(),
+                    kind: owned(kind).unwrap_or_default(),
+                    name: owned(name).unwrap_or_default(),
+                    uid: owned(uid),
+                });
+            }
+        }
+        None
     }
 
     pub fn group_kind(&self) -> GroupKind<'_> {
@@ -79,7 +85,7 @@ impl Owner {
 pub enum Selection {
     /// Without a selector this has no conditions, and pins nothing.
     Known(Selector),
-    /// A custom kind's own syntax: any existing label may be part of it.
+    /// The selector is in a custom kind's own syntax, so any existing label may be part of it.
     Opaque,
 }
 
@@ -92,11 +98,12 @@ impl Selection {
     }
 
     fn read(selector: Option<Json<'_>>) -> Self {
-        selector.map_or(Some(Selector::default()), Selector::read).map_or(Self::Opaque, Self::Known)
+        let Some(selector) = selector else { return Self::Known(Selector::default()) };
+        Selector::read(selector).map_or(Self::Opaque, Self::Known)
     }
 }
 
-/// A string that is not empty.
+/// Returns the value if it is a string that is not empty.
 pub fn text(json: Option<Json<'_>>) -> Option<Cow<'_, str>> {
     json?.as_str().filter(|text| !text.is_empty())
 }
@@ -110,6 +117,11 @@ impl<'a> Index<PlaceId> for Object<'a> {
 }
 
 impl<'a> Object<'a> {
+    /// Reads what `projection` asks for.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the object's metadata, or that of a built-in kind's template, has the wrong shape.
     pub fn from_json(
         json: Json<'a>,
         kind: GroupKind<'a>,
@@ -118,6 +130,7 @@ impl<'a> Object<'a> {
         Self::from_outline(&Outline::of(json), kind, projection)
     }
 
+    /// Does what [`Self::from_json`] does, for an object whose parts have been found already.
     pub fn from_outline(
         outline: &Outline<'a>,
         kind: GroupKind<'a>,
@@ -130,13 +143,19 @@ impl<'a> Object<'a> {
         let own = Place::read(Place::OWN.into(), Shape::Metadata, site, projection)?;
         // A Pod has no selector, so most often nothing in its spec matters.
         let needs_spec = !kind.is("", "Pod") || projection.node_name;
-        let [selector, node_name] =
-            spec.filter(|_| needs_spec).map_or([None; 2], |it| it.pick(["selector", "nodeName"]));
+        let [selector, node_name] = match spec {
+            Some(spec) if needs_spec => spec.pick(["selector", "nodeName"]),
+            _ => [None; 2],
+        };
 
         let built_in = kind.built_in();
+        // A hand-written request may spell a built-in kind in another case, or without its group.
+        let kind = match built_in {
+            Some(row) => row.group_kind(),
+            None => kind,
+        };
         let mut object = Self {
-            kind: built_in
-                .map_or(kind, |row| GroupKind { group: row.group.into(), name: row.name.into() }),
+            kind,
             name: text(name).unwrap_or_default(),
             uid: text(uid),
             controller: owners.and_then(Owner::read),
@@ -166,12 +185,12 @@ impl<'a> Object<'a> {
         Ok(object)
     }
 
-    /// Its own labels and annotations.
+    /// Returns the object's own labels and annotations.
     pub fn metadata(&self) -> &Metadata<'a> {
         &self[PlaceId::OWN].metadata
     }
 
-    /// Its own metadata first, then its templates.
+    /// Returns the object's own metadata, and then its templates.
     pub fn places(&self) -> &[Place<'a>] {
         &self.places
     }
@@ -188,15 +207,15 @@ impl<'a> Object<'a> {
         self.template_ids().next().is_some()
     }
 
-    /// The place that `id` is in another version of this object. Lists of templates can shift.
+    /// Returns the place of this object that is `id` in `other`, another version of it. Lists of
+    /// templates can shift, so it goes by the name.
     pub fn counterpart(&self, other: &Object<'_>, id: PlaceId) -> Option<&Place<'a>> {
-        self.places
-            .get(id.0)
-            .into_iter()
-            .chain(&self.places)
-            .find(|place| place.name == other[id].name)
+        let has_same_name = |place: &&Place<'a>| place.name == other[id].name;
+        let at_same_index = self.places.get(id.0).filter(has_same_name);
+        at_same_index.or_else(|| self.places.iter().find(has_same_name))
     }
 
+    /// Returns the object's selector, if it can be read and has a condition.
     pub fn selector(&self) -> Option<&Selector> {
         match &self.selection {
             Selection::Known(selector) => Some(selector).filter(|selector| !selector.is_empty()),
@@ -204,12 +223,13 @@ impl<'a> Object<'a> {
         }
     }
 
-    /// The selector that its templates have to match.
+    /// Returns the selector that the object's templates have to match.
     pub fn template_selection(&self) -> &Selection {
         self.nested_selection.as_ref().unwrap_or(&self.selection)
     }
 
-    /// What this workload's controller would make: a `kind` with this metadata, which it owns.
+    /// Returns what this workload's controller would make: a `kind` with this metadata, which the
+    /// workload owns.
     #[cold]
     pub fn child(&self, kind: GroupKind<'static>, metadata: Metadata<'_>) -> Object<'static> {
         let mut child = self.clone().into_owned();
@@ -221,7 +241,9 @@ impl<'a> Object<'a> {
         });
         child.selection = self.template_selection().clone();
         child.name = format!("{}-", self.name).into();
-        (child.kind, child.generate_name, child.node_name) = (kind, None, None);
+        child.kind = kind;
+        child.generate_name = None;
+        child.node_name = None;
         child.places.truncate(1);
         child.places[PlaceId::OWN.0].metadata = metadata.into_owned();
         child
@@ -236,7 +258,7 @@ impl<'a> Object<'a> {
         self.on_template_change == OnTemplateChange::ReplacesPods
     }
 
-    /// Leaves the text behind. The result can be evaluated, but no longer edited.
+    /// Copies the object out of its text. The result can be evaluated, but no longer edited.
     pub fn into_owned(self) -> Object<'static> {
         let owned = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
         Object {

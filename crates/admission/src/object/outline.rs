@@ -2,6 +2,7 @@
 
 use crate::json::Json;
 
+/// The members of an object that a decision may read, each still as JSON.
 #[derive(Debug, Clone, Copy)]
 pub struct Outline<'a> {
     pub json: Json<'a>,
@@ -13,7 +14,7 @@ pub struct Outline<'a> {
     pub deletion: Option<Json<'a>>,
     pub owners: Option<Json<'a>>,
     pub managed_fields: Option<Json<'a>>,
-    /// `labels` and `annotations`.
+    /// The members `labels` and `annotations` of the metadata.
     pub maps: [Option<Json<'a>>; 2],
 }
 

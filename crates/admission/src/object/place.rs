@@ -9,7 +9,7 @@ use crate::json::{self, Json};
 use crate::keys::Field;
 use crate::metadata::{Map, Metadata};
 
-/// Which of an object's places. Its own metadata comes before its templates.
+/// The index of one of an object's places. Its own metadata comes before its templates.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PlaceId(pub usize);
 
@@ -22,9 +22,10 @@ impl PlaceId {
     }
 }
 
+/// An object's own metadata, or one of its templates.
 #[derive(Debug, Clone)]
 pub struct Place<'a> {
-    /// `metadata` for the object's own, else a path such as `spec.template`.
+    /// The name is `metadata` for the object's own, and otherwise a path such as `spec.template`.
     pub name: Cow<'static, str>,
     pub metadata: Metadata<'a>,
     pub shape: Shape,
@@ -32,7 +33,7 @@ pub struct Place<'a> {
     pub is_selected: bool,
     /// The size of the annotations that were not read, to keep the whole within the limit.
     pub unread_annotation_bytes: usize,
-    /// Gone once the object has left its text behind.
+    /// This is `None` once the object has been copied out of its text.
     pub site: Option<Site<'a>>,
 }
 
@@ -97,6 +98,7 @@ impl<'a> Place<'a> {
         })
     }
 
+    /// Whether the place has such a map. A bare map of labels has no annotations.
     pub fn holds(&self, field: Field) -> bool {
         field == Field::Labels || self.shape != Shape::LabelMap
     }
@@ -118,39 +120,55 @@ impl<'a> Place<'a> {
     }
 }
 
+/// How deep into a template a comparison has come.
 #[derive(Clone, Copy)]
 enum Level {
-    /// So many steps along `spec.template`, where a job template holds a Pod template.
+    /// The value lies so many steps along `spec.template`, where a job template holds a Pod
+    /// template.
     Template(usize),
     Metadata,
 }
 
+impl Level {
+    /// Returns the members that have labels and annotations somewhere below them, with their levels.
+    fn ways_to_metadata(self) -> &'static [(&'static str, Self)] {
+        match self {
+            Self::Template(0) => &[("spec", Self::Template(1)), ("metadata", Self::Metadata)],
+            Self::Template(1) => &[("template", Self::Template(2))],
+            Self::Template(2) => &[("metadata", Self::Metadata)],
+            Self::Template(_) | Self::Metadata => &[],
+        }
+    }
+
+    /// Returns the members of `json` that are compared whole, ordered by key.
+    fn plain_members(self, json: Option<Json<'_>>) -> Vec<(Cow<'_, str>, Json<'_>)> {
+        let mut members = json.map(Json::sorted_members).unwrap_or_default();
+        members.retain(|(key, _)| match self {
+            Self::Metadata => key != "labels" && key != "annotations",
+            Self::Template(_) => self.ways_to_metadata().iter().all(|(name, _)| key != name),
+        });
+        members
+    }
+}
+
+/// Whether two values are equal once the labels and annotations of their templates are left out.
 fn same_body(new: Option<Json<'_>>, old: Option<Json<'_>>, level: Level) -> bool {
     if json::same_text(new.map_or("", Json::text), old.map_or("", Json::text)) {
         return true;
     }
-    let inner = match level {
-        Level::Template(0) => Some(("spec", Level::Template(1))),
-        Level::Template(1) => Some(("template", Level::Template(2))),
-        _ => None,
-    };
-    let apart =
-        [inner, matches!(level, Level::Template(0 | 2)).then_some(("metadata", Level::Metadata))];
-    let rest = |json: Option<_>| {
-        let mut members = json.map(Json::sorted_members).unwrap_or_default();
-        members.retain(|(key, _)| match level {
-            Level::Metadata => key != "labels" && key != "annotations",
-            Level::Template(_) => apart.iter().flatten().all(|(name, _)| key != name),
-        });
-        members
-    };
-    let (new_rest, old_rest) = (rest(new), rest(old));
-    new_rest.len() == old_rest.len()
-        && new_rest
-            .iter()
-            .zip(&old_rest)
-            .all(|(new, old)| new.0 == old.0 && json::equal(new.1, old.1))
-        && apart.into_iter().flatten().all(|(key, level)| {
-            same_body(new.and_then(|it| it.get(key)), old.and_then(|it| it.get(key)), level)
-        })
+    let new_members = level.plain_members(new);
+    let old_members = level.plain_members(old);
+    if new_members.len() != old_members.len() {
+        return false;
+    }
+    for ((new_key, new_value), (old_key, old_value)) in new_members.iter().zip(&old_members) {
+        if new_key != old_key || !json::equal(*new_value, *old_value) {
+            return false;
+        }
+    }
+    level.ways_to_metadata().iter().all(|&(key, inner_level)| {
+        let new_member = new.and_then(|new| new.get(key));
+        let old_member = old.and_then(|old| old.get(key));
+        same_body(new_member, old_member, inner_level)
+    })
 }

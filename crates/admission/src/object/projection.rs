@@ -10,9 +10,10 @@ use crate::kinds::GroupKind;
 /// at admission, so it is read only on request.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Projection {
-    /// An object's own annotations, which can be most of it. Ours are read regardless.
+    /// Whether an object's own annotations are read, which can be most of it. Ours are read
+    /// regardless.
     pub annotations: bool,
-    /// A Pod's `spec.nodeName`.
+    /// Whether a Pod's `spec.nodeName` is read.
     pub node_name: bool,
     pub custom_kinds: Vec<CustomKind>,
 }
@@ -27,7 +28,8 @@ impl Projection {
         self.custom_kinds.iter().find(|custom| kind.is(&custom.group, &custom.kind))
     }
 
-    /// A template's are always read: `kubectl rollout restart` changes nothing else.
+    /// Whether this annotation is read. A template's always are, because `kubectl rollout restart`
+    /// changes nothing else.
     pub(super) fn reads_annotation(&self, key: &str, is_in_template: bool) -> bool {
         key.starts_with(keys::OWN_PREFIX)
             || ((self.annotations || is_in_template) && key != keys::LAST_APPLIED)
@@ -41,7 +43,7 @@ pub trait Reads: Send + Sync {
     /// Whether a decision can depend on the value of this annotation, on any object.
     fn reads_annotation(&self, key: &str) -> bool;
 
-    /// The annotation whose JSON names further keys that a decision needs.
+    /// Returns the key of the annotation whose JSON names further keys that a decision needs.
     fn record_annotation(&self) -> &str;
 }
 

@@ -7,6 +7,7 @@ use crate::json::Json;
 use crate::kinds::{BuiltIn, Selected};
 use crate::limits;
 
+/// Adds the templates of one of Kubernetes' own workloads to `object`.
 #[inline(never)]
 pub(super) fn read_built_in<'a>(
     object: &mut Object<'a>,
@@ -15,12 +16,7 @@ pub(super) fn read_built_in<'a>(
     projection: &Projection,
 ) -> Result<(), Malformed> {
     for &(path, selected) in row.templates {
-        let (mut parent, mut template) = (spec, Some(spec));
-        for key in path.split('.').skip(1) {
-            let Some(found) = template else { break };
-            (parent, template) = (found, found.get(key));
-        }
-        let Some(template) = template else { continue };
+        let Some((parent, template)) = template_in(spec, path) else { continue };
         let site = Site::new(template, "metadata".into());
         let mut place = Place::read(path.into(), Shape::Template, site, projection)?;
         if selected == Selected::Yes {
@@ -34,8 +30,20 @@ pub(super) fn read_built_in<'a>(
     Ok(())
 }
 
-/// A custom resource may hold anything, and refusing it would freeze it: so a template that cannot
-/// be read is noted and left alone.
+/// Follows `path`, which starts with `spec`. Returns the object that holds the template, and the
+/// template.
+fn template_in<'a>(spec: Json<'a>, path: &str) -> Option<(Json<'a>, Json<'a>)> {
+    let mut parent = spec;
+    let mut template = spec;
+    for key in path.split('.').skip(1) {
+        parent = template;
+        template = parent.get(key)?;
+    }
+    Some((parent, template))
+}
+
+/// Adds the templates of a custom kind to `object`. A custom resource may hold anything, and refusing
+/// it would freeze it. So a template that cannot be read is noted and left alone.
 #[inline(never)]
 pub(super) fn read_custom<'a>(
     object: &mut Object<'a>,
@@ -44,11 +52,13 @@ pub(super) fn read_custom<'a>(
     projection: &Projection,
 ) {
     if let Some(Path(path)) = &kind.selector {
-        object.selection =
-            Selection::read(reach(root, path).and_then(|found| Some(found.first()?.1)));
+        let reached = reach(root, path).unwrap_or_default();
+        let selector = reached.first().map(|(_, selector)| *selector);
+        object.selection = Selection::read(selector);
     }
     let mut count = 0;
     for (shape, Path(path)) in kind.paths() {
+        // The field that holds the labels may not exist yet, so the path is followed only to its parent.
         let (path, last) = match (shape, path.split_last()) {
             (Shape::Metadata | Shape::LabelMap, Some((Segment::Key(last), path))) => {
                 (path, Some(last))
@@ -64,11 +74,14 @@ pub(super) fn read_custom<'a>(
             return;
         };
         for (mut name, parent) in reached {
-            if let Some(last) = last {
-                name = joined(&name, last);
-            }
-            let site =
-                Site::new(parent, last.map_or("metadata".into(), |last| last.clone().into()));
+            let key = match last {
+                Some(last) => {
+                    name = joined(&name, last);
+                    last.clone().into()
+                }
+                None => "metadata".into(),
+            };
+            let site = Site::new(parent, key);
             match Place::read(name.into(), shape, site, projection) {
                 Ok(place) => object.places.push(Place { is_selected: true, ..place }),
                 Err(malformed) => object.unreadable.push(malformed),
@@ -77,8 +90,8 @@ pub(super) fn read_custom<'a>(
     }
 }
 
-/// Every value that `path` leads to, with the path spelled out. `None` as soon as one step leads to
-/// more than the limit.
+/// Returns every value that `path` leads to, with the path spelled out. Returns `None` as soon as
+/// one step leads to more values than the limit.
 fn reach<'a>(root: Json<'a>, path: &[Segment]) -> Option<Vec<(String, Json<'a>)>> {
     let mut reached = vec![(String::new(), root)];
     for segment in path {

@@ -6,7 +6,7 @@ use crate::json::Json;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Writers {
-    /// Whether it has an owner reference, with `controller: true` or without.
+    /// Whether the workload has an owner reference, with `controller: true` or without.
     pub has_owner: bool,
     /// The field managers that own a part of its spec, and that of the request.
     pub field_managers: Vec<String>,
@@ -30,7 +30,8 @@ impl Writers {
     }
 }
 
-/// An autoscaler owns `spec.replicas` through a subresource, and never looks at a template.
+/// Returns the manager of a `managedFields` entry that owns a part of the spec. Subresources do not
+/// count: an autoscaler owns `spec.replicas` through one, and never looks at a template.
 fn manager_of_spec(entry: Json<'_>) -> Option<String> {
     let [manager, subresource, fields] = entry.pick(["manager", "subresource", "fieldsV1"]);
     if text(subresource).is_some() || fields?.get("f:spec").is_none() {

@@ -25,16 +25,17 @@ pub struct Targeting {
 
 /// What is around an object. Each part is read only when it is asked for.
 pub trait Surroundings<'a> {
-    /// `None` for a cluster-wide object. A Namespace is its own namespace.
+    /// Returns `None` for a cluster-wide object. A Namespace is its own namespace.
     fn namespace_name(&self) -> Option<&'a str>;
 
     fn namespace(&self) -> Option<Result<&'a Metadata<'a>, &'a LookupFailure>>;
 
-    /// Those that could be read, nearest first. It is `&mut` so that the caller can note that a
-    /// result depends on them.
+    /// Returns the owners that could be read, nearest first. It takes `&mut self` so that the
+    /// implementation can note that a result depends on them.
     fn owners(&mut self) -> &'a [Shared];
 }
 
+/// Whether a rule is for an object.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fit {
     Yes,
@@ -44,8 +45,10 @@ pub enum Fit {
 }
 
 impl Targeting {
-    /// Conditions that cost no look-up come first: a failed one could reject an object that the
-    /// rule is not even for.
+    /// Returns whether the rule is for `object`.
+    ///
+    /// Conditions that cost no look-up come first, because a failed look-up could reject an object that
+    /// the rule is not even for.
     pub fn fit<'a>(&self, object: &Object<'_>, around: &mut dyn Surroundings<'a>) -> Fit {
         let is_for_kind = if object.kind.takes_only_constants() {
             !self.r#match.kinds.is_empty()
@@ -54,34 +57,38 @@ impl Targeting {
         };
         if !is_for_kind {
             return Fit::No(Mismatch::Kinds);
-        } else if !is_in_namespace(&self.r#match, around) {
+        }
+        if !is_in_namespace(&self.r#match, around) {
             return Fit::No(Mismatch::Namespaces);
         }
         if let Some(mismatch) = self.r#match.unmet_by(object)
-            && !(self.cascade
-                && self.r#match.can_fit_an_owner()
-                && around.owners().iter().any(|owner| self.r#match.fits_object(owner)))
+            && !self.cascades_from_an_owner(around)
         {
             return Fit::No(mismatch);
         }
-        let selected = selects(&self.r#match.namespace_selector, around);
-        match &self.exclude {
-            Some(exclude)
-                if selected == Fit::Yes
-                    && is_in_namespace(exclude, around)
-                    && self.excludes(exclude, object, around) =>
-            {
-                match selects(&exclude.namespace_selector, around) {
-                    Fit::Yes => Fit::No(Mismatch::Exclude),
-                    Fit::No(_) => Fit::Yes,
-                    Fit::Unknown => Fit::Unknown,
-                }
-            }
-            _ => selected,
+        let namespace_fit = selects(&self.r#match.namespace_selector, around);
+        if namespace_fit != Fit::Yes {
+            return namespace_fit;
+        }
+        let Some(exclude) = &self.exclude else { return Fit::Yes };
+        if !is_in_namespace(exclude, around) || !self.excludes(exclude, object, around) {
+            return Fit::Yes;
+        }
+        match selects(&exclude.namespace_selector, around) {
+            Fit::Yes => Fit::No(Mismatch::Exclude),
+            Fit::No(_) => Fit::Yes,
+            Fit::Unknown => Fit::Unknown,
         }
     }
 
-    /// The same rule, for objects of any kind, name and labels.
+    /// Whether the rule matches one of the object's owners, and reaches all that this one owns.
+    fn cascades_from_an_owner(&self, around: &mut dyn Surroundings<'_>) -> bool {
+        self.cascade
+            && self.r#match.can_fit_an_owner()
+            && around.owners().iter().any(|owner| self.r#match.fits_object(owner))
+    }
+
+    /// Returns the same rule for objects of any kind, name and labels.
     #[cold]
     pub fn for_any_object(&self) -> Self {
         let Scope { namespaces, namespace_selector, .. } = self.r#match.clone();
@@ -115,11 +122,13 @@ impl Targeting {
 }
 
 fn is_in_namespace(scope: &Scope, around: &dyn Surroundings<'_>) -> bool {
-    around
-        .namespace_name()
-        .map_or(!scope.has_namespace_conditions(), |name| scope.fits_namespace_name(name))
+    match around.namespace_name() {
+        Some(name) => scope.fits_namespace_name(name),
+        None => !scope.has_namespace_conditions(),
+    }
 }
 
+/// Matches `selector` against the namespace, which is read only if the selector has a condition.
 fn selects(selector: &Selector, around: &dyn Surroundings<'_>) -> Fit {
     if selector.is_empty() {
         return Fit::Yes;

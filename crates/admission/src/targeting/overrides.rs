@@ -21,12 +21,13 @@ pub struct UnknownOverride {
     pub value: String,
 }
 
+/// Reads the annotations for one object, as far as the settings honour them.
 pub struct Overrides<'a> {
     keys: &'static OverrideKeys,
     opt_in: bool,
     allowed: &'a [Override],
     object: &'a Metadata<'a>,
-    /// Those that were met so far.
+    /// The annotations with an unknown value that have been met so far.
     pub unknown: Vec<UnknownOverride>,
 }
 
@@ -44,37 +45,40 @@ impl<'a> Overrides<'a> {
         self.opt_in || self.allowed.contains(&Override::Enabled)
     }
 
-    /// The part of [`Self::enabled`] that costs no look-up.
+    /// Whether the object itself opts out. This is the part of [`Self::enabled`] that costs no
+    /// look-up.
     pub fn object_opts_out(&self) -> bool {
         self.honours_enabled() && self.object.annotations.get(self.keys.enabled) == Some("false")
     }
 
-    /// `None` where no honoured annotation says.
+    /// Returns whether the object is opted in or out, or `None` if no honoured annotation says so.
     pub fn enabled(&mut self, around: &mut dyn Surroundings<'_>) -> Option<bool> {
         if !self.honours_enabled() {
             return None;
         }
-        let (key, unknown) = (self.keys.enabled, &mut self.unknown);
-        first(self.object, around, &mut |metadata| {
-            choice(metadata, key, ["true", "false"], unknown)
+        nearest_answer(self.object, around, &mut |metadata| {
+            is_first_word(metadata, self.keys.enabled, ["true", "false"], &mut self.unknown)
         })
     }
 
-    /// `None` where no honoured annotation says.
+    /// Returns the chosen failure policy, or `None` if no honoured annotation chooses one. A choice
+    /// counts only beside `enabled: "true"`.
     pub fn failure_policy(&mut self, around: &mut dyn Surroundings<'_>) -> Option<FailurePolicy> {
         if !self.allowed.contains(&Override::FailurePolicy) {
             return None;
         }
-        let (keys, unknown) = (self.keys, &mut self.unknown);
-        let says_fail = first(self.object, around, &mut |metadata| {
-            metadata.annotations.get(keys.enabled).filter(|enabled| *enabled == "true")?;
-            choice(metadata, keys.failure_policy, ["fail", "ignore"], unknown)
+        let says_fail = nearest_answer(self.object, around, &mut |metadata| {
+            if metadata.annotations.get(self.keys.enabled) != Some("true") {
+                return None;
+            }
+            is_first_word(metadata, self.keys.failure_policy, ["fail", "ignore"], &mut self.unknown)
         })?;
         Some(if says_fail { FailurePolicy::Fail } else { FailurePolicy::Ignore })
     }
 }
 
-fn first(
+/// Asks the object, its top-most owner and its namespace in turn, and returns the first answer.
+fn nearest_answer(
     object: &Metadata<'_>,
     around: &mut dyn Surroundings<'_>,
     read: &mut dyn FnMut(&Metadata<'_>) -> Option<bool>,
@@ -84,8 +88,8 @@ fn first(
         .or_else(|| read(around.namespace()?.ok()?))
 }
 
-/// Whether the annotation holds the first of two words.
-fn choice(
+/// Returns whether the annotation holds the first of two words, or `None` if it holds neither.
+fn is_first_word(
     metadata: &Metadata<'_>,
     key: &'static str,
     words: [&str; 2],

@@ -68,26 +68,26 @@ pub struct KindName {
 impl KindName {
     fn read(json: Json<'_>) -> Result<Self, SettingsError> {
         let text = input::string(json)?;
-        let (group, name) =
-            text.split_once('/').map_or((None, &*text), |(group, name)| (Some(group), name));
-        if name.is_empty()
-            || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-            || group == Some("v1")
-        {
-            return Err(SettingsError::about(
-                &text,
-                "is not a kind: write Kind or group/Kind, without a version",
-            ));
+        let (group, name) = match text.split_once('/') {
+            Some((group, name)) => (Some(group), name),
+            None => (None, text.as_str()),
+        };
+        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
+        if name.is_empty() || !name.bytes().all(is_allowed) || group == Some("v1") {
+            let problem = "is not a kind: write Kind or group/Kind, without a version";
+            return Err(SettingsError::about(&text, problem));
         }
         Ok(Self { group: group.map(str::to_owned), name: name.to_owned() })
     }
 
     pub fn fits(&self, kind: &GroupKind<'_>) -> bool {
-        self.name.eq_ignore_ascii_case(&kind.name)
-            && self
-                .group
-                .as_ref()
-                .map_or_else(|| is_kubernetes_group(&kind.group), |group| *group == kind.group)
+        if !self.name.eq_ignore_ascii_case(&kind.name) {
+            return false;
+        }
+        match &self.group {
+            Some(group) => *group == kind.group,
+            None => is_kubernetes_group(&kind.group),
+        }
     }
 
     fn may_own_pods(&self) -> bool {
@@ -120,7 +120,7 @@ impl Scope {
         Self::from_fields(fields(json, &FIELDS)?)
     }
 
-    /// For a module whose scopes have further fields, after these.
+    /// Reads the common fields, for a module whose scopes have further ones after these.
     pub fn from_fields(fields: [Input<'_>; 5]) -> Result<Self, SettingsError> {
         let [kinds, names, namespaces, namespace_selector, object_selector] = fields;
         let is_empty = |list: &Input<'_>| {
@@ -156,35 +156,43 @@ impl Scope {
         self.unmet_by(object).is_none()
     }
 
-    /// The first field whose condition the object itself does not meet.
+    /// Returns the first field whose condition the object itself does not meet.
     pub fn unmet_by(&self, object: &Object<'_>) -> Option<Mismatch> {
         if !self.kinds.is_empty() && !self.kinds.iter().any(|kind| kind.fits(&object.kind)) {
-            Some(Mismatch::Kinds)
-        } else if !fits_any(&self.names, object.generate_name.as_ref().unwrap_or(&object.name)) {
-            Some(Mismatch::Names)
-        } else {
-            (!self.object_selector.matches(&object.metadata().labels))
-                .then_some(Mismatch::ObjectSelector)
+            return Some(Mismatch::Kinds);
         }
+        let name = object.generate_name.as_ref().unwrap_or(&object.name);
+        if !fits_any(&self.names, name) {
+            return Some(Mismatch::Names);
+        }
+        if !self.object_selector.matches(&object.metadata().labels) {
+            return Some(Mismatch::ObjectSelector);
+        }
+        None
     }
 
-    /// If not, owners need not be read to apply this scope.
+    /// Whether this scope could match an owner of Pods. If it cannot, no owner has to be read for
+    /// it.
     pub fn can_fit_an_owner(&self) -> bool {
         self.kinds.is_empty() || self.kinds.iter().any(KindName::may_own_pods)
     }
 }
 
-/// Spells `workloads` out. The others keep their places, by which errors name them.
+/// Replaces `workloads` by the built-in kinds. The other names keep their indexes, by which errors
+/// name them.
 fn with_workloads(mut kinds: Vec<KindName>) -> Vec<KindName> {
-    let mut is_named = false;
-    for kind in kinds
-        .iter_mut()
-        .filter(|it| it.group.is_none() && it.name.eq_ignore_ascii_case("workloads"))
-    {
-        (kind.name, is_named) = (BUILT_IN[0].name.to_owned(), true);
+    let [first, others @ ..] = &BUILT_IN;
+    let mut names_workloads = false;
+    for kind in &mut kinds {
+        if kind.group.is_none() && kind.name.eq_ignore_ascii_case("workloads") {
+            kind.name = first.name.to_owned();
+            names_workloads = true;
+        }
     }
-    for row in BUILT_IN[1..].iter().filter(|_| is_named) {
-        kinds.push(KindName { group: None, name: row.name.to_owned() });
+    if names_workloads {
+        for row in others {
+            kinds.push(KindName { group: None, name: row.name.to_owned() });
+        }
     }
     kinds
 }
@@ -201,19 +209,25 @@ impl Choice for Operator {
 fn selector(json: Json<'_>) -> Result<Selector, SettingsError> {
     let [labels, expressions] = fields(json, &["matchLabels", "matchExpressions"])?;
     let mut requirements = expressions.list(requirement)?;
-    labels.read(|labels| {
-        for (key, value) in labels.members() {
-            if !keys::is_key(Field::Labels, &key) {
-                return Err(input::not_a_key(&key, Field::Labels));
-            }
-            requirements.push(Requirement::equals(
-                &key,
-                input::label_value(value).map_err(|it| it.within(&key))?,
-            ));
-        }
-        if labels.is_object() { Ok(()) } else { Err(input::expected("an object", labels)) }
-    })?;
+    labels.read(|labels| add_match_labels(labels, &mut requirements))?;
     Ok(Selector::new(requirements))
+}
+
+fn add_match_labels(
+    labels: Json<'_>,
+    requirements: &mut Vec<Requirement>,
+) -> Result<(), SettingsError> {
+    if !labels.is_object() {
+        return Err(input::expected("an object", labels));
+    }
+    for (key, value) in labels.members() {
+        if !keys::is_key(Field::Labels, &key) {
+            return Err(input::not_a_key(&key, Field::Labels));
+        }
+        let value = input::label_value(value).map_err(|error| error.within(&key))?;
+        requirements.push(Requirement::equals(&key, value));
+    }
+    Ok(())
 }
 
 fn requirement(json: Json<'_>) -> Result<Requirement, SettingsError> {
@@ -223,9 +237,9 @@ fn requirement(json: Json<'_>) -> Result<Requirement, SettingsError> {
         operator: operator.required(input::choice)?,
         values: values.list(input::label_value)?,
     };
-    if requirement.values.is_empty()
-        == matches!(requirement.operator, Operator::In | Operator::NotIn)
-    {
+    let needs_values = matches!(requirement.operator, Operator::In | Operator::NotIn);
+    let has_values = !requirement.values.is_empty();
+    if has_values != needs_values {
         return Err(values.error("In and NotIn need values; Exists and DoesNotExist take none"));
     }
     Ok(requirement)
