@@ -6,12 +6,13 @@ use propagator_admission::Field;
 /// What the API server does with an annotation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Check {
-    /// It must fit the rest of the object, or never change. No one value is right for all objects.
+    /// The value must fit the rest of the object, or never change. No one value is right for all
+    /// objects.
     BindsToObject,
-    /// It must have some syntax. An operator's constant can be right, but a copy of whatever stands
-    /// on a source cannot be relied on.
+    /// The value must have some syntax. An operator's constant can be right, but a copy of whatever
+    /// stands on a source cannot be relied on.
     Syntax,
-    /// It must be a whole number of 32 bits.
+    /// The value must be a whole number of 32 bits.
     Int32,
 }
 

@@ -1,7 +1,7 @@
 //! The keys by which other tools mark or steer a namespace. Copied by a careless `*`, they make a
 //! deployer adopt and delete what it did not make, or inject a sidecar into every Pod.
 
-/// Each stands for its subdomains too.
+/// The domains of such keys. Each stands for its subdomains too.
 #[rustfmt::skip]
 const DOMAINS: &[&str] = &[
     // Kubernetes and its subprojects, such as Kueue and hierarchical namespaces.
@@ -30,7 +30,7 @@ const BARE_KEYS: [(&str, &str); 4] = [
     ("rollouts-pod-template-hash", "rollouts"),
 ];
 
-/// For a key that a tool acts on, what a pattern has to start with to reach it.
+/// Returns what a pattern has to start with to reach `key`, if some tool acts on that key.
 pub(crate) fn tool_prefix(key: &str) -> Option<&str> {
     let Some((domain, _)) = propagator_admission::keys::split_domain(key) else {
         return BARE_KEYS.iter().find(|(bare, _)| *bare == key).map(|(_, prefix)| *prefix);

@@ -1,8 +1,6 @@
 //! What becomes of a Pod, and why: plain data, and its words.
 
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 
 use propagator_admission::targeting::{FailurePolicy, UnknownOverride};
 use propagator_admission::text::{Clipped, Quoted};

@@ -1,15 +1,11 @@
 //! Why a Pod cannot be made to pass: what is in the way, where it is, and what to do about it.
 
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 
 use propagator_admission::json::Json;
 use propagator_admission::text::Clipped;
 
-use crate::checks::{
-    Level, Profile, {self},
-};
+use crate::checks::{self, Level, Profile};
 use crate::context::{Context, Field};
 use crate::matching::Match;
 use crate::pod::{Pod, text};

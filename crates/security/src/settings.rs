@@ -1,8 +1,6 @@
 //! The settings language. `schema.rs` describes it.
 
-use propagator_admission::input::{
-    Input, SettingsError, fields, {self},
-};
+use propagator_admission::input::{self, Input, SettingsError, fields};
 use propagator_admission::json::Json;
 use propagator_admission::targeting::{FailurePolicy, Override, SCOPE_FIELDS, Scope, Targeting};
 use propagator_admission::text::glob;

@@ -2,9 +2,7 @@
 
 use propagator_admission::Map;
 
-use crate::checks::{
-    Level, Profile, failed_by, {self},
-};
+use crate::checks::{self, Level, Profile, failed_by};
 use crate::context::{Field, Value};
 use crate::decision::{Decision, Remark};
 use crate::guards;

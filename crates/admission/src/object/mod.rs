@@ -249,6 +249,11 @@ impl<'a> Object<'a> {
         child
     }
 
+    /// Whether one of Kubernetes' own workloads controls this object.
+    pub fn has_built_in_controller(&self) -> bool {
+        self.controller.as_ref().is_some_and(|owner| owner.group_kind().built_in().is_some())
+    }
+
     pub fn is_pod(&self) -> bool {
         self.kind.is("", "Pod")
     }

@@ -2,13 +2,16 @@
 //! Binding's labels and annotations to the Pod. A rejection would leave the Pod unscheduled.
 
 use propagator_admission::object::text;
-use propagator_admission::{Cause, Cluster, LookupFailure, Object, Place, Reference};
+use propagator_admission::{
+    Cause, Cluster, LookupFailure, Object, Place, Reference, Shared, Verdict,
+};
 
-use super::{Request, Verdict};
+use super::request::Request;
 use crate::evaluate::record::{Record, Recorded};
 use crate::evaluate::{Attributes, Decision, Failure, Operation, RecordChange, User, evaluate};
 use crate::settings::{Action, Settings, Source};
 
+/// Gives a Binding the keys that rules copy from its node, and that the Pod lacks. It never rejects.
 #[inline(never)]
 pub(super) fn admit<'a>(
     settings: &Settings,
@@ -24,43 +27,49 @@ pub(super) fn admit<'a>(
         return Verdict::accept(binding, &[], Vec::new());
     }
     let namespace = request.namespace.as_deref();
-    let target = Reference::core("Pod", namespace, &binding.name);
-    let found = cluster.get(&target).and_then(|pod| match (&pod.uid, &binding.uid) {
-        (Some(actual), Some(bound)) if actual != bound => Err(Cause::Replaced),
-        _ => Ok(pod),
-    });
-    let mut pod: Object<'_> = match found {
+    let mut pod = match bound_pod(binding, namespace, cluster) {
         Ok(pod) => Object::clone(&pod),
-        Err(cause) => {
-            let failures = vec![Failure::Lookup(LookupFailure { target, cause })];
-            return Verdict::accept(
-                binding,
-                &[],
-                Decision { failures, ..Decision::empty(settings) }.warnings(settings, binding),
-            );
+        Err(failure) => {
+            let mut decision = Decision::empty(settings);
+            decision.failures.push(Failure::Lookup(*failure));
+            return Verdict::accept(binding, &[], decision.warnings(settings, binding));
         }
     };
     pod.node_name = node;
 
     let operation = Operation::Stored { write_templates: false };
-    let mut decision = evaluate(
-        settings,
-        Attributes { object: &pod, namespace, operation, user: User::Trusted },
-        cluster,
-    );
+    let attributes = Attributes { object: &pod, namespace, operation, user: User::Trusted };
+    let mut decision = evaluate(settings, attributes, cluster);
     decision.keys.retain(|step| {
-        step.rule.is_some_and(|rule| settings.rules[rule].from == Source::Node)
-            && step.current(&pod).is_none()
-            && step.current(binding).is_none()
+        let is_from_node = step.rule.is_some_and(|rule| settings.rules[rule].from == Source::Node);
+        is_from_node && step.current(&pod).is_none() && step.current(binding).is_none()
     });
     if decision.record != RecordChange::Keep {
-        decision.record = extended_record(settings, &pod, &decision)
-            .map_or(RecordChange::Keep, RecordChange::Set);
+        let record = extended_record(settings, &pod, &decision);
+        decision.record = record.map_or(RecordChange::Keep, RecordChange::Set);
     }
     Verdict::accept(binding, &decision.changes(settings), decision.warnings(settings, &pod))
 }
 
-/// The Pod's record with the added keys. Nothing is taken out, since a Binding removes nothing.
+/// Reads the Pod that `binding` is for. Another Pod that has taken its name does not count.
+fn bound_pod(
+    binding: &Object<'_>,
+    namespace: Option<&str>,
+    cluster: &dyn Cluster,
+) -> Result<Shared, Box<LookupFailure>> {
+    let target = Reference::core("Pod", namespace, &binding.name);
+    let cause = match cluster.get(&target) {
+        Ok(pod) => match (&pod.uid, &binding.uid) {
+            (Some(actual), Some(bound)) if actual != bound => Cause::Replaced,
+            _ => return Ok(pod),
+        },
+        Err(cause) => cause,
+    };
+    Err(Box::new(LookupFailure { target, cause }))
+}
+
+/// Returns the Pod's record with the added keys. Nothing is taken out, since a Binding removes
+/// nothing.
 fn extended_record(settings: &Settings, pod: &Object<'_>, decision: &Decision) -> Option<String> {
     let record = Record::of(pod, &settings.options).ok()?;
     let mut added = Vec::new();

@@ -4,11 +4,13 @@ mod binding;
 mod request;
 mod terminating;
 
-use propagator_admission::{Cluster, FIELD_MANAGER, Malformed, Rejection, Verdict, is_trusted};
+use propagator_admission::{
+    Cluster, FIELD_MANAGER, Malformed, Object, Rejection, Verdict, is_trusted,
+};
 pub use request::Request;
 
 use self::request::{FieldManager, Verb};
-use crate::evaluate::{Attributes, Operation, Refusal, User, evaluate, guards};
+use crate::evaluate::{Attributes, Decision, Operation, Refusal, User, evaluate, guards};
 use crate::settings::{Action, Settings};
 
 /// The status code of a rejection that names no other.
@@ -18,10 +20,11 @@ const BAD_REQUEST: u16 = 400;
 /// view of the source than the plugin has, mostly from its cache, so a later attempt may pass.
 pub const CONTRADICTED: u16 = 424;
 
+/// A verdict, with the status code that goes with it.
 #[derive(Debug)]
 pub struct Answer<'a> {
     pub verdict: Verdict<'a>,
-    /// It counts only if the verdict is a rejection.
+    /// The code counts only if the verdict is a rejection.
     pub status_code: u16,
 }
 
@@ -31,7 +34,7 @@ impl<'a> From<Verdict<'a>> for Answer<'a> {
     }
 }
 
-/// Like [`answer`], for a caller that needs no status code.
+/// Does what [`answer`] does, for a caller that needs no status code.
 pub fn admit<'a>(
     settings: &Settings,
     request: &Request<'a>,
@@ -58,16 +61,7 @@ pub fn answer<'a>(
         Verb::Create => Operation::Audit,
         Verb::Update { old: outline, manager } => {
             old = request.read_old_object(outline, &settings.projection)?;
-            if *manager == FieldManager::Ours {
-                Operation::Backfill { old: &old }
-            } else if guards::is_rollback(*manager == FieldManager::Unnamed, &object, &old) {
-                Operation::Rollback {
-                    old: &old,
-                    follows_sync: old.writers.has_field_manager(FIELD_MANAGER),
-                }
-            } else {
-                Operation::Update { old: &old }
-            }
+            kind_of_update(*manager, &object, &old)
         }
     };
     let user = match &request.user {
@@ -78,17 +72,15 @@ pub fn answer<'a>(
         Attributes { object: &object, namespace: request.namespace.as_deref(), operation, user };
     let decision = evaluate(settings, attributes, cluster);
     if let Some(message) = decision.rejection(settings, &object) {
-        if let (Verb::Update { old: outline, .. }, Some(old)) =
-            (&request.operation, attributes.old())
+        if let Verb::Update { old: outline, .. } = &request.operation
+            && let Some(old) = attributes.old()
             && object.is_deleting
             && terminating::removes_a_finalizer(request.object.json, outline.json)
         {
-            return Ok(terminating::admit_without_its_keys(settings, &object, old, &message).into());
+            let verdict = terminating::admit_without_its_keys(settings, &object, old, &message);
+            return Ok(verdict.into());
         }
-        let has_failed =
-            decision.refusals.iter().any(|refusal| matches!(refusal, Refusal::Failure(_)));
-        let is_contradicted = matches!(operation, Operation::Backfill { .. }) && !has_failed;
-        let status_code = if is_contradicted { CONTRADICTED } else { BAD_REQUEST };
+        let status_code = status_code(operation, &decision);
         return Ok(Answer { verdict: Verdict::Reject(Rejection { message }), status_code });
     }
     let changes = if settings.options.action == Action::Mutate {
@@ -96,5 +88,28 @@ pub fn answer<'a>(
     } else {
         Vec::new()
     };
-    Ok(Verdict::accept(&object, &changes, decision.warnings(settings, &object)).into())
+    let warnings = decision.warnings(settings, &object);
+    Ok(Verdict::accept(&object, &changes, warnings).into())
+}
+
+/// Tells the plugin's own writes and rollbacks from an ordinary UPDATE.
+fn kind_of_update<'a>(
+    manager: FieldManager,
+    new: &Object<'_>,
+    old: &'a Object<'a>,
+) -> Operation<'a> {
+    if manager == FieldManager::Ours {
+        Operation::Backfill { old }
+    } else if guards::is_rollback(manager == FieldManager::Unnamed, new, old) {
+        Operation::Rollback { old, follows_sync: old.writers.has_field_manager(FIELD_MANAGER) }
+    } else {
+        Operation::Update { old }
+    }
+}
+
+/// Returns the status code for a decision that refuses the request.
+fn status_code(operation: Operation<'_>, decision: &Decision) -> u16 {
+    let is_backfill = matches!(operation, Operation::Backfill { .. });
+    let has_failed = decision.refusals.iter().any(|refusal| matches!(refusal, Refusal::Failure(_)));
+    if is_backfill && !has_failed { CONTRADICTED } else { BAD_REQUEST }
 }

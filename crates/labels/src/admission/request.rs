@@ -15,7 +15,7 @@ pub struct Request<'a> {
     pub(super) kind: GroupKind<'a>,
     pub(super) name: Option<Cow<'a, str>>,
     pub(super) namespace: Option<Cow<'a, str>>,
-    /// `None` in an audit.
+    /// The name of the user who sent the request. An audit has none.
     pub(super) user: Option<Cow<'a, str>>,
     pub(super) field_manager: Option<Cow<'a, str>>,
     pub(super) object: Outline<'a>,
@@ -33,6 +33,7 @@ pub(super) enum Verb<'a> {
     Bind,
 }
 
+/// The field manager that an UPDATE names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum FieldManager {
     Ours,
@@ -41,110 +42,106 @@ pub(super) enum FieldManager {
     Other,
 }
 
+impl FieldManager {
+    fn of(name: Option<&str>, has_options: bool) -> Self {
+        match name {
+            Some(FIELD_MANAGER) => Self::Ours,
+            None if has_options => Self::Unnamed,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// The members of an AdmissionRequest that are read.
+const MEMBERS: [&str; 9] = [
+    "kind",
+    "name",
+    "namespace",
+    "operation",
+    "subResource",
+    "object",
+    "oldObject",
+    "options",
+    "userInfo",
+];
+
 impl<'a> Request<'a> {
-    /// `None` for a request that is admitted untouched, whatever the settings say.
+    /// Reads an AdmissionRequest. Returns `None` for one that is admitted untouched, whatever the
+    /// settings say.
     ///
     /// Hand-written requests leave much out, so whatever can be inferred is optional.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the object, its kind or its namespace is missing, or if the operation is unknown.
     #[inline(never)]
     pub fn read(json: Json<'a>) -> Result<Option<Self>, Malformed> {
         if !json.is_object() {
             return Err(Malformed::new("request", "is not an object"));
         }
-        let [kind, name, namespace, operation, subresource, object, old, options, user] = json
-            .pick([
-                "kind",
-                "name",
-                "namespace",
-                "operation",
-                "subResource",
-                "object",
-                "oldObject",
-                "options",
-                "userInfo",
-            ]);
+        let [kind, name, namespace, operation, subresource, object, old, options, user] =
+            json.pick(MEMBERS);
         let [group, kind] = kind.map_or([None; 2], |kind| kind.pick(["group", "kind"]));
-        let (has_group, group, kind) = (group.is_some(), text(group), text(kind));
-        let (operation, subresource) = (text(operation), text(subresource));
+        let kind = text(kind);
+        let subresource = text(subresource);
+        let operation = text(operation);
+        let operation =
+            operation.as_deref().unwrap_or(if old.is_some() { "UPDATE" } else { "CREATE" });
         let is_binding = subresource.as_deref() == Some("binding")
-            && group.is_none()
+            && text(group).is_none()
             && kind.as_ref().is_some_and(|kind| kind.eq_ignore_ascii_case("Binding"));
-        if operation.as_deref().is_some_and(guards::is_not_a_write)
+        if guards::is_not_a_write(operation)
             || guards::is_other_subresource(subresource.as_deref(), is_binding)
         {
             return Ok(None);
         }
 
-        let object = object
-            .filter(|it| it.is_object())
-            .ok_or_else(|| Malformed::new("request.object", "is missing or not an object"))?;
+        let Some(object) = object.filter(|object| object.is_object()) else {
+            return Err(Malformed::new("request.object", "is missing or not an object"));
+        };
+        let user = text_in(user, "username");
+        let is_create = operation.eq_ignore_ascii_case("CREATE");
         let mut outline = Outline::of(object);
-        let field = |json: Option<Json<'a>>, key| text(json?.get(key));
-        let user = field(user, "username");
-        let is_create = operation
-            .as_deref()
-            .map_or(old.is_none(), |operation| operation.eq_ignore_ascii_case("CREATE"));
-        let old_outline = old.filter(|_| !is_create).map(Outline::of);
+        let old_outline = if is_create { None } else { old.map(Outline::of) };
         if guards::is_created_by_a_user(is_create, user.is_some()) {
             outline.deletion = None;
         }
         // A PUT may leave the timestamp out, and the API server puts it back.
         outline.deletion = outline.deletion.or(old_outline.as_ref().and_then(|old| old.deletion));
-        if guards::is_being_deleted(outline.deletion.is_some())
-            && !old_outline
-                .as_ref()
-                .is_some_and(|old| terminating::concerns_terminating(&outline, old))
-        {
+        if is_left_to_go(&outline, old_outline.as_ref()) {
             return Ok(None);
         }
 
-        let own_group =
-            || Some(text(object.get("apiVersion"))?.split_once('/')?.0.to_owned().into());
-        let kind = GroupKind {
-            // The API server says "" for the core group, and only a hand leaves it out.
-            group: if has_group { group } else { own_group() }.unwrap_or_default(),
-            name: kind
-                .or_else(|| text(object.get("kind")))
-                .ok_or_else(|| Malformed::new("request.kind.kind", "is missing"))?,
+        let kind = group_kind(group, kind, object)?;
+        let namespace = if kind.takes_only_constants() {
+            None
+        } else {
+            text(namespace).or_else(|| text_in(outline.metadata, "namespace"))
         };
-        let namespace = text(namespace)
-            .or_else(|| text(outline.metadata?.get("namespace")))
-            .filter(|_| !kind.takes_only_constants());
         if namespace.is_none() && kind.built_in().is_some() {
             return Err(Malformed::new("request.namespace", "is missing"));
         }
 
-        let field_manager = field(options, "fieldManager");
-        let operation =
-            match operation.as_deref().unwrap_or(if old.is_some() { "UPDATE" } else { "CREATE" }) {
-                _ if is_binding => Verb::Bind,
-                it if it.eq_ignore_ascii_case("CREATE") => Verb::Create,
-                it if it.eq_ignore_ascii_case("UPDATE") => Verb::Update {
-                    old: old_outline.unwrap_or(outline),
-                    manager: match field_manager.as_deref() {
-                        Some(FIELD_MANAGER) => FieldManager::Ours,
-                        None if options.is_some() => FieldManager::Unnamed,
-                        _ => FieldManager::Other,
-                    },
-                },
-                _ => {
-                    return Err(Malformed::new(
-                        "request.operation",
-                        "is not CREATE, UPDATE, DELETE or CONNECT",
-                    ));
-                }
-            };
-        Ok(Some(Self {
-            kind,
-            name: text(name),
-            namespace,
-            user,
-            field_manager,
-            object: outline,
-            operation,
-        }))
+        let field_manager = text_in(options, "fieldManager");
+        let operation = if is_binding {
+            Verb::Bind
+        } else if is_create {
+            Verb::Create
+        } else if operation.eq_ignore_ascii_case("UPDATE") {
+            let manager = FieldManager::of(field_manager.as_deref(), options.is_some());
+            Verb::Update { old: old_outline.unwrap_or(outline), manager }
+        } else {
+            return Err(Malformed::new(
+                "request.operation",
+                "is not CREATE, UPDATE, DELETE or CONNECT",
+            ));
+        };
+        let name = text(name);
+        Ok(Some(Self { kind, name, namespace, user, field_manager, object: outline, operation }))
     }
 
-    /// Boxed, to keep a request within the one page of stack that a fresh instance has ready.
+    /// Reads the request's object. It is boxed, to keep a request within the one page of stack that
+    /// a fresh instance has ready.
     #[inline(never)]
     pub(super) fn read_object(
         &self,
@@ -152,7 +149,9 @@ impl<'a> Request<'a> {
     ) -> Result<Box<Object<'a>>, Malformed> {
         let object = Object::from_outline(&self.object, self.kind.clone(), projection);
         let mut object = Box::new(object.map_err(|malformed| malformed.within("request.object"))?);
-        if let (true, Some(name)) = (object.name.is_empty(), &self.name) {
+        if object.name.is_empty()
+            && let Some(name) = &self.name
+        {
             object.name = name.clone();
         }
         if object.has_templates() {
@@ -171,4 +170,35 @@ impl<'a> Request<'a> {
         let object = Object::from_outline(outline, self.kind.clone(), projection);
         object.map(Box::new).map_err(|malformed| malformed.within("request.oldObject"))
     }
+}
+
+/// Returns the member `key` of `json`, if that is a string that is not empty.
+fn text_in<'a>(json: Option<Json<'a>>, key: &str) -> Option<Cow<'a, str>> {
+    text(json?.get(key))
+}
+
+/// Whether the object is being deleted, and the request changes nothing of it that we judge.
+fn is_left_to_go(new: &Outline<'_>, old: Option<&Outline<'_>>) -> bool {
+    guards::is_being_deleted(new.deletion.is_some())
+        && !old.is_some_and(|old| terminating::concerns_terminating(new, old))
+}
+
+/// Returns the kind that the request names. What it leaves out is taken from the object.
+fn group_kind<'a>(
+    group: Option<Json<'a>>,
+    name: Option<Cow<'a, str>>,
+    object: Json<'a>,
+) -> Result<GroupKind<'a>, Malformed> {
+    // The API server says "" for the core group. Only a hand-written request leaves the group out.
+    let group = if group.is_some() { text(group) } else { group_of(object) };
+    let Some(name) = name.or_else(|| text(object.get("kind"))) else {
+        return Err(Malformed::new("request.kind.kind", "is missing"));
+    };
+    Ok(GroupKind { group: group.unwrap_or_default(), name })
+}
+
+fn group_of(object: Json<'_>) -> Option<Cow<'_, str>> {
+    let api_version = text(object.get("apiVersion"))?;
+    let (group, _) = api_version.split_once('/')?;
+    Some(group.to_owned().into())
 }

@@ -4,15 +4,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use propagator_admission::json::{
-    Json, {self},
-};
+use crate::settings::{Action, Settings};
+use propagator_admission::json::{self, Json};
 use propagator_admission::object::Outline;
 use propagator_admission::text::Clipped;
-use propagator_admission::{KeyChange, Object, PlaceId, Warnings, limits};
-
-use super::Verdict;
-use crate::settings::{Action, Settings};
+use propagator_admission::{KeyChange, Object, PlaceId, Verdict, Warnings, limits};
 
 /// Whether an UPDATE changes the object's labels, its annotations or its selector. Any other
 /// UPDATE of a terminating object is admitted before the settings are read.
@@ -30,7 +26,8 @@ fn judged_parts<'a>(outline: &Outline<'a>) -> [Option<Json<'a>>; 3] {
     [labels, annotations, outline.spec.and_then(|spec| spec.get("selector"))]
 }
 
-/// A rejection here would keep the object, and with it the whole namespace.
+/// Whether the request removes a finalizer. Its rejection would keep the object, and with it the
+/// whole namespace.
 #[cold]
 pub(super) fn removes_a_finalizer(new: Json<'_>, old: Json<'_>) -> bool {
     let kept: BTreeSet<_> = finalizers(new).collect();
@@ -54,7 +51,8 @@ pub(super) fn admit_without_its_keys<'a>(
         settings.options.is_record(field, key) || settings.entries_for(field, key).next().is_some()
     };
     let mut keys = old.metadata().differing_keys(object.metadata());
-    keys.retain(|(field, key)| settings.options.action == Action::Mutate && is_ours(*field, key));
+    let mutates = settings.options.action == Action::Mutate;
+    keys.retain(|(field, key)| mutates && is_ours(*field, key));
     keys.sort();
     let put_back = |(field, key)| KeyChange {
         place: PlaceId::OWN,

@@ -6,12 +6,13 @@ use propagator_admission::{Field, Object, Place, PlaceId};
 #[derive(Debug, Clone, Copy)]
 pub struct Attributes<'a> {
     pub object: &'a Object<'a>,
-    /// `None` for a cluster-wide object.
+    /// A cluster-wide object has none.
     pub namespace: Option<&'a str>,
     pub operation: Operation<'a>,
     pub user: User,
 }
 
+/// Whether the user who sent a request may be refused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum User {
     /// One of Kubernetes' own controllers, or of `trustedUsers`.
@@ -19,6 +20,7 @@ pub enum User {
     Untrusted,
 }
 
+/// The occasion on which an object is evaluated.
 #[derive(Debug, Clone, Copy)]
 pub enum Operation<'a> {
     Create,
@@ -38,13 +40,14 @@ pub enum Operation<'a> {
     Backfill {
         old: &'a Object<'a>,
     },
-    /// What the plugin evaluates: an UPDATE of the object to itself.
+    /// The plugin evaluates a stored object, as if it were updated to itself.
     Stored {
         write_templates: bool,
     },
 }
 
 impl<'a> Attributes<'a> {
+    /// Returns the object as it was before the request, unless it is new.
     pub(crate) fn old(&self) -> Option<&'a Object<'a>> {
         match self.operation {
             Operation::Create | Operation::Audit => None,
@@ -55,14 +58,24 @@ impl<'a> Attributes<'a> {
         }
     }
 
-    /// The same place in `oldObject`.
+    /// Returns the same place in `oldObject`.
     pub(crate) fn old_place(&self, id: PlaceId) -> Option<&'a Place<'a>> {
         self.old()?.counterpart(self.object, id)
     }
 
+    /// Whether somebody is creating or updating the object, so that it is not just looked at.
+    pub(crate) fn is_request(&self) -> bool {
+        !matches!(self.operation, Operation::Audit | Operation::Stored { .. })
+    }
+
+    /// Whether the plugin evaluates a stored object.
+    pub(crate) fn is_stored(&self) -> bool {
+        matches!(self.operation, Operation::Stored { .. })
+    }
+
     /// Whether there is a request, from somebody whom a rule may refuse.
     pub(crate) fn may_be_refused(&self) -> bool {
-        self.user == User::Untrusted && !matches!(self.operation, Operation::Stored { .. })
+        self.user == User::Untrusted && !self.is_stored()
     }
 
     /// Whether a rollback brings this map back: a template's, or a Deployment's own annotations,

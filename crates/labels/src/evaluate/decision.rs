@@ -4,20 +4,21 @@ use propagator_admission::{Field, Hold, KeyChange, LookupFailure, Malformed, Obj
 
 use crate::settings::{FailurePolicy, Settings, Source};
 
+/// All that the settings make of one object.
 #[derive(Debug, Clone)]
 pub struct Decision {
-    /// Ordered by place, field and key.
+    /// The keys are ordered by place, field and key.
     pub keys: Vec<KeyDecision>,
     pub record: RecordChange,
     pub failures: Vec<Failure>,
-    /// With the overrides taken into account.
+    /// The failure policy for this object, with the overrides taken into account.
     pub failure_policy: FailurePolicy,
     /// Indexes of the active rules that are for the object itself, whether they have a value or not.
     pub matched_rules: Vec<usize>,
     /// Indexes of the rules that a failure kept from doing their work.
     pub failed_rules: Vec<usize>,
     pub notices: Vec<Notice>,
-    /// Empty if the object is admitted.
+    /// There are none if the object is admitted.
     pub refusals: Vec<Refusal>,
     /// While backing out, how many keys are removed because no record tells what stood there.
     pub removals_without_a_former_value: usize,
@@ -29,22 +30,23 @@ pub struct KeyDecision {
     pub place: PlaceId,
     pub field: Field,
     pub key: String,
-    /// An index into [`Settings::rules`]. `None` where no rule wants the key any more.
+    /// An index into [`Settings::rules`]. It is `None` where no rule wants the key any more.
     pub rule: Option<usize>,
-    /// `None` if the key should be absent.
+    /// The value that the key should have, or `None` if it should be absent.
     pub wanted: Option<String>,
     pub outcome: Outcome,
 }
 
+/// What happens to one key.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Outcome {
-    /// It already is as wanted.
+    /// The key already is as wanted.
     Settled,
-    /// It is set or removed.
+    /// The key is set or removed.
     Applied,
-    /// `onConflict: reject` where nothing may be rejected: it is overwritten.
+    /// The key is overwritten, because `onConflict: reject` may not reject this request.
     Overruled,
-    /// `onConflict: keep`.
+    /// The key keeps another value under `onConflict: keep`.
     Kept,
     /// A template waits for its next rollout.
     Deferred,
@@ -55,11 +57,12 @@ pub enum Outcome {
         to: Option<String>,
         guard: Option<Guard>,
     },
-    /// `onConflict: reject` or `onMissing: reject`.
+    /// The request is refused under `onConflict: reject` or `onMissing: reject`.
     Refused,
-    /// `onHeld: reject`: the request brings an unwanted value, which this guard would hold.
+    /// The request is refused under `onHeld: reject`. It brings an unwanted value, which this guard
+    /// would hold.
     RefusedHold(Guard),
-    /// `onMissing: reject` where nothing may be rejected: it is left alone.
+    /// The key is left alone, because `onMissing: reject` may not reject this request.
     Tolerated,
 }
 
@@ -70,19 +73,20 @@ pub enum Guard {
     OwnedTemplate,
     TemplateSelector,
     CopiedAnnotations,
-    /// Names the controller.
+    /// The selector of the controller with this kind and name depends on the key.
     ControllerSelector(String),
     OwnerUnread(Box<LookupFailure>),
     /// A stronger rule may have a value, but its source failed.
     SourceUnread,
     Backfill,
-    /// Names the Service, NetworkPolicy or PodDisruptionBudget.
+    /// The Service, NetworkPolicy or PodDisruptionBudget with this kind and name selects Pods by
+    /// the key.
     Dependent(String),
     AnnotationsFull,
     Orphan,
-    /// `catchUp: false`.
+    /// The request leaves the key alone, and `catchUp` is off.
     NoCatchUp,
-    /// `protectServices`. Names the Service.
+    /// The Service of this name selects Pods by the key, and `protectServices` is on.
     Service(String),
     ServicesUnread(Box<LookupFailure>),
     /// The workload has no controller, but its template is somebody else's.
@@ -105,17 +109,14 @@ pub enum TemplateOwner {
 }
 
 impl Guard {
-    /// Whether it holds on `object` only what a built-in workload above it handed down. That can be
-    /// acted on only there, so it is reported there.
+    /// Whether this guard holds on `object` only what a built-in workload above it handed down.
+    /// That can be acted on only there, so it is reported there.
     pub fn is_routine(&self, object: &Object<'_>) -> bool {
         matches!(self, Self::OwnedTemplate | Self::CopiedAnnotations)
-            && object
-                .controller
-                .as_ref()
-                .is_some_and(|owner| owner.group_kind().built_in().is_some())
+            && object.has_built_in_controller()
     }
 
-    /// One of a fixed set of words, for reports and metrics.
+    /// Returns one of a fixed set of words, for reports and metrics.
     pub fn reason(&self) -> &'static str {
         match self {
             Self::ImmutableTemplate => "ImmutableTemplate",
@@ -132,7 +133,7 @@ impl Guard {
         }
     }
 
-    /// The failed look-up that is the cause.
+    /// Returns the failed look-up that is the cause, if there is one.
     pub fn failure(&self) -> Option<&LookupFailure> {
         match self {
             Self::OwnerUnread(failure) | Self::ServicesUnread(failure) => Some(failure),
@@ -147,7 +148,7 @@ pub struct SelectorConflict {
     /// An index into [`Settings::rules`].
     pub rule: usize,
     pub key: String,
-    /// `None` if the key should be absent.
+    /// The value that the key should have, or `None` if it should be absent.
     pub wanted: Option<String>,
     /// The Service whose selector it is, unless it is the object's own.
     pub service: Option<String>,
@@ -162,12 +163,12 @@ pub enum RecordChange {
 }
 
 impl RecordChange {
-    /// The change that leaves the annotation with this text, or absent.
+    /// Returns the change that leaves the annotation with this text, or absent.
     pub fn to(text: Option<String>) -> Self {
         text.map_or(Self::Remove, Self::Set)
     }
 
-    /// `key` is the annotation's.
+    /// Returns what has to be written to the annotation `key`, if anything.
     pub fn change<'a>(&'a self, key: &'a str) -> Option<KeyChange<'a>> {
         let value = match self {
             Self::Keep => return None,
@@ -185,7 +186,8 @@ pub enum Refusal {
     Failure(usize),
     /// An index into [`Decision::keys`]: a rule refuses that key's value.
     Key(usize),
-    /// The same, for a key that would change under `action: validate`.
+    /// An index into [`Decision::keys`]: that key would change, and the settings have `action:
+    /// validate`.
     Drift(usize),
     Selector(SelectorConflict),
 }
@@ -198,7 +200,7 @@ pub enum Failure {
     TooManyDecisions,
 }
 
-/// Worth a warning, and never a rejection.
+/// Something that is worth a warning, and never a rejection.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Notice {
     WillReplacePods {
@@ -229,7 +231,12 @@ pub enum Notice {
 }
 
 impl Outcome {
-    /// What is written in place of the key's value, if anything is.
+    /// Whether the key gets the value that the settings want.
+    pub(super) fn writes_wanted_value(&self) -> bool {
+        matches!(self, Self::Applied | Self::Overruled)
+    }
+
+    /// Returns what is written in place of the key's value, if anything is.
     pub fn written<'a>(&'a self, wanted: &'a Option<String>) -> Option<&'a Option<String>> {
         match self {
             Self::Applied | Self::Overruled => Some(wanted),
@@ -250,7 +257,7 @@ impl KeyDecision {
         })
     }
 
-    /// The guard that keeps the key from its wanted value.
+    /// Returns the guard that keeps the key from its wanted value.
     pub fn guard(&self) -> Option<&Guard> {
         match &self.outcome {
             Outcome::Held(guard) | Outcome::RefusedHold(guard) => Some(guard),
@@ -259,19 +266,19 @@ impl KeyDecision {
         }
     }
 
-    /// The value that the object came with.
+    /// Returns the value that the object came with.
     pub fn current<'o>(&self, object: &'o Object<'_>) -> Option<&'o str> {
         object.places().get(self.place.0)?.metadata.get(self.field, &self.key)
     }
 
-    /// `prune` stands in where no rule wants the key.
+    /// Returns the name of the key's rule, or `prune` where no rule wants the key.
     pub fn rule_name<'s>(&self, settings: &'s Settings) -> &'s str {
         self.rule.map_or("prune", |index| &settings.rules[index].name)
     }
 }
 
 impl Decision {
-    /// Changes nothing.
+    /// Returns a decision that changes nothing.
     pub fn empty(settings: &Settings) -> Self {
         Self {
             keys: Vec::new(),
@@ -286,7 +293,7 @@ impl Decision {
         }
     }
 
-    /// The value that `key` has in the place `name` once the changes are made.
+    /// Returns the value that `key` has in the place `name` once the changes are made.
     pub(super) fn result<'a>(
         &'a self,
         object: &'a Object<'_>,
@@ -295,10 +302,10 @@ impl Decision {
         key: &str,
     ) -> Option<&'a str> {
         let place = object.place_ids().find(|id| object[*id].name == name)?;
-        let step = self
-            .keys
-            .binary_search_by(|it| (it.place, it.field, &*it.key).cmp(&(place, field, key)));
-        let change = step.ok().and_then(|index| self.keys[index].change());
+        let address = (place, field, key);
+        let position =
+            self.keys.binary_search_by(|step| (step.place, step.field, &*step.key).cmp(&address));
+        let change = position.ok().and_then(|index| self.keys[index].change());
         change.map_or(object[place].metadata.get(field, key), |change| change.value)
     }
 
@@ -306,20 +313,22 @@ impl Decision {
         self.record != RecordChange::Keep || self.keys.iter().any(|key| key.change().is_some())
     }
 
-    /// The keys of the object's own metadata that would change, by their index in `keys`.
+    /// Returns the indexes in `keys` of the keys that would change in the object's own metadata.
     pub(crate) fn own_changes(&self) -> impl Iterator<Item = usize> {
-        (0..self.keys.len())
-            .filter(|at| !self.keys[*at].place.is_template() && self.keys[*at].change().is_some())
+        let steps = self.keys.iter().enumerate();
+        let changing =
+            steps.filter(|(_, step)| !step.place.is_template() && step.change().is_some());
+        changing.map(|(index, _)| index)
     }
 
-    /// Everything to write, the record included, ordered by place, field and key.
+    /// Returns everything to write, the record included, ordered by place, field and key.
     pub fn changes<'a>(&'a self, settings: &'a Settings) -> Vec<KeyChange<'a>> {
         let mut changes: Vec<_> = self.keys.iter().filter_map(KeyDecision::change).collect();
         if let Some(record) = self.record.change(&settings.options.record_annotation) {
-            let at = changes.partition_point(|it| {
-                (it.place, it.field, it.key) < (record.place, record.field, record.key)
-            });
-            changes.insert(at, record);
+            let address = (record.place, record.field, record.key);
+            let position = changes
+                .partition_point(|change| (change.place, change.field, change.key) < address);
+            changes.insert(position, record);
         }
         changes
     }

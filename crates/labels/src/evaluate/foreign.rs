@@ -72,8 +72,9 @@ fn is_update_after_restore(attributes: &Attributes<'_>) -> bool {
     let (Operation::Update { old } | Operation::Rollback { old, .. }) = attributes.operation else {
         return false;
     };
-    old.metadata().labels.get(RESTORE_LABEL)
-        == attributes.object.metadata().labels.get(RESTORE_LABEL)
+    let old_restore = old.metadata().labels.get(RESTORE_LABEL);
+    let new_restore = attributes.object.metadata().labels.get(RESTORE_LABEL);
+    old_restore == new_restore
 }
 
 /// Terraform's typed resources show every key that they did not write as a difference, for ever.

@@ -62,7 +62,8 @@ fn known_keys<'o>(
     keys
 }
 
-/// Stands for the version of the object that a user's UPDATE replaces. `None` for any other request.
+/// Returns a hash that stands for the version of the object that a user's UPDATE replaces, or
+/// `None` for any other request.
 pub(super) fn origin_of_update(options: &Options, attributes: &Attributes<'_>) -> Option<String> {
     let (Operation::Update { old } | Operation::Rollback { old, .. }) = attributes.operation else {
         return None;
@@ -123,8 +124,7 @@ pub(super) fn check_record(
     decision: &mut Decision,
 ) {
     let options = &settings.options;
-    let is_request = !matches!(attributes.operation, Operation::Audit | Operation::Stored { .. });
-    if !options.prune || options.action != Action::Mutate || !is_request {
+    if !options.prune || options.action != Action::Mutate || !attributes.is_request() {
         return;
     }
     // A Deployment's record was checked, and its controller would write the copy again for ever.
@@ -142,7 +142,8 @@ pub(super) fn check_record(
         RecordChange::Set(text) => Some(text.as_str()),
         RecordChange::Remove => None,
     };
-    let Some(Ok(mut record)) = text.map(|text| Record::read(text, options)) else { return };
+    let Some(text) = text else { return };
+    let Ok(mut record) = Record::read(text, options) else { return };
     let forged_key = drop_forged_keys(settings, attributes, lookups, &mut record);
     let had_invented_values = drop_invented_values(settings, attributes, &mut record);
     if forged_key.is_some() || had_invented_values {

@@ -7,21 +7,23 @@ use propagator_admission::{Field, is_key, is_label_value};
 /// How many bytes of places, keys and values a record keeps of this.
 const MOST_BYTES: usize = 8 << 10;
 
+/// What stood under one key before we wrote or adopted it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Former {
     pub place: String,
     pub field: Field,
     pub key: String,
-    /// `None` if the key was absent.
+    /// The value is `None` if the key was absent.
     pub value: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Formers {
-    /// Ordered by place, field and key.
+    /// The entries are ordered by place, field and key.
     entries: Vec<Former>,
-    /// Stands for the version of the object whose UPDATE last changed the entries. It tells a second
-    /// pass over that UPDATE from a request that brings a stale or a foreign copy of the record.
+    /// A hash that stands for the version of the object whose UPDATE last changed the entries. It
+    /// tells a second pass over that UPDATE from a request that brings a stale or a foreign copy of
+    /// the record.
     pub origin: Option<String>,
 }
 
@@ -78,9 +80,12 @@ impl Formers {
         let mut room = MOST_BYTES;
         let mut kept: Vec<Former> = Vec::new();
         for former in values.into_iter().chain(absences) {
-            let position = kept.binary_search_by(|other| other.address().cmp(&former.address()));
-            if let (Some(rest), Err(position)) = (room.checked_sub(former.size()), position) {
-                room = rest;
+            let search = kept.binary_search_by(|other| other.address().cmp(&former.address()));
+            // Of two entries for one key, the first counts.
+            if let Err(position) = search
+                && former.size() <= room
+            {
+                room -= former.size();
                 kept.insert(position, former);
             }
         }

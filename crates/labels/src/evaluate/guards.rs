@@ -4,7 +4,7 @@
 use propagator_admission::kinds::OnTemplateChange;
 use propagator_admission::object::Selection;
 use propagator_admission::{
-    Cluster, Field, LookupFailure, Object, Owner, Place, Projection, Selector, keys, limits,
+    Cluster, Field, LookupFailure, Object, Owner, Place, Projection, Selector, Shared, keys, limits,
 };
 
 use super::attributes::{Attributes, Operation, User};
@@ -85,8 +85,8 @@ pub(crate) fn tolerates_a_bad_value(attributes: &Attributes<'_>) -> bool {
 /// template refused or corrected, the revision that was known to work could not be used again.
 pub(crate) fn is_rollback(lacks_field_manager: bool, new: &Object<'_>, old: &Object<'_>) -> bool {
     let has_changed = |id| {
-        old.counterpart(new, id)
-            .is_some_and(|old| old.metadata != new[id].metadata || new[id].body_differs_from(old))
+        let Some(old_template) = old.counterpart(new, id) else { return false };
+        old_template.metadata != new[id].metadata || new[id].body_differs_from(old_template)
     };
     lacks_field_manager && new.rolls_out() && new.template_ids().any(has_changed)
 }
@@ -112,7 +112,7 @@ pub(super) fn inherits_pod_labels(object: &Object<'_>, place: &Place<'_>, field:
         && object.kind.is("batch", "CronJob")
 }
 
-/// The owner that the guards go by.
+/// Returns the owner that the guards go by.
 pub(super) fn controller<'a>(attributes: &Attributes<'a>) -> Option<&'a Owner> {
     attributes.object.controller.as_ref().or_else(|| departing_controller(attributes))
 }
@@ -135,11 +135,13 @@ pub(super) fn orphan(
         return None;
     }
     let stored = attributes.old().unwrap_or(attributes.object);
-    let is_orphan = (change.is_template || change.from.is_some())
-        && controller(attributes).is_none()
-        && (stored.is_pod() || stored.kind.is("apps", "ReplicaSet"))
-        && keys::CONTROLLER_MARKS.iter().any(|key| stored.metadata().labels.get(key).is_some());
-    is_orphan.then_some(Guard::Orphan)
+    let may_be_depended_on = change.is_template || change.from.is_some();
+    let is_adoptable = controller(attributes).is_none()
+        && (stored.is_pod() || stored.kind.is("apps", "ReplicaSet"));
+    let is_marked_by = |mark: &&str| stored.metadata().labels.get(mark).is_some();
+    let is_held =
+        may_be_depended_on && is_adoptable && keys::CONTROLLER_MARKS.iter().any(is_marked_by);
+    is_held.then_some(Guard::Orphan)
 }
 
 /// Another webhook may freeze a label, and would refuse any UPDATE in which we change it.
@@ -166,11 +168,13 @@ pub(super) fn is_outside_backfill(
 /// The Deployment controller copies its own annotations over its ReplicaSet's, for ever. So does
 /// Argo's for a Rollout, which holds ours only if it is served.
 pub(super) fn has_copied_annotations(projection: &Projection, attributes: &Attributes<'_>) -> bool {
-    attributes.object.kind.is("apps", "ReplicaSet")
-        && controller(attributes).map(Owner::group_kind).is_some_and(|kind| {
-            kind.is("apps", "Deployment")
-                || (kind.is("argoproj.io", "Rollout") && projection.custom_kind(&kind).is_some())
-        })
+    if !attributes.object.kind.is("apps", "ReplicaSet") {
+        return false;
+    }
+    let Some(owner) = controller(attributes) else { return false };
+    let kind = owner.group_kind();
+    kind.is("apps", "Deployment")
+        || (kind.is("argoproj.io", "Rollout") && projection.custom_kind(&kind).is_some())
 }
 
 /// The API server refuses a workload whose template does not match its selector.
@@ -199,7 +203,8 @@ pub(super) fn unread_lineage(
     lineage_gap: Option<&LookupFailure>,
     change: &Move<'_, '_>,
 ) -> Option<Guard> {
-    change.from.and(lineage_gap).map(|failure| Guard::OwnerUnread(Box::new(failure.clone())))
+    let failure = lineage_gap?;
+    change.from.is_some().then(|| Guard::OwnerUnread(Box::new(failure.clone())))
 }
 
 /// A Pod that drops out of a Service, a NetworkPolicy or a PodDisruptionBudget loses its traffic
@@ -209,9 +214,7 @@ pub(super) fn dependents(
     attributes: &Attributes<'_>,
     change: &Move<'_, '_>,
 ) -> Option<Guard> {
-    if !matches!(attributes.operation, Operation::Stored { .. })
-        || !change.reaches_pods(attributes.object)
-    {
+    if !attributes.is_stored() || !change.reaches_pods(attributes.object) {
         return None;
     }
     let dependents = cluster.dependents(attributes.namespace?, change.key, change.pods.labels());
@@ -228,35 +231,34 @@ pub(super) fn held_back(
     attributes: &Attributes<'_>,
     change: &Move<'_, '_>,
 ) -> Option<Guard> {
-    if !matches!(attributes.operation, Operation::Stored { .. }) || change.from.is_none() {
+    if !attributes.is_stored() || change.from.is_none() {
         return None;
     }
     let hold = cluster.holds_back(change.field, change.key, change.to.is_none())?;
     Some(Guard::HeldBack(Box::new(hold)))
 }
 
-/// As [`dependents`], but at admission, and for Services alone. An added label takes no Pod out of one, so only a
-/// change or a removal costs the list.
+/// Does at admission, and for Services alone, what [`dependents`] does. An added label takes no Pod
+/// out of a Service, so only a change or a removal costs the list.
 pub(super) fn selecting_service<'a>(
     lookups: &'a Lookups<'_>,
     attributes: &Attributes<'_>,
     change: &Move<'_, 'a>,
 ) -> Option<Guard> {
-    let is_stored = matches!(attributes.operation, Operation::Stored { .. });
-    if is_stored || change.from.is_none() || !change.reaches_pods(attributes.object) {
+    if attributes.is_stored() || change.from.is_none() || !change.reaches_pods(attributes.object) {
         return None;
     }
-    match lookups.protected_services()? {
-        Ok(services) => {
-            let selecting = change.pods.services_selecting_by(change.key, services);
-            let losing =
-                selecting.filter(|service| !is_leaving_service(service)).filter(|service| {
-                    service.selector().is_some_and(|selector| change.leaves(selector))
-                });
-            losing.map(|service| &service.name).min().map(|name| Guard::Service(name.to_string()))
-        }
-        Err(failure) => Some(Guard::ServicesUnread(failure.clone())),
-    }
+    let services = match lookups.protected_services()? {
+        Ok(services) => services,
+        Err(failure) => return Some(Guard::ServicesUnread(failure.clone())),
+    };
+    let would_lose_pods = |service: &&Shared| {
+        !is_leaving_service(service)
+            && service.selector().is_some_and(|selector| change.leaves(selector))
+    };
+    let losing = change.pods.services_selecting_by(change.key, services).filter(would_lose_pods);
+    let first_name = losing.map(|service| &service.name).min()?;
+    Some(Guard::Service(first_name.to_string()))
 }
 
 /// Controllers copy a workload's annotations to what it makes, and add their own.
@@ -266,8 +268,11 @@ pub(super) fn annotation_reserve(object: &Object<'_>) -> usize {
 
 /// The API server refuses metadata with more than 256 KiB of annotations.
 pub(super) fn annotations_overflow(object: &Object<'_>, place: &Place<'_>, growth: isize) -> bool {
+    if growth <= 0 {
+        return false;
+    }
     let sizes = place.metadata.annotations.iter().map(|(key, value)| key.len() + value.len());
-    growth > 0
-        && place.unread_annotation_bytes + sizes.sum::<usize>() + growth.unsigned_abs()
-            > limits::ANNOTATION_BYTES - annotation_reserve(object)
+    let used = place.unread_annotation_bytes + sizes.sum::<usize>();
+    let allowed = limits::ANNOTATION_BYTES - annotation_reserve(object);
+    used + growth.unsigned_abs() > allowed
 }

@@ -4,14 +4,15 @@ use std::cell::OnceCell;
 
 use propagator_admission::targeting::Surroundings;
 use propagator_admission::{
-    Cause, Cluster, LookupFailure, Metadata, Object, Owner, Reference, Shared, limits,
+    Cause, Cluster, LookupFailure, Metadata, Owner, Reference, Shared, limits,
 };
 
 use super::attributes::Attributes;
 use super::decision::Failure;
 use crate::settings::Settings;
 
-/// Boxed, to keep a request within the one page of stack that a fresh instance has ready.
+/// The result of a look-up. Its failure is boxed, to keep a request within the one page of stack
+/// that a fresh instance has ready.
 pub(super) type Found<T = Shared> = Result<T, Box<LookupFailure>>;
 
 #[cold]
@@ -22,6 +23,10 @@ fn failure(target: Reference, cause: Cause) -> Box<LookupFailure> {
 #[cold]
 fn list_failure(namespace: &str, cause: Cause) -> Box<LookupFailure> {
     failure(Reference::core("Service", Some(namespace), Reference::EVERY_NAME), cause)
+}
+
+fn failure_in<T>(found: Option<&Found<T>>) -> Option<&LookupFailure> {
+    found?.as_ref().err().map(Box::as_ref)
 }
 
 /// What is read of a namespace. One request shares it among the object, its workload and its Pods.
@@ -46,6 +51,7 @@ impl<'a> NamespaceCache<'a> {
     }
 }
 
+/// What has been read for the decision on one object.
 pub(super) struct Lookups<'a> {
     pub cache: &'a NamespaceCache<'a>,
     attributes: Attributes<'a>,
@@ -81,10 +87,13 @@ impl<'a> Lookups<'a> {
         }
     }
 
-    /// For an object whose owners do not exist yet.
+    /// Sets the owners in advance, for an object whose owners do not exist yet.
     pub fn with_lineage(self, lineage: Lineage) -> Self {
-        let controller = lineage.owners.first().cloned().map(Ok).map(OnceCell::from);
-        Self { controller: controller.unwrap_or_default(), lineage: lineage.into(), ..self }
+        let controller = match lineage.owners.first() {
+            Some(owner) => OnceCell::from(Ok(owner.clone())),
+            None => OnceCell::new(),
+        };
+        Self { controller, lineage: OnceCell::from(lineage), ..self }
     }
 
     fn get(&self, target: Reference) -> Found {
@@ -107,12 +116,14 @@ impl<'a> Lookups<'a> {
         Some(found.as_ref().map(|namespace| namespace.metadata()).map_err(Box::as_ref))
     }
 
-    /// The namespace, if something has read it already.
+    /// Returns the namespace, if something has read it already.
     pub fn namespace_if_read(&self) -> Option<&Metadata<'_>> {
-        Some(self.cache.namespace.get()?.as_ref().ok()?.metadata())
+        let namespace = self.cache.namespace.get()?.as_ref().ok()?;
+        Some(namespace.metadata())
     }
 
-    /// `None` if there is none, or if it is the Node of a static Pod, which is no workload.
+    /// Reads the object's controller. Returns `None` if it has none, or if that is the Node of a
+    /// static Pod, which is no workload.
     pub fn controller(&self) -> Option<&Found> {
         let owner = self.owner_reference.filter(|owner| !owner.group_kind().is("", "Node"))?;
         Some(self.controller.get_or_init(|| self.owner(owner)))
@@ -128,7 +139,10 @@ impl<'a> Lookups<'a> {
     }
 
     fn owner(&self, owner: &Owner) -> Found {
-        let is_replaced = |found: &Shared| matches!((&found.uid, &owner.uid), (Some(actual), Some(named)) if actual != named);
+        let is_replaced = |found: &Shared| match (&found.uid, &owner.uid) {
+            (Some(actual), Some(named)) => actual != named,
+            _ => false,
+        };
         let mut found = self.get(self.reference(owner))?;
         // Otherwise whoever makes a workload again could have any value held on its Pods, for as
         // long as the cache has the old one.
@@ -143,60 +157,64 @@ impl<'a> Lookups<'a> {
     }
 
     pub fn lineage(&self) -> &Lineage {
-        self.lineage.get_or_init(|| {
-            let mut owners: Vec<Shared> = Vec::new();
-            let mut next = self.controller().cloned();
-            while let Some(found) = next {
-                let found = match found {
-                    Ok(found) => found,
-                    Err(failure) => return Lineage { owners, gap: Some(failure) },
-                };
-                owners.push(found.clone());
-                next = found.controller.as_ref().map(|owner| {
-                    let is_it =
-                        |it: &Object<'_>| it.name == owner.name && it.kind == owner.group_kind();
-                    if owners.len() == limits::OWNER_CHAIN || owners.iter().any(|seen| is_it(seen))
-                    {
-                        return Err(failure(self.reference(owner), Cause::EndlessChain));
-                    }
-                    self.owner(owner)
-                });
-            }
-            Lineage { owners, gap: None }
-        })
+        self.lineage.get_or_init(|| self.read_lineage())
+    }
+
+    fn read_lineage(&self) -> Lineage {
+        let mut owners: Vec<Shared> = Vec::new();
+        let mut next = self.controller().cloned();
+        while let Some(found) = next {
+            let owner = match found {
+                Ok(owner) => owner,
+                Err(failure) => return Lineage { owners, gap: Some(failure) },
+            };
+            owners.push(owner.clone());
+            next = owner.controller.as_ref().map(|above| self.next_owner(above, &owners));
+        }
+        Lineage { owners, gap: None }
+    }
+
+    /// Reads `owner`, unless it closes a cycle with those `below` it or makes the chain too long.
+    fn next_owner(&self, owner: &Owner, below: &[Shared]) -> Found {
+        let is_same = |seen: &Shared| seen.name == owner.name && seen.kind == owner.group_kind();
+        if below.len() == limits::OWNER_CHAIN || below.iter().any(is_same) {
+            return Err(failure(self.reference(owner), Cause::EndlessChain));
+        }
+        self.owner(owner)
     }
 
     pub fn node(&self, name: &str) -> &Found {
         self.node.get_or_init(|| self.get(Reference::core("Node", None, name)))
     }
 
+    /// Lists the namespace's Services for the rules that copy from them. Returns `None` where they
+    /// are not served.
     pub fn services(&self) -> Option<&Found<Vec<Shared>>> {
         let namespace = self.attributes.namespace?;
         let list = || {
-            Some(self.cache.cluster.services(namespace)?.map_err(|it| list_failure(namespace, it)))
+            let listed = self.cache.cluster.services(namespace)?;
+            Some(listed.map_err(|cause| list_failure(namespace, cause)))
         };
         self.services.get_or_init(list).as_ref()
     }
 
-    /// `None` without `protectServices`.
+    /// Lists the namespace's Services for `protectServices`. Returns `None` if that is off.
     pub fn protected_services(&self) -> Option<&Found<Vec<Shared>>> {
         let namespace = self.attributes.namespace.filter(|_| self.cache.protects_services)?;
         let list = || {
-            self.cache.cluster.list_services(namespace).map_err(|it| list_failure(namespace, it))
+            let listed = self.cache.cluster.list_services(namespace);
+            listed.map_err(|cause| list_failure(namespace, cause))
         };
         Some(self.cache.protected_services.get_or_init(list))
     }
 
-    /// The failed reads so far, but for those of owners.
+    /// Returns the reads that have failed so far, except those of owners.
     pub fn failures(&self) -> Vec<Failure> {
-        let services = self.services.get().and_then(|found| found.as_ref()?.as_ref().err());
-        let [namespace, node] =
-            [&self.cache.namespace, &self.node].map(|cell| cell.get()?.as_ref().err());
-        [namespace, node, services]
-            .into_iter()
-            .flatten()
-            .map(|it| Failure::Lookup(*it.clone()))
-            .collect()
+        let namespace = failure_in(self.cache.namespace.get());
+        let node = failure_in(self.node.get());
+        let services = failure_in(self.services.get().and_then(Option::as_ref));
+        let failures = [namespace, node, services].into_iter().flatten();
+        failures.cloned().map(Failure::Lookup).collect()
     }
 }
 

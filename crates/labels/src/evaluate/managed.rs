@@ -15,6 +15,7 @@ use crate::settings::{Action, OnConflict, Options, Settings};
 
 const OWN: &str = Place::OWN;
 
+/// The records that bear on one object. Without `prune` they are all empty.
 #[derive(Default)]
 pub(super) struct Managed {
     /// The keys that are ours: those of `stored`, and those that the object has from its owners.
@@ -26,9 +27,9 @@ pub(super) struct Managed {
     pub claimed: Record,
     /// Whether `claimed` is what we made of this very UPDATE in an earlier pass.
     pub is_second_pass: bool,
-    /// It is false after any failed look-up.
+    /// Whether `prune` may remove anything. It may not after any failed look-up.
     pub may_remove: bool,
-    /// It is set while backing out.
+    /// The records of the owners. They are kept only while backing out.
     pub taking_back: Option<TakingBack>,
     is_pod: bool,
     is_written: bool,
@@ -42,6 +43,7 @@ pub(super) struct Noted {
 }
 
 impl Managed {
+    /// Reads the object's record, and those of its owners where they can matter.
     pub fn open(
         settings: &Settings,
         attributes: &Attributes<'_>,
@@ -70,11 +72,14 @@ impl Managed {
             decision.notices.push(Notice::ForgedRecord { key });
         }
         // A new object has no revisions that could bring a value back.
-        stored.removed.retain(|_| attributes.old().is_some());
+        if attributes.old().is_none() {
+            stored.removed.clear();
+        }
         let claimed = Record::of(object, options).unwrap_or_default();
 
         let is_spared_its_owners = is_up_to_date_pod(settings, attributes, lookups, wanted)
-            && [&stored, &claimed].iter().all(|record| lists_only_wanted_keys(record, wanted));
+            && lists_only_wanted_keys(&stored, wanted)
+            && lists_only_wanted_keys(&claimed, wanted);
         let no_owners = Lineage::default();
         let lineage = if is_spared_its_owners { &no_owners } else { lookups.lineage() };
         let with_record =
@@ -83,6 +88,7 @@ impl Managed {
 
         let keys = keys_that_are_ours(options, object, is_copy, &stored, &owners);
         let trusted = Record::new(keys).remembering(stored.removed.clone());
+        // The record of a Deployment's ReplicaSet is only a copy, so nothing is put back from it.
         owners.retain(|(owner, _)| {
             !owner.kind.is("apps", "ReplicaSet") || owner.controller.is_none()
         });
@@ -98,6 +104,7 @@ impl Managed {
         }
     }
 
+    /// Whether this object gets a record of its own.
     pub fn is_written(&self) -> bool {
         self.is_written
     }
@@ -124,8 +131,9 @@ impl Managed {
             return;
         }
         let mut record = Record::new(noted.keys);
-        if let Some(old) =
-            attributes.old().filter(|old| old.has_templates() && options.remembers_removed)
+        if let Some(old) = attributes.old()
+            && old.has_templates()
+            && options.remembers_removed
         {
             let result =
                 |name: &str, field, key: &str| decision.result(attributes.object, name, field, key);
@@ -176,7 +184,7 @@ fn stored_record(
     }
 }
 
-/// The keys that the object's own record lists, and those that it has from its owners.
+/// Returns the keys that the object's own record lists, and those that it has from its owners.
 fn keys_that_are_ours(
     options: &Options,
     object: &Object<'_>,
@@ -212,8 +220,7 @@ fn is_up_to_date_pod(
     lookups: &Lookups<'_>,
     wanted: &Wanted<'_>,
 ) -> bool {
-    let is_request = !matches!(attributes.operation, Operation::Audit | Operation::Stored { .. });
-    if !is_request || !attributes.object.is_pod() {
+    if !attributes.is_request() || !attributes.object.is_pod() {
         return false;
     }
     let Some(namespace) = lookups.namespace_if_read() else { return false };
@@ -232,9 +239,9 @@ fn is_up_to_date_pod(
             && (settings.entries_for(field, key).next().is_some()
                 || namespace.get(field, key) == Some(value))
     };
-    let has_stale_key = Field::BOTH
-        .into_iter()
-        .any(|field| own.map(field).iter().any(|(key, value)| may_be_stale(field, key, value)));
+    let has_stale_key_in =
+        |field| own.map(field).iter().any(|(key, value)| may_be_stale(field, key, value));
+    let has_stale_key = Field::BOTH.into_iter().any(has_stale_key_in);
     has_every_wanted_key && !has_stale_key
 }
 
@@ -242,7 +249,7 @@ fn lists_only_wanted_keys(record: &Record, wanted: &Wanted<'_>) -> bool {
     record.every_key().all(|(field, key)| wanted.has_value(field, key))
 }
 
-/// The keys that `object` has from a former template of the owner whose record this is.
+/// Returns the keys that `object` has from a former template of the owner whose record this is.
 fn from_old_templates(record: &Record, object: &Object<'_>) -> impl Iterator<Item = Recorded> {
     let is_inherited = |removed: &&Removed| {
         removed.place != OWN && removed.is_back(object.metadata().get(removed.field, &removed.key))
@@ -266,8 +273,8 @@ fn is_from_deployment(options: &Options, recorded: &Recorded, replica_set: &Obje
         && (recorded.place != OWN || !is_in_template || options.takes_back)
 }
 
-/// What to remember once `old`, whose record is `record`, has become what `result` tells. The
-/// oldest comes first, and is forgotten first.
+/// Returns what to remember once `old`, whose record is `record`, has become what `result` tells.
+/// The oldest entry comes first, and is forgotten first.
 #[cold]
 fn removed_after<'r>(
     old: &Object<'_>,
@@ -278,14 +285,17 @@ fn removed_after<'r>(
     let is_deployment = old.kind.is("apps", "Deployment");
     for place in old.places() {
         for recorded in record.at(&place.name) {
-            let (field, key) = (recorded.field, &recorded.key);
+            let field = recorded.field;
+            // A rollback brings back templates, and a Deployment's own annotations.
             let is_in_revisions =
                 place.name != Place::OWN || (is_deployment && field == Field::Annotations);
-            if let Some(value) = place.metadata.get(field, key).filter(|_| is_in_revisions) {
-                let former = Removed::new(&recorded.place, field, key, value);
-                if !record.removed.contains(&former) {
-                    removed.push(former);
-                }
+            if !is_in_revisions {
+                continue;
+            }
+            let Some(value) = place.metadata.get(field, &recorded.key) else { continue };
+            let written = Removed::new(&recorded.place, field, &recorded.key, value);
+            if !record.removed.contains(&written) {
+                removed.push(written);
             }
         }
     }

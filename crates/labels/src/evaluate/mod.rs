@@ -33,7 +33,8 @@ pub use trace::{RuleTrace, Trace, Unserved, trace};
 use self::lookups::{Lookups, NamespaceCache};
 use crate::settings::Settings;
 
-/// The one way to a decision. It never fails: what could not be read is part of the decision.
+/// Decides what becomes of one object. This is the one way to a decision, and it never fails: what
+/// could not be read is part of the result.
 pub fn evaluate(
     settings: &Settings,
     attributes: Attributes<'_>,

@@ -13,6 +13,10 @@ use crate::settings::Options;
 
 const VERSION: i64 = 1;
 
+/// An entry whose place has more bytes than this is ignored, since each key repeats its place.
+const LONGEST_PLACE: usize = 1024;
+
+/// One key that is ours.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Recorded {
     pub place: String,
@@ -22,7 +26,7 @@ pub(crate) struct Recorded {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Record {
-    /// Ordered, and without repeats.
+    /// The keys are ordered, and have no repeats.
     keys: Vec<Recorded>,
     pub removed: Vec<Removed>,
     pub formers: Formers,
@@ -37,7 +41,7 @@ pub(crate) enum Unreadable {
 
 impl Record {
     pub fn new(keys: Vec<Recorded>) -> Self {
-        // Sorted through a heap, which compiles to a tenth of the size of `sort`.
+        // The keys are sorted through a heap, which compiles to a tenth of the size of `sort`.
         let mut keys = BinaryHeap::from(keys).into_sorted_vec();
         keys.dedup();
         Self { keys, ..Self::default() }
@@ -47,8 +51,12 @@ impl Record {
         object.metadata().annotations.get(&options.record_annotation)
     }
 
+    /// Reads the object's record. An object without one has an empty record.
     pub fn of(object: &Object<'_>, options: &Options) -> Result<Self, Unreadable> {
-        Self::text_of(object, options).map_or(Ok(Self::default()), |text| Self::read(text, options))
+        match Self::text_of(object, options) {
+            Some(text) => Self::read(text, options),
+            None => Ok(Self::default()),
+        }
     }
 
     pub fn read(text: &str, options: &Options) -> Result<Self, Unreadable> {
@@ -62,26 +70,12 @@ impl Record {
         }
         // Anyone who can create the object can write a record.
         let may_be_ours = |place: &str, field, key: &str| {
-            place.len() <= 1024
+            place.len() <= LONGEST_PLACE
                 && !keys::is_controller_owned(field, key)
                 && api_server_check(field, key) != Some(Check::BindsToObject)
                 && !options.is_record(field, key)
         };
-        let mut recorded = Vec::new();
-        for (place, lists) in places.ok_or(Unreadable::Damaged)?.members() {
-            for field in Field::BOTH {
-                for key in lists.get(field.plural()).into_iter().flat_map(Json::items) {
-                    let key = key.as_str().ok_or(Unreadable::Damaged)?;
-                    if may_be_ours(&place, field, &key) {
-                        recorded.push(Recorded {
-                            place: place.to_string(),
-                            field,
-                            key: key.into_owned(),
-                        });
-                    }
-                }
-            }
-        }
+        let recorded = read_places(places.ok_or(Unreadable::Damaged)?, &may_be_ours)?;
         let removed = removed.into_iter().flat_map(Json::items).take(limits::REMOVED_KEYS);
         let mut removed: Vec<_> = removed.filter_map(Removed::read).collect();
         removed.retain(|removed| may_be_ours(&removed.place, removed.field, &removed.key));
@@ -90,7 +84,7 @@ impl Record {
         Ok(Self { removed, formers, ..Self::new(recorded) })
     }
 
-    /// The same record with further keys, which were absent until now.
+    /// Returns the same record with further keys, which were absent until now.
     pub fn with_added_keys(self, added: Vec<Recorded>) -> Self {
         let mut entries = self.formers.entries().to_vec();
         for Recorded { place, field, key } in added.iter().cloned() {
@@ -109,7 +103,7 @@ impl Record {
         &self.keys
     }
 
-    /// The keys that it lists and those that it remembers, whatever their place.
+    /// Returns the keys that the record lists and those that it remembers, whatever their place.
     pub fn every_key(&self) -> impl Iterator<Item = (Field, &str)> {
         let listed = self.keys.iter().map(|recorded| (recorded.field, recorded.key.as_str()));
         let removed = self.removed.iter().map(|removed| (removed.field, removed.key.as_str()));
@@ -124,7 +118,7 @@ impl Record {
         self.formers.retain(|former| keeps(former.field, &former.key));
     }
 
-    /// The keys that it lists for one place.
+    /// Returns the keys that the record lists for one place.
     pub fn at(&self, place: &str) -> &[Recorded] {
         let first = self.keys.partition_point(|recorded| *recorded.place < *place);
         let rest = &self.keys[first..];
@@ -138,7 +132,7 @@ impl Record {
         self.keys.binary_search_by(order).is_ok()
     }
 
-    /// Whether it lists the key, or has a former value for it.
+    /// Whether the record lists the key, or has a former value for it.
     pub fn knows(&self, place: &str, field: Field, key: &str) -> bool {
         self.has(place, field, key) || self.formers.get(place, field, key).is_some()
     }
@@ -151,24 +145,11 @@ impl Record {
         })
     }
 
-    /// `None` if it lists nothing.
+    /// Returns the text of the annotation, or `None` if the record mentions no key.
     pub fn to_text(&self) -> Option<String> {
-        let mut text = format!("{{\"v\":{VERSION},\"places\":{{");
-        for place in self.keys.chunk_by(|a, b| a.place == b.place) {
-            write_key(&mut text, &place[0].place);
-            text.push('{');
-            for field in place.chunk_by(|a, b| a.field == b.field) {
-                write_key(&mut text, field[0].field.plural());
-                text.push('[');
-                for recorded in field {
-                    write_separator(&mut text);
-                    write_string(&mut text, &recorded.key);
-                }
-                text.push(']');
-            }
-            text.push('}');
-        }
-        text.push('}');
+        self.every_key().next()?;
+        let mut text = format!("{{\"v\":{VERSION},\"places\":");
+        write_places(&mut text, &self.keys);
         if !self.removed.is_empty() {
             text.push_str(",\"removed\":[");
             self.removed.iter().for_each(|removed| removed.write(&mut text));
@@ -176,11 +157,55 @@ impl Record {
         }
         self.formers.write(&mut text);
         text.push('}');
-        self.every_key().next().map(|_| text)
+        Some(text)
     }
 }
 
-/// The place, the field and the key of all that an object's record lists.
+/// Reads a record's member `places`, and keeps the keys that `may_be_ours` accepts.
+fn read_places(
+    places: Json<'_>,
+    may_be_ours: &dyn Fn(&str, Field, &str) -> bool,
+) -> Result<Vec<Recorded>, Unreadable> {
+    let mut recorded = Vec::new();
+    for (place, lists) in places.members() {
+        for field in Field::BOTH {
+            let Some(list) = lists.get(field.plural()) else { continue };
+            for key in list.items() {
+                let key = key.as_str().ok_or(Unreadable::Damaged)?;
+                if may_be_ours(&place, field, &key) {
+                    recorded.push(Recorded {
+                        place: place.to_string(),
+                        field,
+                        key: key.into_owned(),
+                    });
+                }
+            }
+        }
+    }
+    Ok(recorded)
+}
+
+/// Appends the value of a record's member `places`. `keys` must be ordered.
+fn write_places(out: &mut String, keys: &[Recorded]) {
+    out.push('{');
+    for in_place in keys.chunk_by(|left, right| left.place == right.place) {
+        write_key(out, &in_place[0].place);
+        out.push('{');
+        for in_field in in_place.chunk_by(|left, right| left.field == right.field) {
+            write_key(out, in_field[0].field.plural());
+            out.push('[');
+            for recorded in in_field {
+                write_separator(out);
+                write_string(out, &recorded.key);
+            }
+            out.push(']');
+        }
+        out.push('}');
+    }
+    out.push('}');
+}
+
+/// Returns the place, the field and the key of all that an object's record lists.
 pub fn recorded_keys(object: &Object<'_>, options: &Options) -> Vec<(String, Field, String)> {
     let keys = Record::of(object, options).unwrap_or_default().keys;
     keys.into_iter().map(|recorded| (recorded.place, recorded.field, recorded.key)).collect()

@@ -1,5 +1,7 @@
 //! Whether admission refuses an object, and for which reasons.
 
+use propagator_admission::Metadata;
+
 use super::attributes::{Attributes, Operation, User};
 use super::decision::{Decision, Failure, Outcome, Refusal};
 use super::{guards, selectors};
@@ -26,10 +28,11 @@ pub fn refusals(
         }
     }
     refusals.extend_from_slice(&decision.refusals);
-    // An owner is taken for a controller, which cannot read a rejection.
-    let is_spared = attributes.user == User::Trusted
-        || (guards::controller(attributes).is_some()
-            && !matches!(attributes.operation, Operation::Audit));
+    // A request for an owned object is taken to come from its controller, which cannot read a
+    // rejection.
+    let is_audit = matches!(attributes.operation, Operation::Audit);
+    let is_from_a_controller = guards::controller(attributes).is_some() && !is_audit;
+    let is_spared = attributes.user == User::Trusted || is_from_a_controller;
     if settings.options.action == Action::Validate && !is_spared {
         refusals.extend(decision.own_changes().map(Refusal::Drift));
     }
@@ -59,13 +62,17 @@ pub(super) fn changes_what_we_judge(settings: &Settings, attributes: &Attributes
 }
 
 fn changes_a_named_key(settings: &Settings, attributes: &Attributes<'_>) -> bool {
-    let nothing = Default::default();
-    attributes.object.place_ids().any(|id| {
+    let nothing = Metadata::default();
+    for id in attributes.object.place_ids() {
         let old = attributes.old_place(id).map_or(&nothing, |old| &old.metadata);
-        old.differing_keys(&attributes.object[id].metadata).into_iter().any(|(field, key)| {
-            !settings.options.is_record(field, key)
-                && !attributes.is_rolled_back(id, field)
-                && settings.entries_for(field, key).any(|(rule, _)| !rule.suspend)
-        })
-    })
+        for (field, key) in old.differing_keys(&attributes.object[id].metadata) {
+            if settings.options.is_record(field, key) || attributes.is_rolled_back(id, field) {
+                continue;
+            }
+            if settings.entries_for(field, key).any(|(rule, _)| !rule.suspend) {
+                return true;
+            }
+        }
+    }
+    false
 }

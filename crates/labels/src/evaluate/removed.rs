@@ -5,12 +5,13 @@ use propagator_admission::Field;
 use propagator_admission::json::{Json, write_separator, write_string};
 use propagator_admission::text::digest;
 
+/// One value that we wrote, and that is no longer there.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Removed {
     pub place: String,
     pub field: Field,
     pub key: String,
-    /// See [`digest`].
+    /// The [`digest`] of the value.
     value: String,
 }
 
@@ -25,10 +26,14 @@ impl Removed {
     }
 
     pub(super) fn read(json: Json<'_>) -> Option<Self> {
-        let mut texts = json.items().map(|item| Some(item.as_str()?.into_owned()));
-        let (place, field) = (texts.next()??, texts.next()??);
-        let field = Field::BOTH.into_iter().find(|it| it.plural() == field)?;
-        Some(Self { place, field, key: texts.next()??, value: texts.next()?? })
+        let mut items = json.items();
+        let mut next_text = || Some(items.next()?.as_str()?.into_owned());
+        let place = next_text()?;
+        let field = next_text()?;
+        let key = next_text()?;
+        let value = next_text()?;
+        let field = Field::BOTH.into_iter().find(|known| known.plural() == field)?;
+        Some(Self { place, field, key, value })
     }
 
     pub(super) fn write(&self, out: &mut String) {

@@ -2,7 +2,7 @@
 //! which rule wins each key, and what the guards allow.
 
 use propagator_admission::targeting::{Fit, OverrideKeys, Overrides, UnknownOverride};
-use propagator_admission::{LookupFailure, PlaceId, limits};
+use propagator_admission::{LookupFailure, Metadata, Object, PlaceId, limits};
 
 use super::attributes::Attributes;
 use super::decide::{Context, Decider, has_room_for_record};
@@ -11,24 +11,29 @@ use super::lookups::{Lookups, TargetingView};
 use super::managed::{Managed, Noted};
 use super::rejection::changes_what_we_judge;
 use super::sources::{SourceState, Sources, planned_metadata};
-use super::wanted::{Candidate, Wanted};
+use super::wanted::{Candidate, Level, Wanted};
 use super::{guards, selectors};
+use crate::keys::{ENABLED, FAILURE_POLICY};
 use crate::self_service;
-use crate::settings::{Rule, Settings, Source, Templates};
+use crate::settings::{Options, Rule, Settings, Source, Templates};
 
-pub(super) const OVERRIDES: OverrideKeys =
-    OverrideKeys { enabled: crate::keys::ENABLED, failure_policy: crate::keys::FAILURE_POLICY };
+const OVERRIDES: OverrideKeys = OverrideKeys { enabled: ENABLED, failure_policy: FAILURE_POLICY };
 
-/// A decision whose only refusals so far are those of selectors.
+/// Prepares to read the annotations by which `object` opts in or out.
+pub(super) fn overrides<'a>(options: &'a Options, object: &'a Object<'a>) -> Overrides<'a> {
+    Overrides::new(&OVERRIDES, options.opt_in, &options.allow_overrides, object.metadata())
+}
+
+/// Applies the rules to one object. The only refusals in the result are those of selectors.
 pub(super) fn apply(
     settings: &Settings,
     attributes: Attributes<'_>,
     lookups: &Lookups<'_>,
 ) -> Decision {
-    let (object, options) = (attributes.object, &settings.options);
+    let object = attributes.object;
+    let options = &settings.options;
     let mut decision = Decision::empty(settings);
-    let mut overrides =
-        Overrides::new(&OVERRIDES, options.opt_in, &options.allow_overrides, object.metadata());
+    let mut overrides = overrides(options, object);
     let is_left_to_go = guards::is_being_deleted(object.is_deleting)
         && !changes_what_we_judge(settings, &attributes);
     if is_left_to_go || overrides.object_opts_out() {
@@ -36,30 +41,20 @@ pub(super) fn apply(
     }
 
     if lookups.namespace_name().is_none() && !object.kind.takes_only_constants() {
-        let naming = settings
-            .rules
-            .iter()
-            .find(|rule| rule.r#match.kinds.iter().any(|kind| kind.fits(&object.kind)));
-        decision.notices.extend(naming.map(|rule| Notice::NoNamespace { rule: rule.name.clone() }));
+        let names_the_kind =
+            |rule: &&Rule| rule.r#match.kinds.iter().any(|kind| kind.fits(&object.kind));
+        if let Some(rule) = settings.rules.iter().find(names_the_kind) {
+            decision.notices.push(Notice::NoNamespace { rule: rule.name.clone() });
+        }
     }
 
     let mut view = TargetingView::new(lookups);
-    let mut candidates = Vec::with_capacity(settings.rules.len());
-    for (index, rule) in settings.rules.iter().enumerate() {
-        let fit = if rule.suspend { Fit::Yes } else { rule.fit(object, &mut view) };
-        if !matches!(fit, Fit::No(_)) {
-            candidates.push(Candidate {
-                index,
-                rule,
-                source: SourceState::Inactive,
-                is_certain: fit == Fit::Yes,
-            });
-        }
-    }
+    let mut candidates = candidates(settings, object, &mut view);
     // A rule for Pods alone still has a say in the selectors that they would come under.
     let checks_selectors =
         settings.rejects_holds() && selectors::brings_an_enforced_key(settings, &attributes);
-    if candidates.iter().all(|it| it.rule.suspend) && !options.prune && !checks_selectors {
+    let has_active_rule = candidates.iter().any(|candidate| !candidate.rule.suspend);
+    if !has_active_rule && !options.prune && !checks_selectors {
         return decision;
     }
 
@@ -68,7 +63,7 @@ pub(super) fn apply(
     let sources = Sources::new(settings, attributes, lookups, &apply_to_other);
     let enabled = overrides.enabled(&mut view);
     if enabled.unwrap_or(!options.opt_in) {
-        for candidate in candidates.iter_mut().filter(|it| !it.rule.suspend) {
+        for candidate in candidates.iter_mut().filter(|candidate| !candidate.rule.suspend) {
             candidate.source = if candidate.is_certain {
                 sources.state(candidate.rule)
             } else {
@@ -98,6 +93,25 @@ pub(super) fn apply(
     decision
 }
 
+/// Returns the rules that are or may be for `object`, strongest first, without their sources yet.
+/// A suspended rule always counts, because `prune` has to keep its keys.
+fn candidates<'s>(
+    settings: &'s Settings,
+    object: &Object<'_>,
+    view: &mut TargetingView<'_>,
+) -> Vec<Candidate<'s>> {
+    let mut candidates = Vec::with_capacity(settings.rules.len());
+    for (index, rule) in settings.rules.iter().enumerate() {
+        let fit = if rule.suspend { Fit::Yes } else { rule.fit(object, view) };
+        if !matches!(fit, Fit::No(_)) {
+            let is_certain = fit == Fit::Yes;
+            candidates.push(Candidate { index, rule, source: SourceState::Inactive, is_certain });
+        }
+    }
+    candidates
+}
+
+/// Decides the object's own metadata, then its templates, and then its record.
 #[inline(never)]
 fn decide_places(
     settings: &Settings,
@@ -109,7 +123,8 @@ fn decide_places(
 ) {
     let object = attributes.object;
     let room = Wanted::room(candidates);
-    let wanted = Wanted::resolve(&settings.options, candidates, (object, false), &room, decision);
+    let wanted =
+        Wanted::resolve(&settings.options, candidates, object, Level::Own, &room, decision);
     let managed = Managed::open(settings, attributes, lookups, &wanted, decision);
     let mut ours = Noted::default();
     let context = Context { settings, attributes, lookups, lineage_gap, managed: &managed };
@@ -122,39 +137,29 @@ fn decide_places(
     decide(PlaceId::OWN, &wanted, decision);
 
     let writes_templates = settings.options.templates != Templates::Never;
-    let is_same_for_templates = |candidate: &Candidate<'_>| {
-        candidate.rule.suspend
-            || (candidate.rule.cascade
-                && candidate.rule.from != Source::Owner
-                && !candidate.rule.self_service)
-    };
-    let (planned, more_room, for_templates);
+    // Mostly the templates want what the object wants. Otherwise these hold what they want instead.
+    let planned;
+    let more_room;
+    let for_templates;
     let wanted = if !object.has_templates()
         || (writes_templates && candidates.iter().all(is_same_for_templates))
     {
         &wanted
     } else {
         planned = planned_metadata(object, PlaceId::OWN, &decision.keys);
-        let mut candidates: Vec<Candidate<'_>> = candidates.to_vec();
-        candidates.retain(|candidate| {
-            writes_templates && (candidate.rule.suspend || candidate.rule.cascade)
-        });
-        for candidate in
-            candidates.iter_mut().filter(|candidate| candidate.rule.from == Source::Owner)
-        {
-            if matches!(candidate.source, SourceState::Unrelated) {
-                candidate.source = SourceState::Read(&planned);
-            }
-        }
+        let candidates =
+            if writes_templates { cascading(candidates, &planned) } else { Vec::new() };
         note_bad_choices(settings, &candidates, decision);
         more_room = Wanted::room(&candidates);
+        let options = &settings.options;
         for_templates =
-            Wanted::resolve(&settings.options, &candidates, (object, true), &more_room, decision);
+            Wanted::resolve(options, &candidates, object, Level::Templates, &more_room, decision);
         &for_templates
     };
     if wanted.keys.len().saturating_mul(object.places.len()) > limits::DECISIONS {
         decision.keys.clear();
-        return decision.failures.push(Failure::TooManyDecisions);
+        decision.failures.push(Failure::TooManyDecisions);
+        return;
     }
     for id in object.template_ids() {
         decide(id, wanted, decision);
@@ -172,31 +177,50 @@ fn decide_places(
     }
 }
 
+/// Whether the rule gives an object's templates the very keys that it gives the object.
+fn is_same_for_templates(candidate: &Candidate<'_>) -> bool {
+    let rule = candidate.rule;
+    rule.suspend || (rule.cascade && rule.from != Source::Owner && !rule.self_service)
+}
+
+/// Returns the candidates that reach an object's templates. If the object has no owner, it is the
+/// owner of its templates' Pods, so a rule with `from: owner` copies from its `planned` metadata.
+fn cascading<'s>(candidates: &[Candidate<'s>], planned: &'s Metadata<'s>) -> Vec<Candidate<'s>> {
+    let mut cascading = candidates.to_vec();
+    cascading.retain(|candidate| candidate.rule.suspend || candidate.rule.cascade);
+    for candidate in &mut cascading {
+        if candidate.rule.from == Source::Owner
+            && matches!(candidate.source, SourceState::Unrelated)
+        {
+            candidate.source = SourceState::Read(planned);
+        }
+    }
+    cascading
+}
+
+/// Warns once for each source whose self-service annotation is malformed, or chooses a key that no
+/// rule offers.
 #[inline(never)]
 fn note_bad_choices(settings: &Settings, candidates: &[Candidate<'_>], decision: &mut Decision) {
-    for candidate in candidates.iter().filter(|it| it.rule.self_service) {
+    for candidate in candidates.iter().filter(|candidate| candidate.rule.self_service) {
         let from = candidate.rule.from;
-        let offers = |rule: &Rule, key| {
-            rule.self_service
-                && rule.from == from
-                && rule.entries.iter().any(|it| it.is_chosen_as(key))
-        };
-        let key = match self_service::choices(candidate.choice()) {
-            Some(choices) => match choices
-                .iter()
-                .find(|it| !settings.rules.iter().any(|rule| offers(rule, it.key)))
-            {
-                Some(choice) => Some(choice.key.to_owned()),
-                None => continue,
-            },
-            None => None,
-        };
-        if !decision
-            .notices
-            .iter()
-            .any(|it| matches!(it, Notice::BadChoice { from: other, .. } if *other == from))
-        {
+        let mut key = None;
+        if let Some(choices) = self_service::choices(candidate.choice()) {
+            let Some(bad) = choices.iter().find(|choice| !is_offered(settings, from, choice.key))
+            else {
+                continue;
+            };
+            key = Some(bad.key.to_owned());
+        }
+        let is_for_this_source = |notice: &Notice| matches!(notice, Notice::BadChoice { from: other, .. } if *other == from);
+        if !decision.notices.iter().any(is_for_this_source) {
             decision.notices.push(Notice::BadChoice { from, key });
         }
     }
+}
+
+/// Whether some self-service rule lets the source `from` choose `key`.
+fn is_offered(settings: &Settings, from: Source, key: &str) -> bool {
+    let mut rules = settings.rules.iter().filter(|rule| rule.self_service && rule.from == from);
+    rules.any(|rule| rule.entries.iter().any(|entry| entry.is_chosen_as(key)))
 }

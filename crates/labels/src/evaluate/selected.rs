@@ -34,7 +34,7 @@ impl<'a> SelectedPods<'a> {
         *is_match
     }
 
-    /// Those of the namespace's Services that select these Pods, and do so by `key`.
+    /// Returns those of the namespace's Services that select these Pods, and do so by `key`.
     pub fn services_selecting_by(
         &self,
         key: &str,

@@ -1,21 +1,22 @@
-//! `onHeld: reject` for what only shows later. Pods come from a trusted controller, which is never
-//! refused: so a selector that would hold a wrong value on them is refused when it arrives.
+//! Carries out `onHeld: reject` for what shows only later. Pods come from a trusted controller,
+//! which is never refused. So a selector that would hold a wrong value on them is refused when it
+//! arrives.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use propagator_admission::object::Selection;
 use propagator_admission::targeting::Fit;
-use propagator_admission::{Field, GroupKind, Metadata, Object, PlaceId};
+use propagator_admission::{Field, GroupKind, Metadata, Object, PlaceId, Selector};
 
 use super::attributes::{Attributes, Operation, User};
 use super::decision::{Decision, Guard, Outcome, SelectorConflict};
 use super::lookups::{Lineage, Lookups, TargetingView};
 use super::sources::{ApplyToOther, Sources, planned_metadata};
-use super::wanted::{Candidate, Want, Wanted};
+use super::wanted::{Candidate, Level, Want, Wanted};
 use crate::settings::{OnConflict, Settings, Source};
 
-/// The object's selector, if the request creates or changes it.
+/// Returns the object's selector, if the request creates or changes it.
 fn new_selection<'a>(attributes: &Attributes<'a>) -> Option<&'a Selection> {
     let selection = attributes.object.template_selection();
     attributes.old().is_none_or(|old| old.template_selection() != selection).then_some(selection)
@@ -23,11 +24,9 @@ fn new_selection<'a>(attributes: &Attributes<'a>) -> Option<&'a Selection> {
 
 /// Whether the request puts the label `key` into the template `place`, outside a rollback.
 fn is_set_in(attributes: &Attributes<'_>, place: PlaceId, key: &str) -> bool {
-    let (value, old) =
-        (attributes.object[place].metadata.labels.get(key), attributes.old_place(place));
-    value.is_some()
-        && value != old.and_then(|old| old.metadata.labels.get(key))
-        && !attributes.is_rolled_back(place, Field::Labels)
+    let value = attributes.object[place].metadata.labels.get(key);
+    let old_value = attributes.old_place(place).and_then(|old| old.metadata.labels.get(key));
+    value.is_some() && value != old_value && !attributes.is_rolled_back(place, Field::Labels)
 }
 
 /// Whether the request brings a selector on a key that a rule with `onHeld: reject` covers.
@@ -35,9 +34,11 @@ pub(super) fn selects_on_an_enforced_key(settings: &Settings, attributes: &Attri
     let object = attributes.object;
     let binds_pods = object.has_templates()
         || (settings.options.protect_services && object.kind.is("", "Service"));
-    binds_pods
-        && matches!(new_selection(attributes), Some(Selection::Known(selector))
-            if selector.keys().any(|key| settings.enforces_label(key)))
+    if !binds_pods {
+        return false;
+    }
+    let Some(Selection::Known(selector)) = new_selection(attributes) else { return false };
+    selector.keys().any(|key| settings.enforces_label(key))
 }
 
 /// Whether there is anything to check: such a selector, or such a key in a template.
@@ -51,6 +52,7 @@ pub(super) fn brings_an_enforced_key(settings: &Settings, attributes: &Attribute
             || attributes.object.template_ids().any(sets_one))
 }
 
+/// Returns the enforced labels that the object's selector, or a Service's, would keep from Pods.
 #[cold]
 pub(super) fn conflicts(
     settings: &Settings,
@@ -79,17 +81,17 @@ fn of_workload(
     let has_new_selector = new_selection(attributes).is_some();
     let mut conflicts = BTreeSet::new();
     for place in object.template_ids().filter(|place| object[*place].is_selected) {
-        let (pod, lineage) =
-            pod_of(object, planned_metadata(object, place, &decision.keys), lookups);
-        let pod = Attributes {
+        let metadata = planned_metadata(object, place, &decision.keys);
+        let (pod, lineage) = pod_of(object, metadata, lookups);
+        let creation = Attributes {
             object: &pod,
             operation: Operation::Create,
             user: User::Trusted,
             ..*attributes
         };
         let lookups =
-            Lookups::new(pod, pod.object.controller.as_ref(), lookups.cache).with_lineage(lineage);
-        for step in apply(pod, &lookups).keys {
+            Lookups::new(creation, pod.controller.as_ref(), lookups.cache).with_lineage(lineage);
+        for step in apply(creation, &lookups).keys {
             let Some(rule) = step.rule.filter(|rule| settings.rules[*rule].rejects_holds()) else {
                 continue;
             };
@@ -110,7 +112,8 @@ fn of_workload(
     conflicts.into_iter().collect()
 }
 
-/// A Pod with this metadata, and its owners: the workload, with whatever stands between and above.
+/// Returns a Pod with this metadata, and its owners: the workload, with whatever stands between and
+/// above.
 fn pod_of(
     workload: &Object<'_>,
     metadata: Metadata<'_>,
@@ -127,6 +130,19 @@ fn pod_of(
     (pod, Lineage { owners, gap: above.gap.clone() })
 }
 
+/// Returns a Pod without an owner that has just the labels that `service` selects.
+fn pod_selected_by(service: &Object<'_>) -> Object<'static> {
+    let mut metadata = Metadata::default();
+    let requirements = service.selector().map(Selector::requirements).unwrap_or_default();
+    for requirement in requirements {
+        let value = requirement.values.first().map(String::as_str);
+        metadata.labels.set(&requirement.key, value);
+    }
+    let mut pod = service.child(GroupKind::of("v1", "Pod"), metadata);
+    pod.controller = None;
+    pod
+}
+
 /// A Service can select the Pods of any workload, so its value has to be one that some rule gives.
 #[cold]
 fn of_service(
@@ -135,16 +151,7 @@ fn of_service(
     lookups: &Lookups<'_>,
     apply: ApplyToOther<'_>,
 ) -> Vec<SelectorConflict> {
-    let mut selected = Metadata::default();
-    for requirement in
-        attributes.object.selector().iter().flat_map(|selector| selector.requirements())
-    {
-        selected.labels.set(&requirement.key, requirement.values.first().map(String::as_str));
-    }
-    let pod = Object {
-        controller: None,
-        ..attributes.object.child(GroupKind::of("v1", "Pod"), selected)
-    };
+    let pod = pod_selected_by(attributes.object);
     let attributes = Attributes { object: &pod, operation: Operation::Create, ..*attributes };
     let lookups = Lookups::new(attributes, None, lookups.cache);
     let sources = Sources::new(settings, attributes, &lookups, apply);
@@ -164,13 +171,10 @@ fn of_service(
         }
         let candidates = [Candidate { index, rule, source: sources.state(rule), is_certain: true }];
         let room = Wanted::room(&candidates);
-        let wanted = Wanted::resolve(
-            &settings.options,
-            &candidates,
-            (&pod, false),
-            &room,
-            &mut Decision::empty(settings),
-        );
+        // A source that fails is reported by the Service's own decision, or by that of a Pod.
+        let mut unused = Decision::empty(settings);
+        let wanted =
+            Wanted::resolve(&settings.options, &candidates, &pod, Level::Own, &room, &mut unused);
         for (key, selected) in pod.metadata().labels.iter() {
             let wanted = match wanted.keys.get(&(Field::Labels, key)) {
                 Some(Want::Value { value, .. }) => Some(*value),
@@ -179,15 +183,16 @@ fn of_service(
             };
             if decided.contains(key) {
                 continue;
-            } else if wanted == Some(selected)
-                || (wanted.is_some() && rule.on_conflict == OnConflict::Keep)
-            {
+            }
+            let keeps_any_value = wanted.is_some() && rule.on_conflict == OnConflict::Keep;
+            if wanted == Some(selected) || keeps_any_value {
                 granted.insert(key);
             } else if rule.rejects_holds() {
                 if wanted.is_some() && rule.fit(&pod, &mut view) == Fit::Yes {
                     decided.insert(key);
                 }
-                let (key, wanted) = (key.to_owned(), wanted.map(str::to_owned));
+                let key = key.to_owned();
+                let wanted = wanted.map(str::to_owned);
                 conflicts.push(SelectorConflict { rule: index, key, wanted, service: None });
             }
         }

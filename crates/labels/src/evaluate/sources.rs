@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use propagator_admission::{Cause, Field, Metadata, Object, PlaceId};
+use propagator_admission::{Cause, Field, Metadata, Object, PlaceId, Shared};
 
 use super::attributes::{Attributes, Operation};
 use super::decision::{Decision, Failure, Guard, KeyDecision, Notice, Outcome};
@@ -26,6 +26,7 @@ pub(super) enum SourceState<'s> {
     Unrelated,
 }
 
+/// Reads each kind of source for one object, when a rule first asks for it.
 pub(super) struct Sources<'a> {
     settings: &'a Settings,
     attributes: Attributes<'a>,
@@ -52,7 +53,7 @@ impl<'a> Sources<'a> {
         }
     }
 
-    /// What `rule` copies from to the object's own metadata.
+    /// Returns what `rule` copies from to the object's own metadata.
     pub fn state(&self, rule: &Rule) -> SourceState<'_> {
         match rule.from {
             Source::Namespace
@@ -71,21 +72,19 @@ impl<'a> Sources<'a> {
     }
 
     fn namespace(&self) -> SourceState<'_> {
-        self.lookups.namespace().map_or(SourceState::Unrelated, |found| {
-            found.map_or(SourceState::Failed, SourceState::Read)
-        })
+        match self.lookups.namespace() {
+            Some(Ok(metadata)) => SourceState::Read(metadata),
+            Some(Err(_)) => SourceState::Failed,
+            None => SourceState::Unrelated,
+        }
     }
 
-    /// The top-most workload's labels as they will be, so that it need not be written first.
+    /// Returns the top-most workload's keys as they will be, so that it need not be written first.
     fn owner(&self) -> SourceState<'_> {
         let lineage = self.lookups.lineage();
         let workload = self.workload.get_or_init(|| {
-            let object: &Object<'_> = lineage.owners.last().filter(|_| lineage.gap.is_none())?;
-            let operation = Operation::Stored { write_templates: false };
-            let attributes = Attributes { object, operation, ..self.attributes };
-            let decision =
-                (self.apply)(attributes, &Lookups::new(attributes, None, self.lookups.cache));
-            Some(planned_metadata(object, PlaceId::OWN, &decision.keys).into_owned())
+            let top = lineage.owners.last().filter(|_| lineage.gap.is_none())?;
+            Some(self.planned_for(top))
         });
         match workload {
             Some(planned) => SourceState::Read(planned),
@@ -94,12 +93,21 @@ impl<'a> Sources<'a> {
         }
     }
 
+    /// Returns the own metadata that the settings would give `workload`.
+    fn planned_for(&self, workload: &Object<'_>) -> Metadata<'static> {
+        let operation = Operation::Stored { write_templates: false };
+        let attributes = Attributes { object: workload, operation, ..self.attributes };
+        let lookups = Lookups::new(attributes, None, self.lookups.cache);
+        let decision = (self.apply)(attributes, &lookups);
+        planned_metadata(workload, PlaceId::OWN, &decision.keys).into_owned()
+    }
+
     fn node(&self) -> SourceState<'_> {
         let Some(name) = &self.attributes.object.node_name else { return SourceState::Inactive };
-        self.lookups
-            .node(name)
-            .as_ref()
-            .map_or(SourceState::Failed, |node| SourceState::Read(node.metadata()))
+        match self.lookups.node(name) {
+            Ok(node) => SourceState::Read(node.metadata()),
+            Err(_) => SourceState::Failed,
+        }
     }
 
     fn service(&self) -> SourceState<'_> {
@@ -108,31 +116,40 @@ impl<'a> Sources<'a> {
             Some(Err(_)) => return SourceState::Failed,
             Some(Ok(services)) => services,
         };
-        // A Service that selects on a written key could win or lose the Pod by what it gave it.
-        let is_written = |key| self.settings.entries_for(Field::Labels, key).next().is_some();
-        let first = self.service.get_or_init(|| {
-            let selecting = services.iter().enumerate().filter(|(_, service)| {
-                let labels = &self.attributes.object.metadata().labels;
-                service
-                    .selector()
-                    .is_some_and(|it| it.matches(labels) && !it.keys().any(is_written))
-            });
-            selecting.min_by_key(|(_, service)| &service.name).map(|(index, _)| index)
-        });
-        first.map_or(SourceState::Empty, |index| SourceState::Read(services[index].metadata()))
+        match *self.service.get_or_init(|| self.first_selecting(services)) {
+            Some(index) => SourceState::Read(services[index].metadata()),
+            None => SourceState::Empty,
+        }
     }
 
-    /// Of the Service that was copied from.
+    /// Returns the index of the first Service by name that selects the Pod.
+    fn first_selecting(&self, services: &[Shared]) -> Option<usize> {
+        let labels = &self.attributes.object.metadata().labels;
+        // A Service that selects on a written key could win or lose the Pod by what it gave it.
+        let is_written = |key| self.settings.entries_for(Field::Labels, key).next().is_some();
+        let selecting = services.iter().enumerate().filter(|(_, service)| {
+            let Some(selector) = service.selector() else { return false };
+            selector.matches(labels) && !selector.keys().any(is_written)
+        });
+        let (index, _) = selecting.min_by_key(|(_, service)| &service.name)?;
+        Some(index)
+    }
+
+    /// Returns the name of the Service that was copied from.
     pub fn service_name(&self) -> Option<&str> {
-        Some(&self.lookups.services()?.as_ref().ok()?[(*self.service.get()?)?].name)
+        let services = self.lookups.services()?.as_ref().ok()?;
+        let index = self.service.get().copied().flatten()?;
+        Some(&services[index].name)
     }
 
     /// Adds the sources that could not be read to `decision`.
     pub fn report_failures(&self, decision: &mut Decision) {
         decision.failures.append(&mut self.lookups.failures());
-        let Some(gap) = self.workload.get().and_then(|_| self.lookups.lineage().gap.clone()) else {
+        // An unread owner is a failed source only if some rule asked for the owner.
+        if self.workload.get().is_none() {
             return;
-        };
+        }
+        let Some(gap) = self.lookups.lineage().gap.clone() else { return };
         // Any operator may own Pods. A grant that nobody asked for must not stop them all.
         let kind = gap.target.group_kind();
         let is_known = kind.built_in().is_some() || self.settings.custom_kind(&kind).is_some();
@@ -144,7 +161,7 @@ impl<'a> Sources<'a> {
     }
 }
 
-/// The metadata of one of an object's places after `keys`.
+/// Returns the metadata that one of an object's places has once `keys` are written.
 pub(super) fn planned_metadata<'a>(
     object: &Object<'a>,
     place: PlaceId,

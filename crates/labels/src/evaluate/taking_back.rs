@@ -1,4 +1,4 @@
-//! For `remove`: what each key would be if we had never written it.
+//! Tells `remove` what each key would be if we had never written it.
 
 use propagator_admission::{Field, Object, Place, Shared};
 
@@ -19,7 +19,9 @@ impl TakingBack {
         &'a self,
         object: &'a Object<'a>,
         record: &'a Record,
-        (place, field, key): (&str, Field, &str),
+        place: &str,
+        field: Field,
+        key: &str,
     ) -> Option<Option<&'a str>> {
         let own = if self.is_copy {
             // A ReplicaSet is made with the labels of its template, which we never change.
@@ -43,21 +45,25 @@ impl TakingBack {
                         || record.remembers(&template.name, field, key, value)
                 }
             };
-            if came_from_us {
-                return former.or((!is_listed).then_some(None));
+            if !came_from_us {
+                continue;
             }
+            // A key that the owner only remembers was absent from its template, or it would have an entry.
+            return if former.is_none() && !is_listed { Some(None) } else { former };
         }
         own
     }
 
-    /// The keys that an owner's record knows, and that the object may have had from that owner.
+    /// Returns the keys that an owner's record knows, and that the object may have had from that
+    /// owner.
     pub fn inherited_keys(&self) -> impl Iterator<Item = (Field, &str)> {
         let formers = self.owners.iter().flat_map(|(_, record)| record.formers.entries());
         let inherited = formers.filter(|former| self.is_copy || former.place != Place::OWN);
         inherited.map(|former| (former.field, former.key.as_str()))
     }
 
-    /// The owners' templates that `object` may have been made from.
+    /// Returns the owners' templates that `object` may have been made from, each with its owner's
+    /// record.
     fn templates<'a>(
         &'a self,
         object: &'a Object<'a>,

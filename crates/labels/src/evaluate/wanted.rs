@@ -13,6 +13,7 @@ use crate::settings::{Entry, OnMissing, Options, Origin, Rule, sanitized};
 
 pub(super) type Keys<'s> = BTreeMap<(Field, &'s str), Want<'s>>;
 
+/// What the rules together want of one key.
 #[derive(Clone, Copy)]
 pub(super) enum Want<'s> {
     /// If `is_fallback`, a stronger rule failed: the value fills a gap, but replaces nothing.
@@ -28,11 +29,20 @@ pub(super) enum Want<'s> {
     Nothing,
 }
 
+/// The part of an object for which keys are wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Level {
+    Own,
+    Templates,
+}
+
+/// What the rules want of an object's own metadata, or of its templates.
 #[derive(Default)]
 pub(super) struct Wanted<'s> {
     pub keys: Keys<'s>,
-    /// Entries whose values could not be had.
+    /// The entries whose values could not be had.
     failed: Vec<&'s Entry>,
+    /// The entries of rules that have no say now.
     inactive: Vec<&'s Entry>,
     /// Holds the values that no source has, because they were sanitized.
     room: &'s [OnceCell<String>],
@@ -46,12 +56,13 @@ pub(super) struct Candidate<'s> {
     pub index: usize,
     pub rule: &'s Rule,
     pub source: SourceState<'s>,
-    /// False if a failed look-up leaves open whether the rule matches. Then not even its constants count.
+    /// This is false if a failed look-up leaves open whether the rule matches. Then not even its
+    /// constants count.
     pub is_certain: bool,
 }
 
 impl<'s> Candidate<'s> {
-    /// Its source's self-service annotation, or nothing.
+    /// Returns the self-service annotation of the rule's source, or an empty text.
     pub fn choice(&self) -> &'s str {
         let SourceState::Read(source) = self.source else { return "" };
         source.annotations.get(self_service::ANNOTATION).unwrap_or_default()
@@ -59,30 +70,24 @@ impl<'s> Candidate<'s> {
 }
 
 impl<'s> Wanted<'s> {
-    /// For one call of [`Self::resolve`].
+    /// Makes a cell for each value that one call of [`Self::resolve`] may have to sanitize.
     pub fn room(candidates: &[Candidate<'_>]) -> Vec<OnceCell<String>> {
-        let mut room = Vec::new();
-        for candidate in candidates {
-            room.extend(
-                candidate
-                    .rule
-                    .entries
-                    .iter()
-                    .filter(|it| it.conversion.sanitize)
-                    .map(|_| OnceCell::new()),
-            );
-        }
-        room
+        let entries = candidates.iter().flat_map(|candidate| &candidate.rule.entries);
+        let sanitizing = entries.filter(|entry| entry.conversion.sanitize);
+        sanitizing.map(|_| OnceCell::new()).collect()
     }
 
-    /// For the own metadata of `object`, or for its templates. `candidates` come strongest first.
+    /// Finds the rule that wins each key at one `level` of `object`. `candidates` must come
+    /// strongest first.
     pub fn resolve(
         options: &'s Options,
         candidates: &[Candidate<'s>],
-        (object, is_template): (&'s Object<'s>, bool),
+        object: &'s Object<'s>,
+        level: Level,
         room: &'s [OnceCell<String>],
         decision: &mut Decision,
     ) -> Self {
+        let is_template = level == Level::Templates;
         let mut wanted = Self { room, ..Self::default() };
         for candidate in candidates {
             let is_readable = wanted.choose(candidate, object, is_template);
@@ -107,7 +112,7 @@ impl<'s> Wanted<'s> {
         wanted
     }
 
-    /// Takes up what the candidate's source has chosen. False if that cannot be read.
+    /// Takes up what the candidate's source has chosen. Returns false if that cannot be read.
     #[inline(never)]
     fn choose(
         &mut self,
@@ -126,13 +131,16 @@ impl<'s> Wanted<'s> {
         true
     }
 
+    /// Whether the source has chosen `key`, by the name that is written or by the one that is read.
+    /// Outside a self-service rule, every key counts as chosen.
     #[inline(never)]
     fn is_chosen(&self, entry: &Entry, key: &str) -> bool {
-        let read = entry.source_key(key).map_or(key, |(_, read)| read);
         let Some(choices) = &self.choices else { return true };
-        choices.binary_search(&key).is_ok() || choices.binary_search(&read).is_ok()
+        let source_key = entry.source_key(key).map_or(key, |(_, source_key)| source_key);
+        choices.binary_search(&key).is_ok() || choices.binary_search(&source_key).is_ok()
     }
 
+    /// Adds the values that one entry gives, where no stronger rule has given one.
     fn add_values(
         &mut self,
         options: &Options,
@@ -140,13 +148,12 @@ impl<'s> Wanted<'s> {
         entry: &'s Entry,
         decision: &mut Decision,
     ) {
+        let needs_no_source =
+            entry.is_constant() && candidate.is_certain && !candidate.rule.self_service;
         let source: Option<&'s Metadata<'s>> = match candidate.source {
             SourceState::Unrelated => return,
             SourceState::Inactive => return self.inactive.push(entry),
-            SourceState::Failed
-                if !(entry.is_constant() && candidate.is_certain)
-                    || candidate.rule.self_service =>
-            {
+            SourceState::Failed if !needs_no_source => {
                 return self.fail(candidate, entry, decision);
             }
             SourceState::Failed | SourceState::Empty => None,
@@ -158,40 +165,21 @@ impl<'s> Wanted<'s> {
                 self.add_value(candidate, entry.field, key.as_str(), value)
             }
             (KeyPattern::Exact(key), Origin::Copied { field, renamed, default }) => {
-                let copied =
-                    source.and_then(|source| source.get(*field, renamed.as_ref().unwrap_or(key)));
-                let Some(value) =
-                    copied.map(|it| entry.conversion.mapped(it)).or(default.as_deref())
-                else {
-                    return;
-                };
-                if entry.field == *field
-                    || entry.field == Field::Annotations
-                    || keys::is_label_value(value)
-                {
+                let source_key = renamed.as_ref().unwrap_or(key);
+                let copied = source.and_then(|source| source.get(*field, source_key));
+                let mapped = copied.map(|value| entry.conversion.mapped(value));
+                let Some(value) = mapped.or(default.as_deref()) else { return };
+                // Only an annotation's value can be unfit for the map that it is copied to.
+                let becomes_a_label = *field == Field::Annotations && entry.field == Field::Labels;
+                if becomes_a_label && !keys::is_label_value(value) {
+                    self.add_unfit_value(candidate, entry, value, decision);
+                } else {
                     self.add_value(candidate, entry.field, key, value);
-                } else if let (true, Some(text)) =
-                    (entry.conversion.sanitize, self.room.iter().find(|it| it.get().is_none()))
-                {
-                    self.add_value(
-                        candidate,
-                        entry.field,
-                        key,
-                        text.get_or_init(|| sanitized(value)),
-                    );
-                } else if !self.keys.contains_key(&(entry.field, key)) {
-                    let (rule, key, value) =
-                        (candidate.rule.name.clone(), key.clone(), value.to_owned());
-                    let failure = Failure::NotALabelValue { rule, key, value };
-                    if !decision.failures.contains(&failure) {
-                        decision.failures.push(failure);
-                    }
-                    self.fail(candidate, entry, decision);
                 }
             }
             (KeyPattern::Wildcard(_), Origin::Copied { .. }) => {
-                for (key, value) in source.iter().flat_map(|source| source.map(entry.field).iter())
-                {
+                let Some(source) = source else { return };
+                for (key, value) in source.map(entry.field).iter() {
                     if entry.covers(entry.field, key)
                         && !options.is_record(entry.field, key)
                         && self.is_chosen(entry, key)
@@ -203,13 +191,41 @@ impl<'s> Wanted<'s> {
         }
     }
 
+    /// Sanitizes a text that cannot be a label's value, if the entry asks for that. Otherwise the entry
+    /// fails, unless a stronger rule has given the key a value.
+    fn add_unfit_value(
+        &mut self,
+        candidate: &Candidate<'s>,
+        entry: &'s Entry,
+        value: &str,
+        decision: &mut Decision,
+    ) {
+        let key = entry.key.as_str();
+        if entry.conversion.sanitize
+            && let Some(free_cell) = self.room.iter().find(|cell| cell.get().is_none())
+        {
+            let value = free_cell.get_or_init(|| sanitized(value));
+            self.add_value(candidate, entry.field, key, value);
+            return;
+        }
+        if self.keys.contains_key(&(entry.field, key)) {
+            return;
+        }
+        let failure = Failure::NotALabelValue {
+            rule: candidate.rule.name.clone(),
+            key: key.to_owned(),
+            value: value.to_owned(),
+        };
+        if !decision.failures.contains(&failure) {
+            decision.failures.push(failure);
+        }
+        self.fail(candidate, entry, decision);
+    }
+
     fn add_value(&mut self, candidate: &Candidate<'s>, field: Field, key: &'s str, value: &'s str) {
         let is_fallback = self.has_failed(field, key);
-        self.keys.entry((field, key)).or_insert(Want::Value {
-            rule: candidate.index,
-            value,
-            is_fallback,
-        });
+        let want = Want::Value { rule: candidate.index, value, is_fallback };
+        self.keys.entry((field, key)).or_insert(want);
     }
 
     fn fail(&mut self, candidate: &Candidate<'s>, entry: &'s Entry, decision: &mut Decision) {
@@ -219,6 +235,7 @@ impl<'s> Wanted<'s> {
         }
     }
 
+    /// Lets the rule's `onMissing` act on those of the entry's keys that have no value.
     fn add_missing(
         &mut self,
         options: &Options,

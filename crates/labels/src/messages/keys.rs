@@ -1,9 +1,7 @@
 //! Sentences about keys. Each names the cause and the fix, and fits in one of the API server's
 //! warnings: where it would not, the names and values in it are shortened, and never the fix.
 
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 
 use propagator_admission::text::{Clipped, Quoted, fitted};
 use propagator_admission::{LABEL_VALUE_SYNTAX, Object, limits};
@@ -14,48 +12,90 @@ use crate::evaluate::{
 use crate::self_service::ANNOTATION;
 use crate::settings::{Settings, Source};
 
-/// What a warning puts before a failure takes so many characters.
+/// A warning puts at most this many characters before a failure.
 const LEAD: usize = 35;
 
 impl Display for Guard {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Reason(self, 80).fmt(out)?;
+        Reason { guard: self, width: 80 }.fmt(out)?;
         self.failure().map_or(Ok(()), |failure| write!(out, "; {failure}"))
     }
 }
 
-/// A guard without the failure behind it, which gets a warning of its own, and with names cut to a
-/// width.
-struct Reason<'a>(&'a Guard, usize);
+/// Shows a guard without the failure behind it, which gets a warning of its own.
+struct Reason<'a> {
+    guard: &'a Guard,
+    /// Names are cut to this many characters.
+    width: usize,
+}
 
 impl Display for Reason<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self.0 {
-            Guard::ImmutableTemplate => "this template is immutable. New Pods get the current value when they are created",
-            Guard::OwnedTemplate | Guard::ForeignTemplate(TemplateOwner::Owner) => "this template belongs to the object's owner. New Pods get the current value when they are created",
-            Guard::ForeignTemplate(TemplateOwner::Terraform) => "this template belongs to Terraform or OpenTofu. New Pods get the current value when they are created",
-            Guard::ForeignTemplate(TemplateOwner::Named) => "this template belongs to a tool in templateOwners. New Pods get the current value when they are created",
-            Guard::ForeignTemplate(TemplateOwner::Restore) => "a change would replace the Pods that were restored from a backup. The template follows at its next rollout",
-            Guard::ComparedMetadata => "Terraform would show it as a difference for ever. The Pods get it; to have it here too, set it in the resource",
-            Guard::TemplateSelector => "the workload's selector depends on it. Recreate the workload with a selector on other keys",
-            Guard::CopiedAnnotations => "a Rollout or Deployment overwrites its ReplicaSets' annotations. Annotate the owner",
-            Guard::SourceUnread => "a stronger rule may have a value, but its source failed. Repair that source",
-            Guard::Backfill => "a backfill changes only the keys that it sends. Run kubectl propagate status",
-            Guard::AnnotationsFull => "the annotations would exceed Kubernetes's 256 KiB. Remove some",
-            Guard::ControllerSelector(owner) => {
-                let owner = Clipped(owner, self.1);
-                return write!(out, "the selector of {owner} depends on it. Recreate the workload with a selector on other keys");
+        let sentence = match self.guard {
+            Guard::ImmutableTemplate => {
+                "this template is immutable. New Pods get the current value when they are created"
+            }
+            Guard::OwnedTemplate | Guard::ForeignTemplate(TemplateOwner::Owner) => {
+                "this template belongs to the object's owner. \
+         New Pods get the current value when they are created"
+            }
+            Guard::ForeignTemplate(TemplateOwner::Terraform) => {
+                "this template belongs to Terraform or OpenTofu. \
+         New Pods get the current value when they are created"
+            }
+            Guard::ForeignTemplate(TemplateOwner::Named) => {
+                "this template belongs to a tool in templateOwners. \
+         New Pods get the current value when they are created"
+            }
+            Guard::ForeignTemplate(TemplateOwner::Restore) => {
+                "a change would replace the Pods that were restored from a backup. \
+         The template follows at its next rollout"
+            }
+            Guard::ComparedMetadata => {
+                "Terraform would show it as a difference for ever. \
+         The Pods get it; to have it here too, set it in the resource"
+            }
+            Guard::TemplateSelector => {
+                "the workload's selector depends on it. \
+         Recreate the workload with a selector on other keys"
+            }
+            Guard::CopiedAnnotations => {
+                "a Rollout or Deployment overwrites its ReplicaSets' annotations. \
+         Annotate the owner"
+            }
+            Guard::SourceUnread => {
+                "a stronger rule may have a value, but its source failed. Repair that source"
+            }
+            Guard::Backfill => {
+                "a backfill changes only the keys that it sends. Run kubectl propagate status"
+            }
+            Guard::AnnotationsFull => {
+                "the annotations would exceed Kubernetes's 256 KiB. Remove some"
             }
             Guard::OwnerUnread(_) => "its owner may depend on it",
             Guard::ServicesUnread(_) => "a Service may select Pods by it",
             Guard::HeldBack(hold) => &hold.message,
-            Guard::Orphan => "the workload that adopts this orphan may depend on it. Create that workload, or delete the orphan",
-            Guard::NoCatchUp => "catchUp is off, and this request leaves the key alone. Run kubectl propagate sync",
-            Guard::Service(name) => {
-                return write!(out, "Service {} selects Pods by it. Let that Service select on other keys", Clipped(name, self.1));
+            Guard::Orphan => {
+                "the workload that adopts this orphan may depend on it. \
+         Create that workload, or delete the orphan"
             }
-            Guard::Dependent(dependent) => return write!(out, "{dependent} selects Pods by it. Change that selector, or use --force"),
-        })
+            Guard::NoCatchUp => {
+                "catchUp is off, and this request leaves the key alone. Run kubectl propagate sync"
+            }
+            Guard::ControllerSelector(owner) => &format!(
+                "the selector of {} depends on it. \
+         Recreate the workload with a selector on other keys",
+                Clipped(owner, self.width)
+            ),
+            Guard::Service(name) => &format!(
+                "Service {} selects Pods by it. Let that Service select on other keys",
+                Clipped(name, self.width)
+            ),
+            Guard::Dependent(dependent) => {
+                &format!("{dependent} selects Pods by it. Change that selector, or use --force")
+            }
+        };
+        out.write_str(sentence)
     }
 }
 
@@ -63,10 +103,18 @@ impl Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Lookup(failure) => failure.fmt(out),
-            Self::NotALabelValue { rule, key, value } => out.write_str(&fitted(LEAD, &|width| {
-                let (rule, key, value) = (Clipped(rule, width), Clipped(key, width), Clipped(value, width.min(40)));
-                format!("rule \"{rule}\": \"{value}\" cannot be the value of label \"{key}\". On the source, use {LABEL_VALUE_SYNTAX}")
-            })),
+            Self::NotALabelValue { rule, key, value } => {
+                let sentence = |width: usize| {
+                    format!(
+                        "rule \"{}\": \"{}\" cannot be the value of label \"{}\". \
+                         On the source, use {LABEL_VALUE_SYNTAX}",
+                        Clipped(rule, width),
+                        Clipped(value, width.min(40)),
+                        Clipped(key, width),
+                    )
+                };
+                out.write_str(&fitted(LEAD, &sentence))
+            }
             Self::TooManyDecisions => write!(
                 out,
                 "keys times templates exceed the limit of {}. Narrow the patterns, or set cascade: false",
@@ -81,62 +129,105 @@ impl Display for Notice {
         match self {
             Self::WillReplacePods { place } => write!(
                 out,
-                "propagated keys change {}, and that alone will replace the Pods. Set templates: onRollout to wait for the next rollout",
+                "propagated keys change {}, and that alone will replace the Pods. \
+                 Set templates: onRollout to wait for the next rollout",
                 Clipped(place, 100)
             ),
-            Self::UnreadableTemplate(malformed) => write!(out, "{malformed}, so it is left alone. Check the paths in customKinds"),
-            Self::UnreadForeignOwner(failure) => write!(out, "nothing is copied from the owner: {failure}"),
+            Self::UnreadableTemplate(malformed) => {
+                write!(out, "{malformed}, so it is left alone. Check the paths in customKinds")
+            }
+            Self::UnreadForeignOwner(failure) => {
+                write!(out, "nothing is copied from the owner: {failure}")
+            }
             Self::UnknownOverride { key, value } => write!(
                 out,
-                "annotation {key} is ignored: {} is not one of its two values (true, false; fail, ignore)",
+                "annotation {key} is ignored: {} is not one of its two values \
+                 (true, false; fail, ignore)",
                 Quoted(value)
             ),
-            Self::DamagedRecord => out.write_str("the record annotation is damaged and is written anew. Remove by hand any old key that it listed"),
-            Self::ForgedRecord { key } => write!(out, "the record annotation lists {}, which no rule names, so that entry is dropped. If the key is stale, remove it by hand", Quoted(key)),
-            Self::NewerRecord => out.write_str("the record annotation has a newer format, so nothing is pruned. Upgrade the policy"),
-            Self::BadChoice { from, key: Some(key) } => write!(out, "the {} chooses {} in {ANNOTATION}, which no rule offers. Remove it there", from.noun(), Quoted(key)),
- Self::BadChoice { from, key: None } => write!(out, "the {}'s {ANNOTATION} is malformed, so its keys stay as they are. Write it like: env, team(Deployment Pod)", from.noun()),
- Self::NoNamespace { rule } => write!(out, "rule {} cannot reach this kind, which has no namespace. Remove it from match.kinds", Quoted(rule)),
- Self::NoRoomForRecord => out.write_str("the record annotation would exceed Kubernetes's 256 KiB, and is not updated. Remove some annotations"),
+            Self::DamagedRecord => out.write_str(
+                "the record annotation is damaged and is written anew. \
+                 Remove by hand any old key that it listed",
+            ),
+            Self::ForgedRecord { key } => write!(
+                out,
+                "the record annotation lists {}, which no rule names, so that entry is dropped. \
+                 If the key is stale, remove it by hand",
+                Quoted(key)
+            ),
+            Self::NewerRecord => out.write_str(
+                "the record annotation has a newer format, so nothing is pruned. \
+                 Upgrade the policy",
+            ),
+            Self::BadChoice { from, key: Some(key) } => write!(
+                out,
+                "the {} chooses {} in {ANNOTATION}, which no rule offers. Remove it there",
+                from.noun(),
+                Quoted(key)
+            ),
+            Self::BadChoice { from, key: None } => write!(
+                out,
+                "the {}'s {ANNOTATION} is malformed, so its keys stay as they are. \
+                 Write it like: env, team(Deployment Pod)",
+                from.noun()
+            ),
+            Self::NoNamespace { rule } => write!(
+                out,
+                "rule {} cannot reach this kind, which has no namespace. \
+                 Remove it from match.kinds",
+                Quoted(rule)
+            ),
+            Self::NoRoomForRecord => out.write_str(
+                "the record annotation would exceed Kubernetes's 256 KiB, and is not updated. \
+                 Remove some annotations",
+            ),
         }
     }
 }
 
-/// A value in quotes, or `absent`.
+/// Shows a value in quotes and cut to a width, or the word `absent`.
 struct Value<'a>(Option<&'a str>, usize);
 
 impl Display for Value<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            Some(value) => write!(out, "\"{}\"", Clipped(value, self.1.min(63))),
+        let Self(value, width) = *self;
+        match value {
+            Some(value) => write!(out, "\"{}\"", Clipped(value, width.min(63))),
             None => out.write_str("absent"),
         }
     }
 }
 
 impl SelectorConflict {
+    /// Returns the sentence with which admission refuses the selector.
     pub fn explain(&self, settings: &Settings) -> String {
-        let (rule, key) = (Clipped(&settings.rules[self.rule].name, 63), Quoted(&self.key));
-        let (wanted, whose) = (Value(self.wanted.as_deref(), 63), self.service.as_ref());
+        let rule = Clipped(&settings.rules[self.rule].name, 63);
+        let key = Quoted(&self.key);
+        let wanted = Value(self.wanted.as_deref(), 63);
+        let selector = match &self.service {
+            Some(service) => format!("the selector of Service {}", Clipped(service, 63)),
+            None => "the selector".to_owned(),
+        };
         format!(
-            "rule {rule}: label {key} must be {wanted} on Pods, which the selector{}{} does not allow. Select on other keys",
-            if whose.is_some() { " of Service " } else { "" },
-            Clipped(whose.map_or("", String::as_str), 63),
+            "rule {rule}: label {key} must be {wanted} on Pods, which {selector} does not allow. \
+             Select on other keys"
         )
     }
 }
 
 impl KeyDecision {
-    /// What happens to the key, and why. `None` where that goes without saying.
+    /// Says what happens to the key, and why. Returns `None` where that goes without saying.
     pub fn explain(&self, settings: &Settings, object: &Object<'_>) -> Option<String> {
-        let text = self.describe(settings, object, 100, &self.fate(settings, object, 100)?);
+        let fate = self.fate(settings, object, 100)?;
+        let text = self.describe(settings, object, 100, &fate);
         Some(match self.guard().and_then(Guard::failure) {
             Some(failure) => format!("{text}; {failure}"),
             None => text,
         })
     }
 
-    /// The same for a warning, without the failed look-up behind a guard.
+    /// Says what [`Self::explain`] says within one warning, without the failed look-up behind a
+    /// guard.
     pub(super) fn explain_briefly(
         &self,
         settings: &Settings,
@@ -145,35 +236,36 @@ impl KeyDecision {
         if matches!(self.outcome, Outcome::Settled | Outcome::Applied) {
             return None;
         }
+        // Whether there is anything to say does not depend on the width.
         self.fate(settings, object, 1)?;
-        Some(fitted(0, &|width| {
-            self.describe(
-                settings,
-                object,
-                width,
-                &self.fate(settings, object, width).unwrap_or_default(),
-            )
-        }))
+        let sentence = |width| {
+            let fate = self.fate(settings, object, width).unwrap_or_default();
+            self.describe(settings, object, width, &fate)
+        };
+        Some(fitted(0, &sentence))
     }
 
-    /// For `action: validate`.
+    /// Says how the key differs from what it should be, under `action: validate`.
     pub(super) fn explain_drift(&self, settings: &Settings, object: &Object<'_>) -> String {
-        fitted(0, &|width| {
-            let (current, wanted) =
-                (Value(self.current(object), width), Value(self.wanted.as_deref(), width));
-            let what = format!(
-                "is {current} but should be {wanted}. This policy only validates: action: mutate would keep it in step"
+        let sentence = |width| {
+            let current = Value(self.current(object), width);
+            let wanted = Value(self.wanted.as_deref(), width);
+            let fate = format!(
+                "is {current} but should be {wanted}. \
+                 This policy only validates: action: mutate would keep it in step"
             );
-            self.describe(settings, object, width, &what)
-        })
+            self.describe(settings, object, width, &fate)
+        };
+        fitted(0, &sentence)
     }
 
+    /// Returns the part of the sentence that follows the key's name, if there is anything to say.
     fn fate(&self, settings: &Settings, object: &Object<'_>, width: usize) -> Option<String> {
-        let (current, wanted) =
-            (Value(self.current(object), width), Value(self.wanted.as_deref(), width));
+        let current = Value(self.current(object), width);
+        let wanted = Value(self.wanted.as_deref(), width);
         Some(match &self.outcome {
             Outcome::Held(guard) => {
-                format!("stays {current}, not {wanted}: {}", Reason(guard, width))
+                format!("stays {current}, not {wanted}: {}", Reason { guard, width })
             }
             Outcome::RefusedHold(guard) => {
                 let cause: &dyn Display = match guard {
@@ -181,32 +273,29 @@ impl KeyDecision {
                     Guard::ForeignTemplate(_) => {
                         &"this template is another tool's, and its Pods would keep the value"
                     }
-                    _ => &Reason(guard, width),
+                    _ => &Reason { guard, width },
                 };
                 format!(
-                    "is {current} but must be {wanted}, and cannot be corrected. Drop the key, or add a controller's account to trustedUsers. The cause: {cause}"
+                    "is {current} but must be {wanted}, and cannot be corrected. \
+                     Drop the key, or add a controller's account to trustedUsers. \
+                     The cause: {cause}"
                 )
             }
             Outcome::Restored { to, guard: Some(guard) } => {
-                format!(
-                    "stays {}, not {current}: {}",
-                    Value(to.as_deref(), width),
-                    Reason(guard, width)
-                )
+                let restored = Value(to.as_deref(), width);
+                format!("stays {restored}, not {current}: {}", Reason { guard, width })
             }
-            Outcome::Overruled => {
-                format!(
-                    "was {current} and is now {wanted}. If a manifest has the key, drop it there: the policy sets it"
-                )
-            }
-            Outcome::Refused if self.wanted.is_some() => {
-                format!(
-                    "is {current} but must be {wanted}. Drop the key, in any selector too: the policy sets it"
-                )
-            }
+            Outcome::Overruled => format!(
+                "was {current} and is now {wanted}. \
+                 If a manifest has the key, drop it there: the policy sets it"
+            ),
+            Outcome::Refused if self.wanted.is_some() => format!(
+                "is {current} but must be {wanted}. \
+                 Drop the key, in any selector too: the policy sets it"
+            ),
             Outcome::Refused | Outcome::Tolerated => {
-                let source =
-                    self.rule.map_or(Source::Namespace, |rule| settings.rules[rule].from).noun();
+                let from = self.rule.map_or(Source::Namespace, |rule| settings.rules[rule].from);
+                let source = from.noun();
                 format!(
                     "is {current} here, and the {source} has no value for it. Give the {source} one"
                 )
@@ -215,20 +304,23 @@ impl KeyDecision {
         })
     }
 
+    /// Puts the rule, the key and its place before `fate`.
     fn describe(
         &self,
         settings: &Settings,
         object: &Object<'_>,
         width: usize,
-        what: &str,
+        fate: &str,
     ) -> String {
-        let [rule, key, place] = [self.rule_name(settings), &self.key, &object[self.place].name]
-            .map(|it| Clipped(it, width));
-        format!("rule {rule}: {} \"{key}\" in {place} {what}", self.field.singular())
+        let rule = Clipped(self.rule_name(settings), width);
+        let key = Clipped(&self.key, width);
+        let place = Clipped(&object[self.place].name, width);
+        format!("rule {rule}: {} \"{key}\" in {place} {fate}", self.field.singular())
     }
 }
 
 impl Source {
+    /// Returns the word by which messages call this source.
     pub fn noun(self) -> &'static str {
         match self {
             Self::Namespace => "namespace",

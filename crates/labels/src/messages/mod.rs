@@ -1,4 +1,4 @@
-//! A decision in words. Nothing else makes text of one.
+//! Puts a decision into words. Nothing else makes text of one.
 
 mod keys;
 
@@ -8,7 +8,7 @@ use crate::evaluate::{Decision, Guard, Notice, Refusal};
 use crate::settings::{Action, Settings};
 
 impl Decision {
-    /// The message with which admission refuses the object, if it does.
+    /// Returns the message with which admission refuses the object, if it does.
     #[inline(never)]
     pub fn rejection(&self, settings: &Settings, object: &Object<'_>) -> Option<String> {
         let reasons = self.refusals.iter().filter_map(|refusal| match refusal {
@@ -20,7 +20,7 @@ impl Decision {
         joined_reasons(reasons.collect())
     }
 
-    /// The warnings of an admitted object, within what the API server passes on.
+    /// Returns the warnings for an admitted object, within what the API server passes on.
     pub fn warnings(&self, settings: &Settings, object: &Object<'_>) -> Vec<String> {
         let mutates = settings.options.action == Action::Mutate;
         let mut warnings = Warnings::default();
@@ -32,24 +32,29 @@ impl Decision {
                 warnings.add(notice);
             }
         }
-        for index in self.own_changes().take_while(|_| !mutates) {
-            warnings.add(&self.keys[index].explain_drift(settings, object));
+        if !mutates {
+            for index in self.own_changes() {
+                warnings.add(&self.keys[index].explain_drift(settings, object));
+            }
         }
+        // Many keys can be held for one failed look-up, which is named once after them.
         let mut causes = Vec::new();
-        for key in self
-            .keys
-            .iter()
-            .filter(|key| mutates || (!key.place.is_template() && key.change().is_none()))
-        {
+        for key in &self.keys {
+            // A policy that only validates leaves templates alone, and has named its changes above.
+            if !mutates && (key.place.is_template() || key.change().is_some()) {
+                continue;
+            }
             let Some(text) = key.explain_briefly(settings, object) else { continue };
             warnings.add(&text);
-            if let Some(cause) =
-                key.guard().and_then(Guard::failure).filter(|it| !causes.contains(it))
+            if let Some(cause) = key.guard().and_then(Guard::failure)
+                && !causes.contains(&cause)
             {
                 causes.push(cause);
             }
         }
-        causes.into_iter().for_each(|cause| warnings.add(cause));
+        for cause in causes {
+            warnings.add(cause);
+        }
         warnings.finish("kubectl propagate preview")
     }
 }

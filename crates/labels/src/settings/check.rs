@@ -3,7 +3,7 @@
 use propagator_admission::custom_kind::{Segment, Shape};
 use propagator_admission::kinds::{BUILT_IN, is_kubernetes_group};
 use propagator_admission::text::{Quoted, nearest};
-use propagator_admission::{Field, GroupKind};
+use propagator_admission::{Field, GroupKind, Selector};
 
 use super::{
     CustomKind, Entry, KindName, OnConflict, OnHeld, OnMissing, Origin, Rule, Scope, Settings,
@@ -41,61 +41,68 @@ pub(super) fn combinations(settings: &Settings) -> Checked {
 
 #[cold]
 fn listed_rule(settings: &Settings, rule: &Rule) -> Checked {
-    if settings
-        .rules
-        .iter()
-        .any(|other| other.name == rule.name && other.written_at < rule.written_at)
-    {
-        return refuse(
-            "name",
-            &format!("{} is the name of an earlier rule too", Quoted(&rule.name)),
-        );
+    let is_earlier_namesake =
+        |other: &Rule| other.name == rule.name && other.written_at < rule.written_at;
+    if settings.rules.iter().any(is_earlier_namesake) {
+        let problem = format!("{} is the name of an earlier rule too", Quoted(&rule.name));
+        return refuse("name", &problem);
     }
     entries(settings, rule)?;
     source(rule)?;
     scope(settings, rule, &rule.r#match).map_err(|error| error.within("match"))?;
-    match &rule.exclude {
-        Some(exclude)
-            if !exclude.has_object_conditions() && !exclude.has_namespace_conditions() =>
-        {
-            refuse(
-                "exclude",
-                "has no condition, so it excludes everything: remove it, or use suspend",
-            )
-        }
-        Some(exclude) => scope(settings, rule, exclude).map_err(|error| error.within("exclude")),
-        None => Ok(()),
+    let Some(exclude) = &rule.exclude else { return Ok(()) };
+    if !exclude.has_object_conditions() && !exclude.has_namespace_conditions() {
+        let problem = "has no condition, so it excludes everything: remove it, or use suspend";
+        return refuse("exclude", problem);
     }
+    scope(settings, rule, exclude).map_err(|error| error.within("exclude"))
 }
 
 #[cold]
 fn entries(settings: &Settings, rule: &Rule) -> Checked {
-    let takes_only_constants =
-        rule.r#match.kinds.iter().any(|kind| kind.as_kind().takes_only_constants());
+    let takes_only_constants = is_for_namespaces_or_nodes(rule);
     for field in Field::BOTH {
-        for (index, entry) in rule.entries.iter().filter(|entry| entry.field == field).enumerate() {
-            let problem = match &entry.key {
-                KeyPattern::Exact(key) if settings.options.is_record(field, key) => {
-                    "is the recordAnnotation: choose another key"
-                }
-                KeyPattern::Wildcard(pattern)
-                    if pattern.starts_with('*') && rule.on_missing != OnMissing::Ignore =>
-                {
-                    "with this onMissing would reach the keys that workloads need for themselves: start the pattern with a prefix"
-                }
-                _ if takes_only_constants && !entry.is_constant() => {
-                    "is copied, but Namespaces and Nodes take only constants: give a value, or split the rule"
-                }
-                _ => match refusal_by_api_server(entry) {
-                    Some(problem) => problem,
-                    None => continue,
-                },
-            };
-            return Err(SettingsError::about(entry.key.as_str(), problem)
-                .within(&format!("{}[{index}]", field.plural())));
+        let in_field = rule.entries.iter().filter(|entry| entry.field == field);
+        for (index, entry) in in_field.enumerate() {
+            if let Some(problem) = entry_problem(settings, rule, entry, takes_only_constants) {
+                let path = format!("{}[{index}]", field.plural());
+                return Err(SettingsError::about(entry.key.as_str(), problem).within(&path));
+            }
         }
     }
     Ok(())
+}
+
+fn is_for_namespaces_or_nodes(rule: &Rule) -> bool {
+    rule.r#match.kinds.iter().any(|kind| kind.as_kind().takes_only_constants())
+}
+
+/// Returns the reason when one entry of `rule` cannot work.
+#[cold]
+fn entry_problem(
+    settings: &Settings,
+    rule: &Rule,
+    entry: &Entry,
+    takes_only_constants: bool,
+) -> Option<&'static str> {
+    match &entry.key {
+        KeyPattern::Exact(key) if settings.options.is_record(entry.field, key) => {
+            Some("is the recordAnnotation: choose another key")
+        }
+        KeyPattern::Wildcard(pattern)
+            if pattern.starts_with('*') && rule.on_missing != OnMissing::Ignore =>
+        {
+            Some(
+                "with this onMissing would reach the keys that workloads need for themselves: \
+             start the pattern with a prefix",
+            )
+        }
+        _ if takes_only_constants && !entry.is_constant() => Some(
+            "is copied, but Namespaces and Nodes take only constants: \
+             give a value, or split the rule",
+        ),
+        _ => refusal_by_api_server(entry),
+    }
 }
 
 /// Returns the reason when the entry could write a value that makes the API server refuse an object.
@@ -121,10 +128,7 @@ fn is_int32(text: &str) -> bool {
 
 #[cold]
 fn source(rule: &Rule) -> Checked {
-    let kinds = &rule.r#match.kinds;
-    if rule.from != Source::Namespace
-        && kinds.iter().any(|kind| kind.as_kind().takes_only_constants())
-    {
+    if rule.from != Source::Namespace && is_for_namespaces_or_nodes(rule) {
         return refuse("from", "must be namespace in a rule for Namespaces or Nodes");
     }
     if matches!(rule.from, Source::Node | Source::Service)
@@ -135,11 +139,10 @@ fn source(rule: &Rule) -> Checked {
             "never reaches a Pod, and this source labels only Pods: add Pod",
         );
     }
-    if rule.from == Source::Service
-        && (rule.on_conflict == OnConflict::Reject
-            || rule.on_missing == OnMissing::Reject
-            || rule.on_held == OnHeld::Reject)
-    {
+    let rejects = rule.on_conflict == OnConflict::Reject
+        || rule.on_missing == OnMissing::Reject
+        || rule.on_held == OnHeld::Reject;
+    if rule.from == Source::Service && rejects {
         return refuse(
             "from",
             "service is served by the plugin alone, which cannot reject: use another onConflict, onMissing and onHeld",
@@ -153,41 +156,51 @@ fn scope(settings: &Settings, rule: &Rule, scope: &Scope) -> Checked {
     for (index, kind) in scope.kinds.iter().enumerate() {
         kind_name(settings, kind).map_err(|error| error.within(&format!("kinds[{index}]")))?;
     }
-    let namespace = GroupKind::of("v1", "Namespace");
     let selected_kinds = if scope.kinds.is_empty() { &rule.r#match.kinds } else { &scope.kinds };
-    let meets_objects = |writer: &Rule| match &selected_kinds[..] {
-        [] => {
-            writer.r#match.kinds.is_empty()
-                || writer.r#match.kinds.iter().any(|it| !it.as_kind().takes_only_constants())
-        }
-        kinds => kinds.iter().any(|kind| writer.writes_to(&kind.as_kind())),
-    };
-    let meets_namespaces =
+    let writes_to_objects = |writer: &Rule| writes_to_any(writer, selected_kinds);
+    selector(settings, &scope.object_selector, &writes_to_objects)
+        .map_err(|error| error.within("objectSelector"))?;
+
+    let namespace = GroupKind::of("v1", "Namespace");
+    let writes_to_namespaces =
         |writer: &Rule| writer.writes_to(&namespace) && rule.writes_to(&namespace);
-    let selectors = [
-        ("objectSelector", &scope.object_selector, &meets_objects as &dyn Fn(&Rule) -> bool),
-        ("namespaceSelector", &scope.namespace_selector, &meets_namespaces),
-    ];
-    for (path, selector, meets) in selectors {
-        for key in selector.keys() {
-            if let Some((writer, _)) =
-                settings.entries_for(Field::Labels, key).find(|(writer, _)| meets(writer))
-            {
-                let (key, writer) = (Quoted(key), Quoted(&writer.name));
-                return refuse(
-                    path,
-                    &format!(
-                        "selects on {key}, which rule {writer} writes to the same objects, so a second pass could \
-                     decide otherwise: select on another key"
-                    ),
-                );
-            }
+    selector(settings, &scope.namespace_selector, &writes_to_namespaces)
+        .map_err(|error| error.within("namespaceSelector"))
+}
+
+/// Whether `writer` can write to one of `kinds`. No kinds stand for all but Namespaces and Nodes.
+fn writes_to_any(writer: &Rule, kinds: &[KindName]) -> bool {
+    if !kinds.is_empty() {
+        return kinds.iter().any(|kind| writer.writes_to(&kind.as_kind()));
+    }
+    let written_kinds = &writer.r#match.kinds;
+    written_kinds.is_empty()
+        || written_kinds.iter().any(|kind| !kind.as_kind().takes_only_constants())
+}
+
+/// Refuses a selector on a label that some rule writes to the objects that it selects from.
+#[cold]
+fn selector(
+    settings: &Settings,
+    selector: &Selector,
+    writes_to_the_selected: &dyn Fn(&Rule) -> bool,
+) -> Checked {
+    for key in selector.keys() {
+        let mut writers = settings.entries_for(Field::Labels, key).map(|(writer, _)| writer);
+        if let Some(writer) = writers.find(|writer| writes_to_the_selected(writer)) {
+            return Err(SettingsError::new(format!(
+                "selects on {}, which rule {} writes to the same objects, \
+                 so a second pass could decide otherwise: select on another key",
+                Quoted(key),
+                Quoted(&writer.name)
+            )));
         }
     }
     Ok(())
 }
 
-/// A misspelt kind would match nothing, silently.
+/// Refuses a name that is close to a known kind's, because a misspelt kind would silently match
+/// nothing.
 #[cold]
 fn kind_name(settings: &Settings, kind: &KindName) -> Checked {
     if kind.group.is_some() || kind.as_kind().built_in().is_some() {
@@ -195,11 +208,8 @@ fn kind_name(settings: &Settings, kind: &KindName) -> Checked {
     }
     let mut names: Vec<&str> = BUILT_IN.iter().map(|row| row.name).collect();
     names.extend(["Namespace", "Node", "Service", "workloads"]);
-    let custom = settings
-        .options
-        .custom_kinds
-        .iter()
-        .find(|custom| custom.kind.eq_ignore_ascii_case(&kind.name));
+    let custom_kinds = &settings.options.custom_kinds;
+    let custom = custom_kinds.iter().find(|custom| custom.kind.eq_ignore_ascii_case(&kind.name));
     let meant = match (nearest(&kind.name, &names), custom) {
         (Some((_, 0)), _) => return Ok(()),
         (_, Some(custom)) if !is_kubernetes_group(&custom.group) => {
@@ -208,10 +218,8 @@ fn kind_name(settings: &Settings, kind: &KindName) -> Checked {
         (Some((name, edits)), _) if edits == 1 || (edits == 2 && name.len() > 6) => name.to_owned(),
         _ => return Ok(()),
     };
-    Err(SettingsError::about(
-        &kind.name,
-        &format!("is not one of Kubernetes's kinds: did you mean {}?", Quoted(&meant)),
-    ))
+    let problem = format!("is not one of Kubernetes's kinds: did you mean {}?", Quoted(&meant));
+    Err(SettingsError::about(&kind.name, &problem))
 }
 
 #[cold]
@@ -223,33 +231,33 @@ fn custom_kind(custom: &CustomKind, earlier: &[CustomKind]) -> Checked {
     if earlier.iter().any(|other| kind.is(&other.group, &other.kind)) {
         return refuse("kind", "has an earlier entry: put all of its paths in one");
     }
-    // What each path writes to, or below.
-    let mut targets: Vec<Vec<Segment>> =
-        custom.selector.iter().map(|path| path.0.clone()).collect();
-    if targets.is_empty() {
-        targets.push(vec![Segment::Key("spec".into()), Segment::Key("selector".into())]);
-    }
+    let selector = match &custom.selector {
+        Some(path) => path.0.clone(),
+        None => vec![Segment::Key("spec".into()), Segment::Key("selector".into())],
+    };
+    // Each target is what a path writes to, or below.
+    let mut targets: Vec<Vec<Segment>> = Vec::new();
     for (shape, path) in custom.paths() {
         let mut target = path.0.clone();
         if shape == Shape::Template {
             target.push(Segment::Key("metadata".into()));
         }
-        let can_meet = |(a, b): (&Segment, &Segment)| {
-            a == b || *a == Segment::EveryMember || *b == Segment::EveryMember
-        };
-        let clashes = |(index, other): (usize, &Vec<Segment>)| {
-            // A wildcard that passes by the selector finds no template in it.
-            other
-                .iter()
-                .zip(&target)
-                .all(|pair| if index == 0 { pair.0 == pair.1 } else { can_meet(pair) })
-        };
-        if targets.iter().enumerate().any(clashes) {
+        // A wildcard that passes by the selector finds no template in it, so it is no clash.
+        let meets_selector = selector.iter().zip(&target).all(|(left, right)| left == right);
+        if meets_selector || targets.iter().any(|other| can_meet(other, &target)) {
             return Err(SettingsError::new(
-                "two of its paths, or a path and the selector, lead to the same place: name each place once",
+                "two of its paths, or a path and the selector, lead to the same place: \
+             name each place once",
             ));
         }
         targets.push(target);
     }
     Ok(())
+}
+
+/// Whether one of two paths can lead to what the other leads to, or to something inside that.
+fn can_meet(left: &[Segment], right: &[Segment]) -> bool {
+    left.iter().zip(right).all(|(left, right)| {
+        left == right || *left == Segment::EveryMember || *right == Segment::EveryMember
+    })
 }

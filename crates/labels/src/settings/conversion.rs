@@ -1,17 +1,16 @@
 //! What becomes of a source's value on its way: `map` first, and then `sanitize`.
 
 use propagator_admission::Field;
-use propagator_admission::input::{
-    Input, SettingsError, {self},
-};
+use propagator_admission::input::{self, Input, SettingsError};
 use propagator_admission::text::fingerprint;
 
-/// Leaves room for a hyphen and a hash in a label's 63 characters.
+/// A stem of this length leaves room for a hyphen and a hash in a label's 63 characters.
 const STEM_CHARS: usize = 46;
 
+/// An entry's `map` and `sanitize`.
 #[derive(Debug, Clone, Default)]
 pub struct Conversion {
-    /// Ordered by the value that is replaced.
+    /// The pairs are ordered by the value that is replaced.
     pub map: Vec<(String, String)>,
     pub sanitize: bool,
 }
@@ -39,15 +38,18 @@ impl Conversion {
         Ok(conversion)
     }
 
+    /// Returns what `map` has for `value`, or else the value itself.
     pub fn mapped<'a>(&'a self, value: &'a str) -> &'a str {
-        self.map
-            .binary_search_by(|(from, _)| from.as_str().cmp(value))
-            .map_or(value, |at| &self.map[at].1)
+        match self.map.binary_search_by(|(from, _)| from.as_str().cmp(value)) {
+            Ok(index) => &self.map[index].1,
+            Err(_) => value,
+        }
     }
 }
 
-/// A label's value for a text that cannot be one. Results are stored on users' objects, so this must
-/// never change. Where more than punctuation is lost, a hash of the text keeps it distinct.
+/// Makes a label's value of a text that cannot be one. Results are stored on users' objects, so
+/// this must never change. Where more than punctuation is lost, a hash of the text keeps the result
+/// distinct.
 #[cold]
 pub(crate) fn sanitized(text: &str) -> String {
     let mut value = String::new();
@@ -60,16 +62,17 @@ pub(crate) fn sanitized(text: &str) -> String {
             _ => value.push('-'),
         }
     }
-    let trim = |value: &mut String| {
-        value.truncate(
-            value.bytes().rposition(|it| it.is_ascii_alphanumeric()).map_or(0, |last| last + 1),
-        )
-    };
-    trim(&mut value);
+    drop_trailing_punctuation(&mut value);
     if value.len() <= 63 && !value.is_empty() && text.is_ascii() {
         return value;
     }
     value.truncate(STEM_CHARS);
-    trim(&mut value);
-    format!("{value}{}{:016x}", if value.is_empty() { "" } else { "-" }, fingerprint(text))
+    drop_trailing_punctuation(&mut value);
+    let separator = if value.is_empty() { "" } else { "-" };
+    format!("{value}{separator}{:016x}", fingerprint(text))
+}
+
+fn drop_trailing_punctuation(value: &mut String) {
+    let last_kept = value.bytes().rposition(|byte| byte.is_ascii_alphanumeric());
+    value.truncate(last_kept.map_or(0, |last| last + 1));
 }

@@ -12,9 +12,7 @@ pub(crate) use conversion::sanitized;
 pub use propagator_admission::Action;
 pub use propagator_admission::custom_kind::CustomKind;
 pub use propagator_admission::input::SettingsError;
-use propagator_admission::input::{
-    fields, {self},
-};
+use propagator_admission::input::{self, Input, fields};
 use propagator_admission::json::Json;
 #[cfg(feature = "schema")]
 pub use propagator_admission::schema_of;
@@ -30,7 +28,8 @@ use crate::api_server_keys::api_server_check;
 /// Settings that are ready to evaluate with.
 #[derive(Debug, Clone)]
 pub struct Settings {
-    /// Strongest first. `propagatedLabels` and `propagatedAnnotations` are rules of those names.
+    /// The strongest rule comes first. `propagatedLabels` and `propagatedAnnotations` are rules of
+    /// those names.
     pub rules: Vec<Rule>,
     pub options: Options,
     /// The least that has to be read of an object for these settings.
@@ -97,6 +96,10 @@ const FIELDS: [&str; 16] = [
 
 impl Settings {
     /// Reads settings and refuses every combination that cannot work.
+    ///
+    /// # Errors
+    ///
+    /// Returns the first mistake, with the path of the field that holds it.
     pub fn validate(json: Json<'_>) -> Result<Self, SettingsError> {
         let settings = Self::read(json)?;
         check::combinations(&settings)?;
@@ -125,33 +128,7 @@ impl Settings {
             template_owners,
         ] = fields(json, &FIELDS)?;
 
-        let mut rules = Vec::with_capacity(listed.room() + 1);
-        rules.extend(Rule::shorthand(labels, Field::Labels)?);
-        rules.extend(Rule::shorthand(annotations, Field::Annotations)?);
-        listed.each(&mut |json| {
-            // Every rule has a key, so this also bounds the work of ranking them.
-            if rules.len() > limits::KEYS {
-                return Ok(());
-            }
-            let rule = Rule::read(json, rules.len())?;
-            rules.insert(rules.partition_point(|other| other.priority >= rule.priority), rule);
-            Ok(())
-        })?;
-        match rules.iter().map(|rule| rule.entries.len()).sum() {
-            0 => {
-                return Err(labels.error(
-                    "is empty: give at least one key here, in propagatedAnnotations or in rules",
-                ));
-            }
-            1..=limits::KEYS => {}
-            _ => {
-                return Err(SettingsError::new(format!(
-                    "more than the limit of {} keys: use patterns",
-                    limits::KEYS
-                )));
-            }
-        }
-
+        let rules = read_rules(labels, annotations, listed)?;
         let options = Options {
             templates: templates.choice()?,
             template_owners: template_owners.read(TemplateOwners::read)?.unwrap_or_default(),
@@ -171,9 +148,9 @@ impl Settings {
             remembers_removed: true,
             takes_back: false,
         };
+        let mut entries = rules.iter().flat_map(|rule| &rule.entries);
         let projection = Projection {
-            annotations: options.prune
-                || rules.iter().flat_map(|it| &it.entries).any(Entry::uses_annotations),
+            annotations: options.prune || entries.any(Entry::uses_annotations),
             node_name: rules.iter().any(|rule| !rule.suspend && rule.from == Source::Node),
             custom_kinds: options.custom_kinds.clone(),
         };
@@ -199,7 +176,7 @@ impl Settings {
         self.entries_for(Field::Labels, key).any(|(rule, _)| rule.rejects_holds())
     }
 
-    /// The entries, suspended ones too, that are responsible for `key`.
+    /// Returns the entries that are responsible for `key`, those of suspended rules too.
     pub fn entries_for<'s>(
         &'s self,
         field: Field,
@@ -229,6 +206,38 @@ impl Options {
     pub fn is_record(&self, field: Field, key: &str) -> bool {
         field == Field::Annotations && key == self.record_annotation
     }
+}
+
+/// Reads the two shorthand lists and `rules`, and ranks them by priority.
+fn read_rules(
+    labels: Input<'_>,
+    annotations: Input<'_>,
+    listed: Input<'_>,
+) -> Result<Vec<Rule>, SettingsError> {
+    let mut rules = Vec::with_capacity(listed.room() + 1);
+    rules.extend(Rule::shorthand(labels, Field::Labels)?);
+    rules.extend(Rule::shorthand(annotations, Field::Annotations)?);
+    listed.each(&mut |json| {
+        // Every rule has a key, so this also bounds the work of ranking them.
+        if rules.len() > limits::KEYS {
+            return Ok(());
+        }
+        let rule = Rule::read(json, rules.len())?;
+        let rank = rules.partition_point(|other| other.priority >= rule.priority);
+        rules.insert(rank, rule);
+        Ok(())
+    })?;
+
+    let key_count: usize = rules.iter().map(|rule| rule.entries.len()).sum();
+    if key_count == 0 {
+        let problem = "is empty: give at least one key here, in propagatedAnnotations or in rules";
+        return Err(labels.error(problem));
+    }
+    if key_count > limits::KEYS {
+        let problem = format!("more than the limit of {} keys: use patterns", limits::KEYS);
+        return Err(SettingsError::new(problem));
+    }
+    Ok(rules)
 }
 
 fn record_annotation(json: Json<'_>) -> Result<String, SettingsError> {

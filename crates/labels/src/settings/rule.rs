@@ -2,9 +2,7 @@
 
 use std::ops::Deref;
 
-use propagator_admission::input::{
-    Input, SettingsError, fields, {self},
-};
+use propagator_admission::input::{self, Input, SettingsError, fields};
 use propagator_admission::json::Json;
 use propagator_admission::kinds::is_operators_group;
 use propagator_admission::targeting::{KindName, Scope, Targeting};
@@ -40,7 +38,7 @@ pub struct Rule {
     pub(super) written_at: usize,
 }
 
-/// The settings spell its fields beside the rule's own.
+/// The settings spell the fields of a rule's targeting beside its own, and so does the code.
 impl Deref for Rule {
     type Target = Targeting;
 
@@ -65,6 +63,7 @@ pub struct Entry {
     pub except: Vec<String>,
 }
 
+/// Where an entry's value comes from.
 #[derive(Debug, Clone)]
 pub enum Origin {
     /// The source's key of the same name, or `renamed`, in its map `field`.
@@ -96,10 +95,14 @@ pub(super) const ENTRY_FIELDS: [&str; 7] =
     ["key", "fromLabel", "fromAnnotation", "value", "default", "map", "sanitize"];
 
 impl Rule {
+    /// Makes a rule of `propagatedLabels` or `propagatedAnnotations`, unless the list is empty.
     pub(super) fn shorthand(list: Input<'_>, field: Field) -> Result<Option<Self>, SettingsError> {
         let mut entries = Vec::with_capacity(list.room());
         list.each(&mut |json| Entry::plain(json, field).map(|entry| entries.push(entry)))?;
-        Ok((!entries.is_empty()).then(|| Self {
+        if entries.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Self {
             targeting: Targeting {
                 name: list.name.to_owned(),
                 priority: 0,
@@ -136,9 +139,9 @@ impl Rule {
             self_service,
         ] = fields(json, &FIELDS)?;
         let name = name.required(input::name)?;
-        if name == super::FIELDS[0] || name == super::FIELDS[1] {
-            return Err(SettingsError::about(&name, "is the name of the list: choose another")
-                .within("name"));
+        if is_shorthand_name(&name) {
+            let error = SettingsError::about(&name, "is the name of the list: choose another");
+            return Err(error.within("name"));
         }
         let mut entries = Vec::with_capacity(labels.room() + annotations.room());
         for (list, field) in [(labels, Field::Labels), (annotations, Field::Annotations)] {
@@ -148,8 +151,10 @@ impl Rule {
             return Err(labels.error("is empty: give at least one key here or in annotations"));
         }
         let except = except_keys.list(input::name)?;
-        for entry in entries.iter_mut().filter(|it| matches!(it.key, KeyPattern::Wildcard(_))) {
-            entry.except = except.clone();
+        for entry in &mut entries {
+            if matches!(entry.key, KeyPattern::Wildcard(_)) {
+                entry.except = except.clone();
+            }
         }
         Ok(Self {
             targeting: Targeting {
@@ -197,7 +202,7 @@ impl Rule {
     }
 
     pub(super) fn is_shorthand(&self) -> bool {
-        super::FIELDS[..2].contains(&self.name.as_str())
+        is_shorthand_name(&self.name)
     }
 }
 
@@ -218,23 +223,10 @@ impl Entry {
         let [key, from_label, from_annotation, value, default, map, sanitize] =
             fields(json, &ENTRY_FIELDS)?;
         let key = key.required(|json| writable_key(json, field))?;
-        let mut given = [from_label, from_annotation, value, default]
-            .into_iter()
-            .filter(|it| it.json.is_some());
-        match (given.next(), given.next()) {
-            (Some(first), _) if matches!(key, KeyPattern::Wildcard(_)) => {
-                return Err(first.error("needs an exact key, not a pattern"));
-            }
-            (Some(first), Some(second)) if first.name == "value" || second.name != "default" => {
-                return Err(
-                    second.error(&format!("cannot stand beside {}: keep one of them", first.name))
-                );
-            }
-            _ => {}
-        }
+        check_origin(&key, [from_label, from_annotation, value, default])?;
         let read_value = if field == Field::Labels { input::label_value } else { input::string };
         if let Some(constant) = value.read(read_value)? {
-            if let Some(useless) = [map, sanitize].into_iter().find(|it| it.json.is_some()) {
+            if let Some(useless) = [map, sanitize].into_iter().find(|input| input.json.is_some()) {
                 return Err(useless.error("cannot stand beside value: keep one of them"));
             }
             return Ok(Self::new(field, key, Origin::Constant(constant)));
@@ -255,6 +247,7 @@ impl Entry {
         })
     }
 
+    /// Whether this entry is responsible for `key`.
     #[inline(never)]
     pub fn covers(&self, field: Field, key: &str) -> bool {
         self.field == field
@@ -262,7 +255,8 @@ impl Entry {
             && !self.except.iter().any(|pattern| glob(pattern, key))
     }
 
-    /// Where a source has the value for `key`, which this entry covers. `None` for a constant.
+    /// Returns where a source has the value for `key`, which this entry covers. A constant has no
+    /// such place.
     pub fn source_key<'a>(&'a self, key: &'a str) -> Option<(Field, &'a str)> {
         let Origin::Copied { field, renamed, .. } = &self.origin else { return None };
         Some((*field, renamed.as_deref().unwrap_or(key)))
@@ -283,18 +277,42 @@ impl Entry {
     }
 }
 
+fn is_shorthand_name(name: &str) -> bool {
+    matches!(name, "propagatedLabels" | "propagatedAnnotations")
+}
+
+/// Refuses an entry that names two origins for its value, or any for a pattern. Only `default` can
+/// stand beside `fromLabel` or `fromAnnotation`.
+fn check_origin(key: &KeyPattern, origins: [Input<'_>; 4]) -> Result<(), SettingsError> {
+    let mut given = origins.into_iter().filter(|input| input.json.is_some());
+    let Some(first) = given.next() else { return Ok(()) };
+    if matches!(key, KeyPattern::Wildcard(_)) {
+        return Err(first.error("needs an exact key, not a pattern"));
+    }
+    let Some(second) = given.next() else { return Ok(()) };
+    if first.name == "value" || second.name != "default" {
+        return Err(second.error(&format!("cannot stand beside {}: keep one of them", first.name)));
+    }
+    Ok(())
+}
+
+/// Whether some valid key fits `pattern`. Its first star may have to stand for a domain too.
+fn is_valid_pattern(field: Field, pattern: &str) -> bool {
+    // A key has a domain of 253 characters at most, a slash, and a name of 63.
+    const LONGEST_KEY: usize = 317;
+    let is_key_with = |first_fill: &str| {
+        let example = pattern.replacen('*', first_fill, 1).replace('*', "a");
+        keys::is_key(field, &example)
+    };
+    pattern.len() <= LONGEST_KEY && (is_key_with("a") || is_key_with("a/a"))
+}
+
+/// Reads a key or a pattern that a rule may write.
 fn writable_key(json: Json<'_>, field: Field) -> Result<KeyPattern, SettingsError> {
     let key = input::string(json)?;
     let is_pattern = key.as_bytes().contains(&b'*');
-    // A pattern is valid if some key fits it.
-    let is_valid = if is_pattern {
-        key.len() <= 317
-            && ["a", "a/a"]
-                .iter()
-                .any(|fill| keys::is_key(field, &key.replacen('*', fill, 1).replace('*', "a")))
-    } else {
-        keys::is_key(field, &key)
-    };
+    let is_valid =
+        if is_pattern { is_valid_pattern(field, &key) } else { keys::is_key(field, &key) };
     if !is_valid {
         return Err(input::not_a_key(&key, field));
     }

@@ -2,7 +2,7 @@
 #![expect(dead_code, reason = "these types exist to be described")]
 
 use propagator_admission::schema_of;
-use schemars::{JsonSchema, Schema};
+use schemars::{JsonSchema, Schema, json_schema};
 
 use super::{Options, Rule};
 
@@ -73,31 +73,37 @@ struct DetailedEntry {
     sanitize: bool,
 }
 
+/// Matches the labels that belong to controllers, and that no rule may write.
+const CONTROLLERS_LABELS: &str = "^((batch|statefulset|apps)\\.kubernetes\\.io/.*|pod-template-hash|\
+    controller-revision-hash|pod-template-generation|controller-uid|job-name)$";
+
+/// Returns the JSON Schema of the settings, with the conditions that no derive can express.
 pub fn json_schema() -> Schema {
+    let has_items =
+        |list: &str| json_schema!({"required": [list], "properties": {list: {"minItems": 1}}});
+    let has_a_key = json_schema!({"anyOf": [has_items("labels"), has_items("annotations")]});
+    let is_not_empty = json_schema!({"minLength": 1});
+    let is_writable = json_schema!({"not": {"pattern": CONTROLLERS_LABELS, "type": "string"}});
+
     let mut schema = schema_of::<Written>();
-    let has = |list: &str| {
-        schemars::json_schema!({"required": [list], "properties": {list: {"minItems": 1}}})
-            .to_value()
-    };
-    let of_controllers = schemars::json_schema!({"pattern": "^((batch|statefulset|apps)\\.kubernetes\\.io/.*|pod-template-hash|controller-revision-hash|pod-template-generation|controller-uid|job-name)$", "type": "string"});
-    for (pointer, keyword, value) in [
-        ("/definitions/Rule", "anyOf", vec![has("labels"), has("annotations")].into()),
-        ("/definitions/Rule/properties/name", "minLength", 1.into()),
-        ("/definitions/Rule/properties/labels/items", "not", of_controllers.clone().to_value()),
-        ("/properties/propagatedLabels/items", "not", of_controllers.to_value()),
-    ] {
-        // In this draft, whatever stands beside a reference is ignored.
-        if let Some(object) = schema.pointer_mut(pointer).and_then(|it| it.as_object_mut()) {
-            if let Some(reference) = object.remove("$ref") {
-                object.insert(
-                    "allOf".into(),
-                    vec![schemars::json_schema!({"$ref": reference}).to_value()].into(),
-                );
-            }
-            object.insert(keyword.into(), value);
-        }
-    }
+    restrict(&mut schema, "/definitions/Rule", &has_a_key);
+    restrict(&mut schema, "/definitions/Rule/properties/name", &is_not_empty);
+    restrict(&mut schema, "/definitions/Rule/properties/labels/items", &is_writable);
+    restrict(&mut schema, "/properties/propagatedLabels/items", &is_writable);
     schema
+}
+
+/// Adds the keywords of `condition` to the part of `schema` that `pointer` leads to.
+fn restrict(schema: &mut Schema, pointer: &str, condition: &Schema) {
+    let Some(part) = schema.pointer_mut(pointer).and_then(|part| part.as_object_mut()) else {
+        return;
+    };
+    // In this draft, whatever stands beside a reference is ignored.
+    if let Some(reference) = part.remove("$ref") {
+        let wrapped = json_schema!({"$ref": reference});
+        part.insert("allOf".into(), vec![wrapped.to_value()].into());
+    }
+    part.extend(condition.as_object().cloned().unwrap_or_default());
 }
 
 #[cfg(test)]

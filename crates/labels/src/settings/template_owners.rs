@@ -1,8 +1,6 @@
 //! The tools whose workloads' templates are left alone, although no owner reference says so.
 
-use propagator_admission::input::{
-    SettingsError, fields, {self},
-};
+use propagator_admission::input::{self, SettingsError, fields};
 use propagator_admission::json::Json;
 
 #[derive(Debug, Clone, Default)]

@@ -1,26 +1,27 @@
-//! `onHeld: reject`: a guard may keep a value that was there, but none that an untrusted user brings.
+//! Carries out `onHeld: reject`. A guard may keep a value that was there, but none that an
+//! untrusted user brings.
 
 use propagator_admission::Field;
 
 use super::{Decider, Slot};
-use crate::evaluate::guards::{
-    Move, {self},
-};
+use crate::evaluate::guards::{self, Move};
 use crate::evaluate::wanted::Want;
 use crate::evaluate::{Guard, Operation, Outcome};
 use crate::settings::OnMissing;
 
 impl<'a> Decider<'a> {
+    /// Whether the rule that is responsible for the key has `onHeld: reject`.
     pub(super) fn rejects_holds(&self, slot: Slot<'_>) -> bool {
         let (Want::Value { rule, .. } | Want::Missing { rule }) = slot.want else { return false };
         self.settings.rules[rule].rejects_holds()
     }
 
+    /// Whether the key's rule has `onHeld: reject`, and this request may be refused.
     pub(super) fn is_enforced(&self, slot: Slot<'_>) -> bool {
         self.rejects_holds(slot) && self.attributes.may_be_refused()
     }
 
-    /// What becomes of `outcome` for a key that is enforced.
+    /// Returns what becomes of `outcome` for a key that is enforced.
     #[cold]
     pub(super) fn enforced(
         &self,
@@ -31,11 +32,11 @@ impl<'a> Decider<'a> {
         let is_rolled_back = self.attributes.is_rolled_back(self.id, slot.field);
         // Under `onMissing: reject`, only a refusal keeps a value off the Pods.
         let is_claim = matches!(outcome, Outcome::Tolerated | Outcome::Settled)
-            && matches!(slot.want, Want::Missing { rule } if self.settings.rules[rule].on_missing == OnMissing::Reject)
+            && self.on_missing(slot) == Some(OnMissing::Reject)
             && slot.is_touched
             && slot.current.is_some();
         match outcome {
-            _ if is_claim && is_rolled_back => self.taken_back(slot).unwrap_or(outcome),
+            _ if is_claim && is_rolled_back => self.undone(slot).unwrap_or(outcome),
             _ if is_claim => Outcome::Refused,
             Outcome::Held(_) | Outcome::Deferred if is_rolled_back => {
                 self.corrected_in_rollback(slot, wanted).unwrap_or(outcome)
@@ -47,6 +48,7 @@ impl<'a> Decider<'a> {
         }
     }
 
+    /// Whether the request itself brings about what `guard` would hold, and so is refused.
     fn brings_the_hold(&self, slot: Slot<'a>, wanted: Option<&'a str>, guard: &Guard) -> bool {
         if matches!(self.attributes.operation, Operation::Audit)
             && guard.is_routine(self.attributes.object)
@@ -67,11 +69,8 @@ impl<'a> Decider<'a> {
         match slot.field {
             Field::Labels => self.is_selected_by_key(slot, wanted),
             Field::Annotations => wanted.is_some_and(|value| {
-                guards::annotations_overflow(
-                    self.attributes.object,
-                    self.place,
-                    value.len() as isize,
-                )
+                let growth = value.len() as isize;
+                guards::annotations_overflow(self.attributes.object, self.place, growth)
             }),
         }
     }
@@ -87,11 +86,11 @@ impl<'a> Decider<'a> {
     /// Whether the request changes other labels so that a Service comes to hold this one.
     fn joins_a_service(&self, slot: Slot<'a>, wanted: Option<&'a str>) -> bool {
         let Some(former_pods) = &self.former_pods else { return false };
-        let holds = |pods| {
+        let is_held_on = |pods| {
             let change = Move { pods, ..self.change(slot, wanted) };
             guards::selecting_service(self.lookups, self.attributes, &change).is_some()
         };
-        holds(&self.pods) && !holds(former_pods)
+        is_held_on(&self.pods) && !is_held_on(former_pods)
     }
 
     /// A rollback is never refused, and anyone can pretend one. So it keeps its value only where
@@ -108,12 +107,13 @@ impl<'a> Decider<'a> {
         if !is_fallback && guards::template_selector(object, &change).is_none() {
             return Some(Outcome::Applied);
         }
-        self.taken_back(slot)
+        self.undone(slot)
     }
 
-    fn taken_back(&self, slot: Slot<'a>) -> Option<Outcome> {
-        let guard =
-            guards::template_selector(self.attributes.object, &self.change(slot, slot.before));
-        (slot.is_touched && guard.is_none()).then(|| slot.restored(None))
+    /// Undoes what a rollback did to the key, unless the workload's selector forbids that.
+    fn undone(&self, slot: Slot<'a>) -> Option<Outcome> {
+        let undoing = self.change(slot, slot.before);
+        let is_forbidden = guards::template_selector(self.attributes.object, &undoing).is_some();
+        (slot.is_touched && !is_forbidden).then(|| slot.restored(None))
     }
 }

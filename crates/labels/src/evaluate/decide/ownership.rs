@@ -1,4 +1,5 @@
-//! For `prune`: which keys of a place were ours, which are afterwards, and what stood there before.
+//! Tells `prune` which keys of a place were ours, which are afterwards, and what stood there
+//! before.
 
 use propagator_admission::Field;
 
@@ -56,11 +57,7 @@ impl<'a> Decider<'a> {
         if is_somebody_elses_doing || self.is_spared(slot) {
             return None;
         }
-        taking_back.original(
-            self.attributes.object,
-            stored,
-            (&self.place.name, slot.field, slot.key),
-        )
+        taking_back.original(self.attributes.object, stored, &self.place.name, slot.field, slot.key)
     }
 
     /// Adds to `noted` what the new record has to say of this place.
@@ -73,8 +70,9 @@ impl<'a> Decider<'a> {
     ) {
         for (&(field, key), &want) in keys {
             let slot = self.slot(field, key, want);
-            let step = steps.binary_search_by(|step| (step.field, &*step.key).cmp(&(field, key)));
-            let change = step.ok().and_then(|index| steps[index].change());
+            let position =
+                steps.binary_search_by(|step| (step.field, &*step.key).cmp(&(field, key)));
+            let change = position.ok().and_then(|index| steps[index].change());
             let value = change.map_or(slot.current, |change| change.value);
             let result = Left { value, is_our_change: change.is_some() };
             if self.original(slot) == Some(value) {
@@ -86,13 +84,15 @@ impl<'a> Decider<'a> {
                 noted.keys.push(Recorded { place: place(), field, key: key.to_owned() });
             }
             let Some(former) = self.former(slot, result) else { continue };
-            if is_ours || (value.is_none() && former.is_some() && self.took_a_users_value(slot)) {
+            let is_gone = value.is_none() && former.is_some();
+            if is_ours || (is_gone && self.took_a_users_value(slot)) {
                 let value = former.map(str::to_owned);
                 noted.formers.push(Former { place: place(), field, key: key.to_owned(), value });
             }
         }
     }
 
+    /// Whether the new record lists the key, which has a value after this request.
     fn stays_ours(&self, slot: Slot<'_>, result: Left<'_>, access: Access) -> bool {
         let name = &*self.place.name;
         let is_claimed = self.managed.claimed.has(name, slot.field, slot.key);

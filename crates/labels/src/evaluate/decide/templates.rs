@@ -45,41 +45,34 @@ impl<'a> Decider<'a> {
             && !self.request_changes_template()
     }
 
-    /// The keys that the request added, changed or dropped here.
+    /// Returns the keys that the request added, changed or dropped here.
     fn touched_keys(&self) -> Vec<(Field, &'a str)> {
         self.old.map(|old| old.metadata.differing_keys(&self.place.metadata)).unwrap_or_default()
     }
 
     /// Whether the request changes the template anyway, propagated keys aside.
     pub(super) fn request_changes_template(&self) -> bool {
-        let is_propagated = |(field, key)| {
-            let slot = self.slot(
-                field,
-                key,
-                self.wanted.keys.get(&(field, key)).copied().unwrap_or(Want::Nothing),
-            );
-            match slot.want {
-                Want::Value { rule, .. } => {
-                    self.settings.rules[rule].on_conflict != OnConflict::Keep
-                        || slot.current.is_none()
-                }
-                Want::Missing { rule }
-                    if self.settings.rules[rule].on_missing == OnMissing::Remove =>
-                {
-                    true
-                }
-                _ => {
-                    self.wanted.has_failed(field, key)
-                        || (self.was_ours(slot) && !slot.is_taken_over(slot.current))
-                }
-            }
-        };
-        self.old.is_none_or(|old| {
-            !self.touched_keys().into_iter().all(is_propagated) || self.place.body_differs_from(old)
-        })
+        let Some(old) = self.old else { return true };
+        let touched_keys = self.touched_keys();
+        let changes_other_keys =
+            touched_keys.into_iter().any(|(field, key)| !self.is_propagated(field, key));
+        changes_other_keys || self.place.body_differs_from(old)
     }
 
-    /// The keys of this place that some record has a word on.
+    /// Whether we decide the key's value, so that what a request does to it is no reason for a rollout.
+    fn is_propagated(&self, field: Field, key: &'a str) -> bool {
+        let want = self.wanted.keys.get(&(field, key)).copied().unwrap_or(Want::Nothing);
+        let slot = self.slot(field, key, want);
+        if let Want::Value { rule, .. } = want {
+            return self.settings.rules[rule].on_conflict != OnConflict::Keep
+                || slot.current.is_none();
+        }
+        self.on_missing(slot) == Some(OnMissing::Remove)
+            || self.wanted.has_failed(field, key)
+            || (self.was_ours(slot) && !slot.is_taken_over(slot.current))
+    }
+
+    /// Returns the keys of this place that some record mentions.
     fn recorded_keys(&self) -> Vec<(Field, &'a str)> {
         let managed = self.managed;
         let name = &self.place.name;
@@ -93,36 +86,40 @@ impl<'a> Decider<'a> {
             let formers = record.formers.entries().iter().filter(|former| former.place == *name);
             keys.extend(formers.map(|former| (former.field, &*former.key)));
         }
-        if let Some(taking_back) = managed.taking_back.as_ref().filter(|_| !self.id.is_template()) {
+        if let Some(taking_back) = &managed.taking_back
+            && !self.id.is_template()
+        {
             keys.extend(taking_back.inherited_keys());
         }
         keys
     }
 
-    /// The wanted keys, together with those that are recorded or may have to be put back. `None`
-    /// if that adds nothing.
+    /// Returns the wanted keys, together with those that are recorded or may have to be put back.
+    /// Returns `None` if that adds nothing.
     pub(super) fn widened_keys(&self, access: Access) -> Option<Keys<'a>> {
         let mut extra = self.recorded_keys();
         if matches!(access, Access::Immutable | Access::AwaitingRollout | Access::Resent) {
-            // A pattern can cover the user's own keys too: only a dropped one is put back.
-            let is_named = |&(field, key): &(Field, &str)| {
-                let is_dropped = self.place.metadata.get(field, key).is_none();
-                self.settings
-                    .entries_for(field, key)
-                    .any(|(_, entry)| is_dropped || matches!(entry.key, KeyPattern::Exact(_)))
-            };
-            extra.extend(
-                self.touched_keys()
-                    .into_iter()
-                    .filter(|key| access != Access::Immutable || is_named(key)),
-            );
-        }
-        (!extra.is_empty()).then(|| {
-            let mut keys = self.wanted.keys.clone();
-            for key in extra {
-                keys.entry(key).or_insert(Want::Nothing);
+            for (field, key) in self.touched_keys() {
+                if access != Access::Immutable || self.is_ours_to_put_back(field, key) {
+                    extra.push((field, key));
+                }
             }
-            keys
-        })
+        }
+        if extra.is_empty() {
+            return None;
+        }
+        let mut keys = self.wanted.keys.clone();
+        for key in extra {
+            keys.entry(key).or_insert(Want::Nothing);
+        }
+        Some(keys)
+    }
+
+    /// Whether a key that the request changes in an immutable template gets its old value back. A
+    /// pattern can cover the user's own keys too, so under a pattern only a dropped key does.
+    fn is_ours_to_put_back(&self, field: Field, key: &str) -> bool {
+        let is_dropped = self.place.metadata.get(field, key).is_none();
+        let mut entries = self.settings.entries_for(field, key);
+        entries.any(|(_, entry)| is_dropped || matches!(entry.key, KeyPattern::Exact(_)))
     }
 }
