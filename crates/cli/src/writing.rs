@@ -119,7 +119,9 @@ impl<'a> Cluster<'a> {
             print_failure: RefCell::default(),
         };
         cluster.bar.set_prefix(terminal::plain(cluster.prefix()));
-        cluster.bar.set_style(ProgressStyle::with_template("{prefix}{wide_bar} {pos}/{len} objects")?);
+        cluster
+            .bar
+            .set_style(ProgressStyle::with_template("{prefix}{wide_bar} {pos}/{len} objects")?);
         Ok(cluster)
     }
 
@@ -226,8 +228,9 @@ impl<'a> Cluster<'a> {
     }
 
     fn print_diff(&self, before: &Assessment, settings: &Settings) {
-        let is_notable =
-            before.has_changes() || before.has(Difference::Held) || !before.decision.failures.is_empty();
+        let is_notable = before.has_changes()
+            || before.has(Difference::Held)
+            || !before.decision.failures.is_empty();
         if self.arguments.output != Format::Text || !is_notable {
             return;
         }

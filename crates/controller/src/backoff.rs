@@ -165,7 +165,7 @@ mod tests {
     #[test]
     fn a_value_that_changes_back_and_forth_at_its_source_never_waits() {
         let now = Instant::now();
-let mut backoff = WriteBackoff::default();
+        let mut backoff = WriteBackoff::default();
         for value in ["a", "b", "a", "b"] {
             assert_eq!(backoff.turn(&set(&["team"], value), now), Turn::Now);
             backoff.note_write(&set(&["team"], value), now);

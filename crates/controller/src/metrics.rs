@@ -81,8 +81,10 @@ impl Metrics {
     pub fn new() -> Self {
         let mut all = Catalogue(Registry::with_prefix("label_propagator"));
         Self {
-            drifting: all
-                .add("drifting_objects", "Objects that differ or failed, and are not corrected yet"),
+            drifting: all.add(
+                "drifting_objects",
+                "Objects that differ or failed, and are not corrected yet",
+            ),
             held: all.add("held_objects", "Objects with a key that a guard holds back"),
             contested: all
                 .add("contested_objects", "Objects on which something keeps undoing a write"),

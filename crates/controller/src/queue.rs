@@ -159,7 +159,9 @@ mod tests {
         let now = Instant::now();
         let mut queue =
             queue(&[("bad/1", 0, 0), ("bad/2", 0, 0), ("bad/3", 0, 0), ("good/1", 0, 0)]);
-        for _ in 0..FAILURE_STREAK { queue.finish(&key("bad/0"), true, now); }
+        for _ in 0..FAILURE_STREAK {
+            queue.finish(&key("bad/0"), true, now);
+        }
         assert_eq!(started(&mut queue, now), ["good/1"]);
         assert_eq!(started(&mut queue, now + PROBE_PAUSE), ["bad/1"]);
         queue.finish(&key("bad/1"), false, now);

@@ -59,7 +59,8 @@ impl Readiness {
             obstacles.push(format!("cannot list or watch the kind {kind}: {cause}"));
         }
         if !self.has_started {
-            obstacles.push("waiting for valid settings, or for the first lists: see the log".into());
+            obstacles
+                .push("waiting for valid settings, or for the first lists: see the log".into());
         }
         obstacles
     }

@@ -52,7 +52,8 @@ impl Bench {
         let (sender, events) = mpsc::channel(100);
         let brakes = BrakeOptions { max_removals, ..BrakeOptions::default() };
         let writer = Writer::new(session.clone());
-        let mut reconciler = Reconciler::new(&writer, kinds, brakes, metrics.clone(), Recorder(sender));
+        let mut reconciler =
+            Reconciler::new(&writer, kinds, brakes, metrics.clone(), Recorder(sender));
         reconciler.set_duty(Duty::Writing);
         let bench = Self { session, reconciler, metrics, events, now: Instant::now() };
         for namespace in ["a", "b"] {

@@ -194,8 +194,11 @@ impl Worker<'_> {
 
     async fn perform(&self, writer: &Writer, task: Task) -> Outcome {
         match task {
-            Task::Fetch(item) => Outcome::Fetched(writer.session().assess(&item, Role::Stored).await),
-            Task::Write(planned) => match self.write_while_on_duty(writer, &planned.item.key).await {
+            Task::Fetch(item) => {
+                Outcome::Fetched(writer.session().assess(&item, Role::Stored).await)
+            }
+            Task::Write(planned) => match self.write_while_on_duty(writer, &planned.item.key).await
+            {
                 Some(written) => Outcome::Written { planned, written },
                 None => Outcome::Abandoned(planned.item.key.clone()),
             },

@@ -109,13 +109,18 @@ pub fn typing_errors(settings: &Settings, store: &Store) -> Vec<TypingError> {
 
 fn entries_reading(settings: &Settings, source: Source, field: Field) -> Vec<&Entry> {
     let rules = settings.rules.iter().filter(|rule| rule.from == source && !rule.suspend);
-    let reads_field =
-        |entry: &&Entry| entry.source_key(entry.key.as_str()).is_some_and(|(read, _)| read == field);
+    let reads_field = |entry: &&Entry| {
+        entry.source_key(entry.key.as_str()).is_some_and(|(read, _)| read == field)
+    };
     rules.flat_map(|rule| &rule.entries).filter(reads_field).collect()
 }
 
 /// `entries` are all that read the map whose keys are `existing`.
-fn misspelling(entry: &Entry, entries: &[&Entry], existing: &BTreeSet<String>) -> Option<TypingError> {
+fn misspelling(
+    entry: &Entry,
+    entries: &[&Entry],
+    existing: &BTreeSet<String>,
+) -> Option<TypingError> {
     let KeyPattern::Exact(written) = &entry.key else { return None };
     let (_, named) = entry.source_key(written)?;
     let candidates: Vec<&str> = existing.iter().map(String::as_str).collect();

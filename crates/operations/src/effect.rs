@@ -180,7 +180,8 @@ impl<'a> Comparison<'a> {
         if changes_a_template && replicas[0].object().rolls_out() {
             let store = self.after.cache.store();
             let owned = store.owned_by(&replicas[0].key).into_iter();
-            self.effect.restarts += owned.filter(|item| item.key.is_pod() && !item.is_finished).count();
+            self.effect.restarts +=
+                owned.filter(|item| item.key.is_pod() && !item.is_finished).count();
         }
     }
 
@@ -206,8 +207,9 @@ fn identity(finding: &Finding) -> (Difference, &str, &str, &str, Option<&str>) {
 }
 
 fn may_reject(settings: &Settings) -> bool {
-    let rejects =
-        |rule: &Rule| rule.on_conflict == OnConflict::Reject || rule.on_missing == OnMissing::Reject;
+    let rejects = |rule: &Rule| {
+        rule.on_conflict == OnConflict::Reject || rule.on_missing == OnMissing::Reject
+    };
     settings.options.action == Action::Validate
         || settings.rejects_holds()
         || settings.rules.iter().any(rejects)
@@ -224,6 +226,8 @@ fn leaves_a_key(old: &Assessment, new: &Assessment) -> bool {
     let still_decided: HashSet<_> = own_keys.map(|key| (key.field, &key.key)).collect();
     old.decision.keys.iter().any(|key| {
         let was_given = !key.place.is_template() && key.wanted.is_some();
-        was_given && key.current(&object).is_some() && !still_decided.contains(&(key.field, &key.key))
+        was_given
+            && key.current(&object).is_some()
+            && !still_decided.contains(&(key.field, &key.key))
     })
 }

@@ -66,8 +66,10 @@ impl Writer {
             return Pause::of(&self.session.policy).filter(counts);
         };
         let followed = followed.borrow();
-        let is_superseded =
-            followed.policy.as_ref().is_some_and(|newest| !Arc::ptr_eq(newest, &self.session.policy));
+        let is_superseded = followed
+            .policy
+            .as_ref()
+            .is_some_and(|newest| !Arc::ptr_eq(newest, &self.session.policy));
         if is_superseded {
             return Some(Pause::Superseded);
         }

@@ -38,7 +38,9 @@ pub async fn run(arguments: Diff) -> anyhow::Result<Exit> {
 
     let mut output = Output { version: report::VERSION, clusters: Vec::new() };
     let mut exit = Exit::Clean;
-    for (context, compared) in fleet.each(async |session| compare(&session, &new, &in_force).await).await {
+    for (context, compared) in
+        fleet.each(async |session| compare(&session, &new, &in_force).await).await
+    {
         let mut cluster = compared.unwrap_or_else(|error| {
             terminal::error(format_args!("{context}: {error:#}"));
             ClusterDiff { error: Some(format!("{error:#}")), ..ClusterDiff::default() }
@@ -70,7 +72,13 @@ async fn compare(session: &Session, new: &Policy, common: &Common) -> anyhow::Re
     let mut warnings = policy.warnings.clone();
     warnings.extend(diff.typing_errors.iter().map(ToString::to_string));
     let complete = unlisted.is_empty();
-    Ok(ClusterDiff { complete, unlisted, warnings, effect: Some(diff.effect), ..ClusterDiff::default() })
+    Ok(ClusterDiff {
+        complete,
+        unlisted,
+        warnings,
+        effect: Some(diff.effect),
+        ..ClusterDiff::default()
+    })
 }
 
 fn print_text(cluster: &ClusterDiff, is_alone: bool) -> anyhow::Result<()> {

@@ -15,7 +15,10 @@ use crate::{print, terminal};
 
 pub async fn run(arguments: Label) -> anyhow::Result<Exit> {
     let common = &arguments.common;
-    ensure!(common.contexts.len() <= 1, "an object is labelled in one cluster: pass --context once");
+    ensure!(
+        common.contexts.len() <= 1,
+        "an object is labelled in one cluster: pass --context once"
+    );
     let relabel = relabel_of(&arguments)?;
     let sync = Sync {
         dry_run: arguments.dry_run,

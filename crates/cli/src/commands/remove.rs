@@ -21,14 +21,19 @@ pub async fn run(arguments: Remove) -> anyhow::Result<Exit> {
     writing::on_each(fleet, &arguments.sync, job).await
 }
 
-async fn remove(cluster: &Cluster<'_>, removal: &Removal, arguments: &Remove) -> anyhow::Result<Summary> {
+async fn remove(
+    cluster: &Cluster<'_>,
+    removal: &Removal,
+    arguments: &Remove,
+) -> anyhow::Result<Summary> {
     let given = &cluster.session;
     let api = given.api()?;
     // A user who may not list the policies still hears of one, when it undoes a write.
     for policy in label_policies(api).await.unwrap_or_default() {
         if !policy.only_monitors {
             let name = &policy.manifest["metadata"]["name"];
-            cluster.note(&format!("warning: ClusterAdmissionPolicy {name} is there. {ACTIVE_POLICY}"));
+            cluster
+                .note(&format!("warning: ClusterAdmissionPolicy {name} is there. {ACTIVE_POLICY}"));
         }
     }
 
@@ -51,9 +56,12 @@ async fn announce(cluster: &Cluster<'_>, planned: &Planned<'_>) -> bool {
     if touched.is_empty() {
         return false;
     }
-    cluster.note("Without a policy, --key reaches every kind, whoever wrote the key. This will touch:");
+    cluster.note(
+        "Without a policy, --key reaches every kind, whoever wrote the key. This will touch:",
+    );
     for (kind, Touched { objects, namespaces }) in touched {
-        let names: Vec<&str> = namespaces.iter().take(MOST_NAMESPACES).map(|name| &**name).collect();
+        let names: Vec<&str> =
+            namespaces.iter().take(MOST_NAMESPACES).map(|name| &**name).collect();
         let mut line = format!("  {kind}: {objects}");
         if !names.is_empty() {
             line += &format!(" in {}", names.join(", "));

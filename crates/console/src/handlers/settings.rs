@@ -137,8 +137,9 @@ impl Plan {
 
 fn manager_of(manifest: &Value) -> Option<&'static str> {
     let metadata = &manifest["metadata"];
-    let has_mark =
-        |key: &&str| metadata["labels"][key].is_string() || metadata["annotations"][key].is_string();
+    let has_mark = |key: &&str| {
+        metadata["labels"][key].is_string() || metadata["annotations"][key].is_string()
+    };
     let (tool, _) = MANAGERS.iter().find(|(_, marks)| marks.iter().any(has_mark))?;
     Some(tool)
 }
@@ -221,7 +222,8 @@ pub async fn save(State(console): State<Arc<Console>>, Json(draft): Json<Draft>)
 
 fn save_file(plan: &Plan, path: &Path, clusters: &[LiveCluster]) -> anyhow::Result<()> {
     let patch = serde_json::to_value(&plan.patch)?;
-    settings_file::edit(path, &patch).with_context(|| format!("cannot write {}", path.display()))?;
+    settings_file::edit(path, &patch)
+        .with_context(|| format!("cannot write {}", path.display()))?;
     for cluster in clusters {
         cluster.follower.read_file();
     }

@@ -92,7 +92,12 @@ impl Reconciler {
     }
 
     /// Returns when the warning is due again.
-    fn warn_of_holds(&self, assessment: &Assessment, history: &mut History, now: Instant) -> Instant {
+    fn warn_of_holds(
+        &self,
+        assessment: &Assessment,
+        history: &mut History,
+        now: Instant,
+    ) -> Instant {
         let holds: Vec<String> = assessment
             .findings(&self.session.policy.settings)
             .iter()

@@ -101,7 +101,8 @@ impl Store {
     ) {
         let known = self.get(key).ok();
         let is_untouched = known.map(Arc::as_ptr) == before.map(Arc::as_ptr);
-        let is_known = |item: &Item| known.is_some_and(|known| known.packed.uid() == item.packed.uid());
+        let is_known =
+            |item: &Item| known.is_some_and(|known| known.packed.uid() == item.packed.uid());
         match found {
             Some(item) if is_untouched => self.replace(item),
             Some(item) if is_known(&item) => self.insert(item),

@@ -112,8 +112,9 @@ fn says(holder: Json<'_>, key: &str, words: &[&str]) -> bool {
 }
 
 fn holds_fields(managed_fields: Json<'_>) -> bool {
-    let is_an_apply =
-        |entry: Json<'_>| says(entry, "operation", &["Apply"]) && entry.get("subresource").is_none();
+    let is_an_apply = |entry: Json<'_>| {
+        says(entry, "operation", &["Apply"]) && entry.get("subresource").is_none()
+    };
     let is_our_metadata = |entry: Json<'_>| {
         let has_metadata = |fields: Json<'_>| fields.get("f:metadata").is_some();
         says(entry, "manager", &[FIELD_MANAGER]) && entry.get("fieldsV1").is_some_and(has_metadata)
@@ -130,10 +131,13 @@ fn is_finished(kind: &GroupKind<'_>, spec: Option<Json<'_>>, status: Json<'_>) -
         Some("Job") => {
             let mut conditions = status.get("conditions").into_iter().flat_map(Json::items);
             conditions.any(|condition| {
-                says(condition, "type", &["Complete", "Failed"]) && says(condition, "status", &["True"])
+                says(condition, "type", &["Complete", "Failed"])
+                    && says(condition, "status", &["True"])
             })
         }
-        Some("ReplicaSet") => spec.and_then(replicas) == Some(0) && replicas(status).unwrap_or(0) == 0,
+        Some("ReplicaSet") => {
+            spec.and_then(replicas) == Some(0) && replicas(status).unwrap_or(0) == 0
+        }
         _ => false,
     }
 }

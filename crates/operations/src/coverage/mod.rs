@@ -6,8 +6,8 @@ mod samples;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use propagator_admission::text::nearest;
 use propagator_admission::Field;
+use propagator_admission::text::nearest;
 use propagator_kubernetes::store::Store;
 use propagator_labels::Settings;
 pub use sample::Sample;

@@ -60,7 +60,8 @@ fn an_edit_that_stops_the_writes_counts_even_if_the_rest_of_it_is_invalid() {
 fn an_invalid_edit_or_a_new_status_leaves_the_same_settings_in_force() {
     let follower = following(manifest(json!({})));
     let first = follower.current().policy.unwrap();
-    for patch in [json!({"spec": {"settings": {"prunes": true}}}), json!({"status": {"mode": "a"}})] {
+    for patch in [json!({"spec": {"settings": {"prunes": true}}}), json!({"status": {"mode": "a"}})]
+    {
         follower.read_manifest(manifest(patch));
         assert!(Arc::ptr_eq(&first, &follower.current().policy.unwrap()));
         assert_eq!(follower.current().pause(), None);
@@ -70,7 +71,9 @@ fn an_invalid_edit_or_a_new_status_leaves_the_same_settings_in_force() {
 #[test]
 fn a_policy_that_is_being_deleted_is_absent() {
     let follower = following(manifest(json!({})));
-    follower.read_manifest(manifest(json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}})));
+    follower.read_manifest(manifest(
+        json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}}),
+    ));
     assert_eq!(follower.current().pause(), Some(Pause::Absent));
 }
 

@@ -111,7 +111,8 @@ impl Policy {
     /// Acts as the chart's policy would, but for the namespace of the release, which no file tells.
     fn from_values(document: &Value) -> Result<Self, SettingsError> {
         let values = Values::read(document)?;
-        let bare = Self::from_settings(&values.settings).map_err(|error| error.within("settings"))?;
+        let bare =
+            Self::from_settings(&values.settings).map_err(|error| error.within("settings"))?;
         // An entry of a policy server's own `policies.yml` has `settings` too, as the values have.
         let served = ServedPolicy::deserialize(document)
             .map_err(|_| SettingsError::new("is not a list of names").within("hostCapabilities"))?;
@@ -147,8 +148,8 @@ impl Policy {
 
     pub(crate) fn in_file(file: &File) -> anyhow::Result<Self> {
         let document = settings_document(file)?;
-        let mut policy =
-            Self::read(&document.value).map_err(|error| file.error(document, &error.path, &error))?;
+        let mut policy = Self::read(&document.value)
+            .map_err(|error| file.error(document, &error.path, &error))?;
         policy.lasting_warnings.extend(file.warnings.iter().map(ToString::to_string));
         policy.lint();
         Ok(policy)
@@ -205,8 +206,11 @@ impl Policy {
         if !other.is_bare() {
             return other.clone();
         }
-        let mut policy =
-            Self { settings: other.settings.clone(), written: other.written.clone(), ..self.clone() };
+        let mut policy = Self {
+            settings: other.settings.clone(),
+            written: other.written.clone(),
+            ..self.clone()
+        };
         policy.lasting_warnings.extend_from_slice(&other.lasting_warnings);
         policy.lint();
         policy

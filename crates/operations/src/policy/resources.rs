@@ -50,7 +50,8 @@ impl Resources {
 
 impl ResourceRule {
     fn includes(&self, resource: &Resource) -> bool {
-        let is_meant = |plural: &String| *plural == resource.plural || plural == "*" || plural == "*/*";
+        let is_meant =
+            |plural: &String| *plural == resource.plural || plural == "*" || plural == "*/*";
         self.has_group(&resource.group_kind.group) && self.resources.iter().any(is_meant)
     }
 

@@ -54,13 +54,15 @@ fn namespace_selector(given: &Value) -> Result<Selector, SettingsError> {
     let mut excluded: Vec<&str> = match given.get("excludedNamespaces") {
         None => EXCLUDED_NAMESPACES.to_vec(),
         Some(Value::Null) => Vec::new(),
-        Some(names) => Vec::deserialize(names)
-            .map_err(|_| SettingsError::new("is not a list of names").within("excludedNamespaces"))?,
+        Some(names) => Vec::deserialize(names).map_err(|_| {
+            SettingsError::new("is not a list of names").within("excludedNamespaces")
+        })?,
     };
     excluded.push(given["policyServer"]["namespace"].as_str().unwrap_or(POLICY_SERVER_NAMESPACE));
 
     // The user's expressions are JSON, so ours joins them as JSON.
-    let by_name = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": excluded});
+    let by_name =
+        json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": excluded});
     let mut expressions = vec![by_name];
     expressions.extend(given["namespaceExpressions"].as_array().into_iter().flatten().cloned());
     selector(&json!({"matchExpressions": expressions}), "").map_err(|_| {
@@ -71,7 +73,8 @@ fn namespace_selector(given: &Value) -> Result<Selector, SettingsError> {
 
 #[test]
 fn the_defaults_are_those_of_the_chart() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../charts/namespace-label-propagator/values.yaml");
+    let path =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../../charts/namespace-label-propagator/values.yaml");
     let chart = propagator_documents::read_one(path).unwrap();
     assert_eq!(chart["settings"], json!(DEFAULT_SETTINGS));
     assert_eq!(chart["excludedNamespaces"], json!(EXCLUDED_NAMESPACES));

@@ -73,11 +73,15 @@ pub(super) async fn refuse_if_overruled(
         winner = stronger.iter().find(|rule| has_constant(rule, field, written));
     }
     if let Some(rule) = winner {
-        bail!("rule {} is stronger and writes {written}, so this label would have no effect", rule.name);
+        bail!(
+            "rule {} is stronger and writes {written}, so this label would have no effect",
+            rule.name
+        );
     }
     Ok(())
 }
 
 fn has_constant(rule: &Rule, field: Field, key: &str) -> bool {
-    !rule.suspend && rule.entries.iter().any(|entry| entry.is_constant() && entry.covers(field, key))
+    !rule.suspend
+        && rule.entries.iter().any(|entry| entry.is_constant() && entry.covers(field, key))
 }

@@ -39,13 +39,20 @@ pub(super) struct Edit {
 struct Chosen(Vec<(String, String)>);
 
 impl Relabel {
-    pub(super) fn edit(&self, settings: &Settings, from: Source, source: &Item) -> anyhow::Result<Edit> {
+    pub(super) fn edit(
+        &self,
+        settings: &Settings,
+        from: Source,
+        source: &Item,
+    ) -> anyhow::Result<Edit> {
         let object = source.object();
         let current = &object.metadata().labels;
         let annotation = object.metadata().annotations.get(ANNOTATION);
         let mut chosen = Chosen::read(annotation.unwrap_or_default()).with_context(|| {
             let name = &source.key;
-            format!("the annotation {ANNOTATION} of {name} is malformed: correct or remove it first")
+            format!(
+                "the annotation {ANNOTATION} of {name} is malformed: correct or remove it first"
+            )
         })?;
         let renamed_kinds = self.rename.as_ref().and_then(|(old, _)| chosen.kinds_of(old));
 
@@ -90,7 +97,9 @@ impl Relabel {
             let value = value.with_context(|| format!("{source} has no label {old}"))?;
             labels.insert(new.clone(), Some(value.to_owned()));
             if current.get(old).is_none() {
-                warnings.push(format!("{source} has {new} and no {old}, so this only finishes the rename"));
+                warnings.push(format!(
+                    "{source} has {new} and no {old}, so this only finishes the rename"
+                ));
             } else if !self.keep_old {
                 labels.insert(old.clone(), None);
             }

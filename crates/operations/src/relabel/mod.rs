@@ -74,7 +74,9 @@ fn copying_from(source: &Arc<Item>, from: Source, kinds: &Kinds, store: &Store) 
     let below = match from {
         Source::Namespace => store.in_namespace(&key.name).collect(),
         Source::Node => store.on_node(&key.name).collect(),
-        Source::Service => store.in_namespace(&key.namespace).filter(|item| item.key.is_pod()).collect(),
+        Source::Service => {
+            store.in_namespace(&key.namespace).filter(|item| item.key.is_pod()).collect()
+        }
         Source::Owner => [vec![source], store.owned_by(key)].concat(),
     };
     below.into_iter().filter(|item| kinds.targets(store, item)).cloned().collect()
@@ -108,7 +110,8 @@ impl Planned {
     pub async fn write(&self, session: &Session) -> Result<(), ApiError> {
         // A workload's or a Node's status changes all the time, which is no conflict.
         session.refresh(&self.source.resource, &self.source.key).await?;
-        let is_as_planned = |item: &Arc<Item>| item.object().metadata() == self.source.object().metadata();
+        let is_as_planned =
+            |item: &Arc<Item>| item.object().metadata() == self.source.object().metadata();
         let current = session.item(&self.source.key).filter(is_as_planned);
         let version = current.as_ref().unwrap_or(&self.source);
         write::patch(session, version, &key_changes(&self.changes)).await?;

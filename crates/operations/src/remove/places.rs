@@ -47,7 +47,10 @@ impl FoundKind {
     }
 }
 
-pub(super) async fn unknown_kinds(session: &Session, loaded: &Loaded) -> anyhow::Result<Vec<FoundKind>> {
+pub(super) async fn unknown_kinds(
+    session: &Session,
+    loaded: &Loaded,
+) -> anyhow::Result<Vec<FoundKind>> {
     let mut kinds = BTreeMap::<&Resource, FoundKind>::new();
     for item in &loaded.targets {
         for place in unknown_places(item, &session.policy.settings) {
@@ -58,7 +61,8 @@ pub(super) async fn unknown_kinds(session: &Session, loaded: &Loaded) -> anyhow:
             let read = session.api()?.get_value(&item.path()).await;
             let object = read.with_context(|| format!("cannot read {}", item.key))?;
             if let Some(found) = object.pointer(&pointer_to(&place)) {
-                let kind = kinds.entry(&item.resource).or_insert_with(|| FoundKind::of(&item.resource));
+                let kind =
+                    kinds.entry(&item.resource).or_insert_with(|| FoundKind::of(&item.resource));
                 kind.add(path, found);
             }
         }

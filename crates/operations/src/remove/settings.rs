@@ -59,7 +59,11 @@ impl Removal {
     }
 
     /// Of the `given` settings, only the record's name and the custom kinds count.
-    pub(super) fn policy_after(&self, given: &Policy, found: &[FoundKind]) -> anyhow::Result<Policy> {
+    pub(super) fn policy_after(
+        &self,
+        given: &Policy,
+        found: &[FoundKind],
+    ) -> anyhow::Result<Policy> {
         let settings = self.settings(&given.written, found)?;
         if given.is_bare() {
             return Ok(Policy::for_every_kind(settings));
@@ -76,7 +80,10 @@ impl Removal {
         }
         let written = WrittenSettings {
             prune: true,
-            record_annotation: self.record_annotation.as_deref().or(given["recordAnnotation"].as_str()),
+            record_annotation: self
+                .record_annotation
+                .as_deref()
+                .or(given["recordAnnotation"].as_str()),
             custom_kinds,
             rules: [self.rule()],
         };
@@ -90,7 +97,8 @@ impl Removal {
     /// Each key is copied from one that no source has, and so is removed.
     fn rule(&self) -> WrittenRule<'_> {
         let label = |key| WrittenEntry { key, from_label: Some(NO_KEY), from_annotation: None };
-        let annotation = |key| WrittenEntry { key, from_label: None, from_annotation: Some(NO_KEY) };
+        let annotation =
+            |key| WrittenEntry { key, from_label: None, from_annotation: Some(NO_KEY) };
         let keys = self.keys.iter().map(String::as_str);
         let mut rule = WrittenRule {
             name: "remove",

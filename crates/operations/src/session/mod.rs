@@ -190,7 +190,8 @@ impl Session {
         let newer = self.cache.read_body(text, &item.resource)?;
         let mut store = self.cache.store_mut();
         // A watch may have reported the object's deletion meanwhile, or its successor.
-        let is_known = store.get(&item.key).is_ok_and(|known| known.packed.uid() == newer.packed.uid());
+        let is_known =
+            store.get(&item.key).is_ok_and(|known| known.packed.uid() == newer.packed.uid());
         if is_known && !self.api()?.is_dry_run {
             store.insert(newer.clone());
         }

@@ -71,7 +71,12 @@ pub async fn wait_until_writable(writer: &Writer, listener: Listener<'_>) -> Res
 }
 
 /// Brings the loaded objects up to date. Every step that fails is in the summary's errors.
-pub async fn run(writer: &Writer, loaded: Loaded, options: Options, listener: Listener<'_>) -> Summary {
+pub async fn run(
+    writer: &Writer,
+    loaded: Loaded,
+    options: Options,
+    listener: Listener<'_>,
+) -> Summary {
     let summary = Summary { skipped: loaded.skipped, ..Summary::default() };
     let mut run = Run { writer, options, listener, summary, has_held_a_typo: false };
     run.report_unlisted(&loaded);
@@ -148,7 +153,8 @@ impl Run<'_> {
 
     /// It may as well be our view of a namespace that is out of date, and not admission's.
     async fn refresh_namespaces(&mut self, jobs: &[Job]) {
-        let namespaces: BTreeSet<&str> = jobs.iter().filter_map(|job| job.key.namespace()).collect();
+        let namespaces: BTreeSet<&str> =
+            jobs.iter().filter_map(|job| job.key.namespace()).collect();
         for name in namespaces {
             if let Err(error) = self.writer.session().refresh_namespace(name).await
                 && !error.is(StatusCode::NOT_FOUND)
@@ -170,8 +176,12 @@ impl Run<'_> {
         }
         for job in jobs.iter().filter(|job| owners.contains(&job.key)) {
             match write(self.writer, &job.key, Role::Stored, self.listener).await? {
-                Written::Failed(cause) | Written::Contradicted(cause) => self.fail(&job.key, &cause),
-                Written::Overridden => self.fail_as_overridden(&job.key, "admission undid the write"),
+                Written::Failed(cause) | Written::Contradicted(cause) => {
+                    self.fail(&job.key, &cause)
+                }
+                Written::Overridden => {
+                    self.fail_as_overridden(&job.key, "admission undid the write")
+                }
                 Written::NothingToDo(_) | Written::Changed(_) | Written::Vanished => {}
             }
         }

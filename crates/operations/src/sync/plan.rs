@@ -48,7 +48,8 @@ pub(super) async fn make(writer: &Writer, targets: Vec<Arc<Item>>, options: Opti
 }
 
 async fn count_removals(writer: &Writer, targets: &[Arc<Item>], options: Options) -> usize {
-    let role = if options.max_rollouts.is_some() { Role::StoredWithTemplates } else { Role::Stored };
+    let role =
+        if options.max_rollouts.is_some() { Role::StoredWithTemplates } else { Role::Stored };
     let mut removals = 0;
     for replicas in writer.session().replicas(targets) {
         if writer.session().assess(&replicas[0], role).await.loses_a_key() {

@@ -12,14 +12,21 @@ pub enum Progress<'a> {
     /// Writing waits for this pause to pass.
     Waiting(Pause),
     /// So many workloads get a new template, and so many more are beyond the limit.
-    Rollouts { starting: usize, waiting: usize },
-    Planned { objects: usize },
+    Rollouts {
+        starting: usize,
+        waiting: usize,
+    },
+    Planned {
+        objects: usize,
+    },
     /// An object is up to date, as far as it may be. The assessment is of the object as it was.
     Done(&'a Assessment),
     /// One more of the planned objects is dealt with, in whatever way.
     Advanced,
     /// Admission undid so many writes, which are tried again when its cache has expired.
-    Retrying { writes: usize },
+    Retrying {
+        writes: usize,
+    },
     Error(&'a str),
 }
 

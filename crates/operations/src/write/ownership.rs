@@ -44,7 +44,11 @@ pub(super) async fn release(
     }
 }
 
-async fn attempt(session: &Session, item: &Item, text: Option<Bytes>) -> Result<Arc<Item>, ApiError> {
+async fn attempt(
+    session: &Session,
+    item: &Item,
+    text: Option<Bytes>,
+) -> Result<Arc<Item>, ApiError> {
     let api = session.api()?;
     let text = match text {
         Some(text) => text,
@@ -77,8 +81,9 @@ fn without_our_metadata(mut entry: ManagedFieldsEntry) -> Option<ManagedFieldsEn
 }
 
 fn described(mut error: ApiError) -> ApiError {
-    let (ApiError::Refused { message, .. } | ApiError::NoAnswer(message) | ApiError::Garbled(message)) =
-        &mut error;
+    let (ApiError::Refused { message, .. }
+    | ApiError::NoAnswer(message)
+    | ApiError::Garbled(message)) = &mut error;
     *message = format!(
         "its keys are written, but {FIELD_MANAGER} still owns them in managedFields, so a \
          server-side apply may conflict until this is run again: {message}"

@@ -23,7 +23,11 @@ pub(super) struct Reply {
 impl Reply {
     /// Whether admission has left every one of `changes` as it was sent. This reads the text, since
     /// an item keeps only the annotations that its record or the settings name.
-    pub fn has_all(&self, settings: &Settings, changes: &[KeyChange<'_>]) -> Result<bool, ApiError> {
+    pub fn has_all(
+        &self,
+        settings: &Settings,
+        changes: &[KeyChange<'_>],
+    ) -> Result<bool, ApiError> {
         let document = Document::parse(&self.text).map_err(ApiError::garbled)?;
         let projection = Projection::whole(settings.options.custom_kinds.clone());
         let kind = (*self.item.key.kind).clone();
@@ -31,7 +35,8 @@ impl Reply {
             Object::from_json(document.root(), kind, &projection).map_err(ApiError::garbled)?;
         Ok(changes.iter().all(|change| {
             let place = object.place_ids().find(|id| *id == change.place);
-            place.is_some_and(|id| object[id].metadata.get(change.field, change.key) == change.value)
+            place
+                .is_some_and(|id| object[id].metadata.get(change.field, change.key) == change.value)
         }))
     }
 }
