@@ -129,10 +129,8 @@ impl Plan {
 
     fn decision(&self, settings: &Settings) -> Decision {
         let Self { steps, record, failures, failure_policy, failed_rules, notices } = self.clone();
-        let (keys, record) = (
-            steps.iter().map(Step::decision).collect(),
-            record.map_or(RecordChange::Keep, RecordChange::to),
-        );
+        let keys = steps.iter().map(Step::decision).collect();
+        let record = record.map_or(RecordChange::Keep, RecordChange::to);
         Decision {
             keys,
             record,
@@ -156,8 +154,9 @@ impl Plan {
             key,
             value: text.as_deref(),
         });
-        let mut changes = Vec::from_iter(self.steps.iter().filter_map(Step::change).chain(record));
-        changes.sort_by_key(|it| (it.place, it.field, it.key));
+        let mut changes: Vec<_> = self.steps.iter().filter_map(Step::change).collect();
+        changes.extend(record);
+        changes.sort_by_key(|change| (change.place, change.field, change.key));
         changes
     }
 }

@@ -166,7 +166,8 @@ impl<'a> Json<'a> {
 #[cold]
 fn in_order<'a>(members: &[(Cow<'a, str>, Json<'a>)]) -> Vec<(Cow<'a, str>, Json<'a>)> {
     let last_first = members.iter().enumerate().map(|(index, (key, _))| (&**key, Reverse(index)));
-    let mut order = BinaryHeap::from_iter(last_first).into_sorted_vec();
+    let heap: BinaryHeap<_> = last_first.collect();
+    let mut order = heap.into_sorted_vec();
     order.dedup_by_key(|(key, _)| *key);
     order.into_iter().map(|(_, Reverse(index))| members[index].clone()).collect()
 }

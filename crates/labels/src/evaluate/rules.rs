@@ -212,7 +212,10 @@ fn note_bad_choices(settings: &Settings, candidates: &[Candidate<'_>], decision:
             };
             key = Some(bad.key.to_owned());
         }
-        let is_for_this_source = |notice: &Notice| matches!(notice, Notice::BadChoice { from: other, .. } if *other == from);
+        let is_for_this_source = |notice: &Notice| match notice {
+            Notice::BadChoice { from: other, .. } => *other == from,
+            _ => false,
+        };
         if !decision.notices.iter().any(is_for_this_source) {
             decision.notices.push(Notice::BadChoice { from, key });
         }

@@ -117,7 +117,8 @@ impl Display for Failure {
             }
             Self::TooManyDecisions => write!(
                 out,
-                "keys times templates exceed the limit of {}. Narrow the patterns, or set cascade: false",
+                "keys times templates exceed the limit of {}. \
+                 Narrow the patterns, or set cascade: false",
                 limits::DECISIONS
             ),
         }

@@ -110,13 +110,16 @@ fn entry_problem(
 fn refusal_by_api_server(entry: &Entry) -> Option<&'static str> {
     match (api_server_check(entry.field, entry.key.as_str())?, &entry.origin) {
         (Check::BindsToObject, _) => Some(
-            "is validated or frozen by the API server, so objects that get it could be neither made nor edited: remove it from the settings",
+            "is validated or frozen by the API server, so objects that get it could be \
+             neither made nor edited: remove it from the settings",
         ),
         (Check::Syntax | Check::Int32, Origin::Copied { .. }) => Some(
-            "is validated by the API server, so one typing error on the source would stop every object: give it a constant value",
+            "is validated by the API server, so one typing error on the source would stop every object: \
+             give it a constant value",
         ),
         (Check::Int32, Origin::Constant(value)) if !is_int32(value) => Some(
-            "takes only a whole number of 32 bits, without a plus sign or leading zeros: correct its value",
+            "takes only a whole number of 32 bits, without a plus sign or leading zeros: \
+             correct its value",
         ),
         (Check::Syntax | Check::Int32, Origin::Constant(_)) => None,
     }
@@ -145,7 +148,8 @@ fn source(rule: &Rule) -> Checked {
     if rule.from == Source::Service && rejects {
         return refuse(
             "from",
-            "service is served by the plugin alone, which cannot reject: use another onConflict, onMissing and onHeld",
+            "service is served by the plugin alone, which cannot reject: \
+             use another onConflict, onMissing and onHeld",
         );
     }
     Ok(())
