@@ -1,3 +1,4 @@
+//! Sends any bytes to the Pod security policy.
 #![no_main]
 
 mod policy;

@@ -1,3 +1,4 @@
+//! Sends any bytes to the label policy.
 #![no_main]
 
 mod policy;

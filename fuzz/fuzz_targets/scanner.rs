@@ -1,3 +1,4 @@
+//! Compares the JSON scanner with serde_json on any bytes.
 #![no_main]
 
 #[path = "../../crates/admission/tests/support/oracle.rs"]

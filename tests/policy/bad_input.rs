@@ -1,3 +1,5 @@
+//! Payloads that are no request, or a malformed one.
+
 use crate::support::*;
 
 #[test]

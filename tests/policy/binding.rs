@@ -1,3 +1,5 @@
+//! A Pod's Binding, which brings it the keys of its node.
+
 use serde_json::Value;
 
 use crate::support::*;

@@ -1,3 +1,5 @@
+//! What `onConflict` and `onMissing` do.
+
 use crate::support::*;
 
 #[test]

@@ -1,3 +1,5 @@
+//! Custom kinds, whose templates are found by the paths in the settings.
+
 use serde_json::Value;
 
 use crate::support::*;

@@ -1,3 +1,5 @@
+//! The guards that keep a key as it is, whatever the settings say.
+
 use crate::support::*;
 
 #[test]

@@ -1,3 +1,5 @@
+//! What plain settings do to each kind of object.
+
 use serde_json::json;
 
 use crate::support::*;

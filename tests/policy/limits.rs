@@ -1,3 +1,5 @@
+//! Input at the limits, and past them.
+
 use namespace_label_propagator::validate;
 use propagator_admission::limits;
 use serde_json::{Value, json};

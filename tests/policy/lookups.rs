@@ -1,3 +1,5 @@
+//! Which objects a request reads, and what happens when a look-up fails.
+
 use serde_json::Value;
 
 use crate::support::*;

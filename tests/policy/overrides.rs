@@ -1,3 +1,5 @@
+//! The annotations by which an object opts in or out, or chooses its failure policy.
+
 use serde_json::Value;
 
 use crate::support::*;

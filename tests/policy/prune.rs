@@ -1,3 +1,5 @@
+//! What `prune` records and removes.
+
 use serde_json::Value;
 
 use crate::support::*;

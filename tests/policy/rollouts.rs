@@ -1,3 +1,5 @@
+//! When a template is written, and when it waits for its next rollout.
+
 use serde_json::Value;
 
 use crate::support::*;

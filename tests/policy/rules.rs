@@ -1,3 +1,5 @@
+//! Which objects a rule is for, and where its values come from.
+
 use crate::support::*;
 
 #[test]

@@ -1,3 +1,5 @@
+//! Which settings are accepted, and what the refusals say.
+
 use crate::support::{refusal, yaml};
 
 #[track_caller]
