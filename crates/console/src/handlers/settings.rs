@@ -137,8 +137,9 @@ impl Plan {
 
 fn manager_of(manifest: &Value) -> Option<&'static str> {
     let metadata = &manifest["metadata"];
-    let has_mark =
-        |key: &&str| metadata["labels"][key].is_string() || metadata["annotations"][key].is_string();
+    let has_mark = |key: &&str| {
+        metadata["labels"][key].is_string() || metadata["annotations"][key].is_string()
+    };
     let (tool, _) = MANAGERS.iter().find(|(_, marks)| marks.iter().any(has_mark))?;
     Some(tool)
 }
@@ -184,12 +185,13 @@ async fn add_effect(
         preview.warnings.push(warning);
         return Ok(());
     };
-    if !survey.report.complete {
+    let diff = diff::compare(survey.session(), &survey.kinds, policy).await?;
+    if !survey.report.complete || !diff.unlisted.is_empty() {
         let warning = format!("not all of {context} can be listed, so more may change there");
         preview.warnings.push(warning);
     }
-    let effect = diff::effect(survey.session(), &survey.kinds, policy).await?;
-    preview.effects.push(ClusterEffect { cluster: context.clone(), effect });
+    preview.warnings.extend(diff.typing_errors.iter().map(ToString::to_string));
+    preview.effects.push(ClusterEffect { cluster: context.clone(), effect: diff.effect });
     Ok(())
 }
 
@@ -220,7 +222,8 @@ pub async fn save(State(console): State<Arc<Console>>, Json(draft): Json<Draft>)
 
 fn save_file(plan: &Plan, path: &Path, clusters: &[LiveCluster]) -> anyhow::Result<()> {
     let patch = serde_json::to_value(&plan.patch)?;
-    settings_file::edit(path, &patch).with_context(|| format!("cannot write {}", path.display()))?;
+    settings_file::edit(path, &patch)
+        .with_context(|| format!("cannot write {}", path.display()))?;
     for cluster in clusters {
         cluster.follower.read_file();
     }
