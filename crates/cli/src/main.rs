@@ -3,10 +3,9 @@
 mod arguments;
 mod commands;
 mod fleet;
-mod manifests;
+mod given_settings;
 mod offline;
 mod print;
-mod security_settings;
 mod signals;
 mod terminal;
 mod writing;
