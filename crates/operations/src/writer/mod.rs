@@ -3,6 +3,9 @@
 //! It writes nothing during a [`Pause`]. Its session holds back what it must not change yet: existing
 //! labels while it cannot see what selects Pods, and removals while a brake has engaged.
 
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 
 use propagator_kubernetes::store::ObjectKey;
