@@ -20,7 +20,7 @@ export function ring(coverage, label) {
   return h("div", "ring-with-legend", chart, h("ul", "legend", legend));
 }
 
-/** The share of objects that need no write. @param {Counts} counts */
+/** The share of objects that need no write. @param {Omit<Counts, "coverage">} counts */
 export function progress(counts) {
   /** @type {("upToDate" | "pendingRollout" | "held" | "drifting" | "failed")[]} */
   const states = ["upToDate", "pendingRollout", "held", "drifting", "failed"];

@@ -79,7 +79,7 @@ export async function groupPage(filter) {
       (!cluster || it.cluster === cluster) &&
       (!namespace || (it.namespace || "(none)") === namespace) &&
       (!kind || it.kind === kind) &&
-      (!state || it.states.includes(state)) &&
+      (!state || it.states.some((own) => own === state)) &&
       (!rule || it.rules.includes(rule)) &&
       texts(it).some((text) => text?.toLowerCase().includes(search.trim().toLowerCase())),
   );

@@ -47,7 +47,7 @@ export function targetsOf(rule) {
 
 /**
  * @typedef {{name: string, href: string, cluster: string, scope: string, note: string, state: string, priority: number,
- *   keys: string, targets: string, namespaces: string[], counts: Counts}} RuleRow
+ *   keys: string, targets: string, namespaces: string[], counts: Omit<Counts, "coverage">}} RuleRow
  * @param {Reached} cluster @returns {RuleRow[]}
  */
 function ruleRows({ context: cluster, report }) {
