@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 pub(crate) use folder::files_at;
 pub use manifests::Manifests;
-pub(crate) use manifests::{Location, is_object};
+pub(crate) use manifests::is_object;
 use serde_json::Value;
 
 /// The files that a user asks about, and those that help to answer.
