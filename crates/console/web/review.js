@@ -77,7 +77,9 @@ function effectView({ cluster, effect }) {
 
 /** @param {Preview} preview */
 function settingsToCopy({ managedBy, yaml }) {
-  const copy = button("Copy the settings", () => navigator.clipboard.writeText(yaml ?? "").then(() => toast("Copied.")));
+  const copy = button("Copy the settings", () =>
+    navigator.clipboard.writeText(yaml ?? "").then(() => toast("Copied.")),
+  );
   if (managedBy)
     return notice(
       "warning",
