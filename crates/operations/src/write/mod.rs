@@ -1,4 +1,4 @@
-//! The steps by which one stored object is brought up to date. [`crate::writer::Writer`] decides
+//! The steps by which one stored object is brought up to date. The writer decides
 //! whether they may be taken.
 
 mod ownership;
