@@ -31,7 +31,7 @@ fn nothing_is_written_after_an_edit_to_validate_or_monitor_or_to_have_match_cond
     let conditions = "matchConditions: [{name: some, expression: 'false'}]";
     let edits = [
         ("settings: {action: validate}", "Validates"),
-        ("mode: monitor, settings: {action: validate}", "Monitors"),
+        ("mode: monitor, settings: {action: validate}", "Validates"),
         (conditions, "MatchConditions"),
         ("settings: {action: validate, nonsense: 1}", "Validates"),
         ("mode: monitor, settings: {nonsense: 1}", "Monitors"),
