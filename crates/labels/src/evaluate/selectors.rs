@@ -79,10 +79,10 @@ fn of_workload(
 ) -> Vec<SelectorConflict> {
     let object = attributes.object;
     let has_new_selector = new_selection(attributes).is_some();
+    let workload = Arc::new(as_stored(settings, object, decision));
     let mut conflicts = BTreeSet::new();
     for place in object.template_ids().filter(|place| object[*place].is_selected) {
-        let metadata = planned_metadata(object, place, &decision.keys);
-        let (pod, lineage) = pod_of(object, metadata, lookups);
+        let (pod, lineage) = pod_of(&workload, workload[place].metadata.clone(), lookups);
         let creation = Attributes {
             object: &pod,
             operation: Operation::Create,
@@ -112,16 +112,31 @@ fn of_workload(
     conflicts.into_iter().collect()
 }
 
+/// Returns the workload after `decision`, record and all, which is what its Pods will find.
+fn as_stored(settings: &Settings, object: &Object<'_>, decision: &Decision) -> Object<'static> {
+    let mut stored = object.clone();
+    for id in object.place_ids() {
+        let mut metadata = planned_metadata(object, id, &decision.keys);
+        if let Some(record) = decision.record.change(&settings.options.record_annotation)
+            && record.place == id
+        {
+            metadata.annotations.set(record.key, record.value);
+        }
+        stored.places[id.0].metadata = metadata;
+    }
+    stored.into_owned()
+}
+
 /// Returns a Pod with this metadata, and its owners: the workload, with whatever stands between and
 /// above.
 fn pod_of(
-    workload: &Object<'_>,
+    workload: &Arc<Object<'static>>,
     metadata: Metadata<'_>,
     lookups: &Lookups<'_>,
 ) -> (Object<'static>, Lineage) {
     let above = lookups.lineage();
     let mut owners = above.owners.clone();
-    owners.insert(0, Arc::new(workload.clone().into_owned()));
+    owners.insert(0, workload.clone());
     if let Some([between, _]) = workload.kind.built_in().map(|row| row.owns) {
         let kind = GroupKind { group: owners[0].kind.group.clone(), name: (*between).into() };
         owners.insert(0, Arc::new(workload.child(kind, metadata.clone())));
