@@ -92,7 +92,11 @@ fn warnings_stay_within_what_the_api_server_passes_on() {
         (0..300).map(|at| (format!("{}.io/k{at}", "d".repeat(60)), "line\n\u{1b}[31m".repeat(50)));
     case.cluster[0]["metadata"]["annotations"] = annotations.collect();
     let warnings = case.run().warnings;
-    assert!(warnings.iter().all(|it| it.chars().count() <= 256 && !it.contains(char::is_control)));
+    assert!(
+        warnings
+            .iter()
+            .all(|warning| warning.chars().count() <= 256 && !warning.contains(char::is_control))
+    );
     assert!(warnings.concat().chars().count() <= 4096);
     assert!(
         warnings.last().unwrap().starts_with(&format!("and {} more", 301 - (warnings.len() - 1)))

@@ -11,7 +11,7 @@ pub fn without_metadata_maps(value: &Value) -> Value {
             let kept = members.iter().filter(|(key, _)| *key != "labels" && *key != "annotations");
             let kept = kept.map(|(key, value)| (key.clone(), without_metadata_maps(value)));
             let is_hollow = |value: &Value| {
-                value.is_null() || value.as_object().is_some_and(|it| it.is_empty())
+                value.is_null() || value.as_object().is_some_and(|members| members.is_empty())
             };
             kept.filter(|(key, value)| !(key.ends_with("etadata") && is_hollow(value))).collect()
         }

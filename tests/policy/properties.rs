@@ -24,7 +24,7 @@ fn config() -> ProptestConfig {
 fn owner(case: &Case) -> Option<Option<&Value>> {
     case.request["object"]["metadata"]
         .get("ownerReferences")
-        .map(|_| case.cluster.get(2).filter(|it| it["kind"] != "Service"))
+        .map(|_| case.cluster.get(2).filter(|object| object["kind"] != "Service"))
 }
 
 fn labels<'v>(object: &'v Value, place: &str) -> &'v Value {

@@ -227,8 +227,9 @@ impl Case {
             let second = again.send(again.payload().to_string().as_bytes());
             assert_eq!(second.object, reply.object, "the second pass changed it");
             // After a failed look-up, an UPDATE that brings our own changes is one that may be refused.
-            let is_unread =
-                second.response["message"].as_str().is_some_and(|it| it.starts_with("cannot read"));
+            let is_unread = second.response["message"]
+                .as_str()
+                .is_some_and(|message| message.starts_with("cannot read"));
             assert!(
                 second.is_accepted() || is_unread,
                 "the second pass was rejected: {}",
@@ -288,10 +289,9 @@ impl Host for Case {
 
     fn get_resource(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {
         let call = self.call(request)?;
-        let found = self
-            .cluster
-            .iter()
-            .find(|it| it["kind"] == call["kind"] && it["metadata"]["name"] == call["name"]);
+        let found = self.cluster.iter().find(|object| {
+            object["kind"] == call["kind"] && object["metadata"]["name"] == call["name"]
+        });
         let missing = || {
             anyhow::anyhow!(
                 "Callback evaluation failure: Cannot find v1/It named 'x' inside of namespace 'None'"
@@ -355,7 +355,7 @@ impl Reply {
     #[track_caller]
     pub fn warns(&self, parts: &[&str]) -> &Self {
         assert!(
-            self.warnings.iter().any(|it| parts.iter().all(|part| it.contains(part))),
+            self.warnings.iter().any(|warning| parts.iter().all(|part| warning.contains(part))),
             "{parts:?} in {}",
             self.response
         );

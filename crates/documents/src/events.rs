@@ -44,8 +44,8 @@ pub(crate) fn first_document(text: &str) -> Result<Vec<Event>, Fault> {
             text.replace_range(at..at + 2, &QUOTE_STAND_IN.to_string());
         } else if rest.starts_with(':')
             && cause.contains("unexpected ':'")
-            && let Some(unused) =
-                colon_stand_in.or_else(|| "^;$+=()".chars().find(|it| !text.contains(*it)))
+            && let Some(unused) = colon_stand_in
+                .or_else(|| "^;$+=()".chars().find(|candidate| !text.contains(*candidate)))
         {
             text.replace_range(at..at + 1, &colon_stand_in.insert(unused).to_string());
         } else {
@@ -79,7 +79,9 @@ fn without_panic(text: &str) -> Result<Vec<Event>, Fault> {
 }
 
 fn parse(text: &str) -> Result<Vec<Event>, Fault> {
-    let (mut parser, mut events, mut depth) = (Parser::new(), Vec::new(), 0);
+    let mut parser = Parser::new();
+    let mut events = Vec::new();
+    let mut depth = 0;
     parser.set_input(text.as_bytes());
     loop {
         let event = parser.parse().map_err(|error| {

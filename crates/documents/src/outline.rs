@@ -117,7 +117,8 @@ impl Builder<'_> {
     }
 
     fn pairs(&self, children: Vec<Node>) -> Result<Vec<Entry>, Fault> {
-        let (mut children, mut entries) = (children.into_iter(), Vec::new());
+        let mut children = children.into_iter();
+        let mut entries = Vec::new();
         while let (Some(Node { range, shape, .. }), Some(value)) =
             (children.next(), children.next())
         {
@@ -144,7 +145,9 @@ impl Builder<'_> {
 impl Node {
     /// Every comment in `text`, of which this is the root.
     pub fn comments(&self, text: &str) -> Vec<Range<usize>> {
-        let (mut scalars, mut comments, mut at) = (Vec::new(), Vec::new(), 0);
+        let mut scalars = Vec::new();
+        let mut comments = Vec::new();
+        let mut at = 0;
         self.scalars(text, &mut scalars);
         for scalar in scalars.into_iter().chain(std::iter::once(text.len()..text.len())) {
             while let Some(found) = text.get(at..scalar.start).and_then(|between| between.find('#'))

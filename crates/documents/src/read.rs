@@ -12,7 +12,8 @@ pub(crate) fn documents(
     text: &str,
     budget: &mut AliasBudget,
 ) -> Result<(Vec<Document>, Vec<Fault>), Fault> {
-    let (mut documents, mut warnings) = (Vec::new(), Vec::new());
+    let mut documents = Vec::new();
+    let mut warnings = Vec::new();
     budget.allow_for(text.len());
     for range in chunks(text) {
         let chunk = &text[range.clone()];
@@ -41,7 +42,9 @@ pub(crate) fn is_marker(line: &str, marker: &str) -> bool {
 
 /// YAML allows its markers nowhere else at the start of a line, not even in a block scalar.
 fn chunks(text: &str) -> Vec<Range<usize>> {
-    let (mut starts, mut at, mut has_content) = (vec![0], 0, false);
+    let mut starts = vec![0];
+    let mut at = 0;
+    let mut has_content = false;
     for line in text.split_inclusive('\n') {
         if is_marker(line, "---") && has_content {
             starts.push(at);

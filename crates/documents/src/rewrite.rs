@@ -60,7 +60,8 @@ impl<'a> Editor<'a> {
         match (&node.shape, old, new) {
             // Labels often share an anchor with a selector, which must not follow them.
             (Shape::Alias(anchor), ..)
-                if self.anchors.get(anchor).map_or(Some(old), |it| it.new) == Some(new) => {}
+                if self.anchors.get(anchor).map_or(Some(old), |anchored| anchored.new)
+                    == Some(new) => {}
             (Shape::Scalar(_), ..) if old == new => {}
             (Shape::Sequence { items }, Value::Array(olds), Value::Array(news))
                 if olds.len() == news.len() =>
@@ -87,9 +88,9 @@ impl<'a> Editor<'a> {
     /// Whether each item starts on the line of its dash, and that line with the dash.
     fn has_dashes(&self, items: &[Node]) -> bool {
         !items.is_empty()
-            && items
-                .iter()
-                .all(|it| self.text[self.line_start(it.range.start)..it.range.start].trim() == "-")
+            && items.iter().all(|item| {
+                self.text[self.line_start(item.range.start)..item.range.start].trim() == "-"
+            })
     }
 
     /// Replaces the items between those that the two lists start and end with.
@@ -101,7 +102,8 @@ impl<'a> Editor<'a> {
             .zip(news[same_start..].iter().rev())
             .take_while(|(old, new)| old == new)
             .count();
-        let (first, end) = (self.line_start(items[0].range.start), olds.len() - same_end);
+        let first = self.line_start(items[0].range.start);
+        let end = olds.len() - same_end;
         let column = self.text[first..].find('-').unwrap_or_default();
         (0..same_start).for_each(|at| self.visit(&items[at], None, &olds[at], &olds[at]));
         let added = &news[same_start..news.len() - same_end];
@@ -152,7 +154,7 @@ impl<'a> Editor<'a> {
         new: &'a Map<String, Value>,
     ) {
         let last_of: HashMap<&str, usize> =
-            entries.iter().map(|it| (it.key.as_str(), it.key_range.start)).collect();
+            entries.iter().map(|entry| (entry.key.as_str(), entry.key_range.start)).collect();
         for entry in entries {
             match (old.get(&entry.key), new.get(&entry.key)) {
                 // A key that stands twice has its value from the last.
@@ -185,7 +187,8 @@ impl<'a> Editor<'a> {
         let added = new.iter().filter(|(key, value)| {
             old.get(*key) != Some(value) && !entries.iter().any(|entry| entry.key == **key)
         });
-        let (last_end, column) = (last.value.range.end, self.column(&entries[0]));
+        let last_end = last.value.range.end;
+        let column = self.column(&entries[0]);
         let is_last_kept = last.is_merge || new.contains_key(&last.key);
         for (index, (key, value)) in added.enumerate() {
             let (at, text) = if !is_flow {
@@ -208,7 +211,8 @@ impl<'a> Editor<'a> {
     fn pin_merged(&mut self, merged: &Node) {
         match &merged.shape {
             Shape::Alias(anchor) => {
-                if let Some(changed) = self.anchors.get(anchor).filter(|it| it.new != Some(it.old))
+                if let Some(changed) =
+                    self.anchors.get(anchor).filter(|anchored| anchored.new != Some(anchored.old))
                 {
                     self.edits.push((merged.range.clone(), emit::flow(changed.old)));
                 }
@@ -245,7 +249,7 @@ impl<'a> Editor<'a> {
                     .for_each(|(index, item)| self.forget_anchors(item, &old[index]));
             }
             Shape::Mapping { entries, .. } => {
-                entries.iter().for_each(|it| self.forget_anchors(&it.value, &old[&it.key]))
+                entries.iter().for_each(|entry| self.forget_anchors(&entry.value, &old[&entry.key]))
             }
             _ => {}
         }
@@ -275,7 +279,9 @@ impl<'a> Editor<'a> {
     /// Edits were made in the order of the text, inner ones first. A comment in text that goes
     /// away gets a line of its own below the edit.
     fn finish(self, comments: &[Range<usize>]) -> Option<String> {
-        let (mut out, mut copied, mut displaced) = (String::new(), 0, String::new());
+        let mut out = String::new();
+        let mut copied = 0;
+        let mut displaced = String::new();
         let end = (self.text.len()..self.text.len(), String::new());
         for (range, replacement) in self.edits.iter().chain([&end]) {
             let kept = self.text.get(copied..range.start)?;
@@ -284,9 +290,10 @@ impl<'a> Editor<'a> {
                 None => out.push_str(kept),
             }
             out.push_str(replacement);
-            for comment in comments[comments.partition_point(|it| it.start < range.start)..]
+            for comment in comments
+                [comments.partition_point(|comment| comment.start < range.start)..]
                 .iter()
-                .take_while(|it| it.start < range.end)
+                .take_while(|comment| comment.start < range.end)
             {
                 let line = &self.text[self.line_start(comment.start)..comment.end];
                 displaced += &format!(

@@ -6,7 +6,7 @@ use serde_json::{Number, Value};
 pub(crate) fn resolve(text: String, tag: Option<&str>, is_plain: bool) -> Result<Value, String> {
     let Some(tag) = tag else { return if is_plain { plain(text) } else { Ok(text.into()) } };
     let fits: fn(&Value) -> bool = match tag.strip_prefix("tag:yaml.org,2002:") {
-        Some("int") => |it| it.is_i64() || it.is_u64(),
+        Some("int") => |value| value.is_i64() || value.is_u64(),
         Some("float") => Value::is_number,
         Some("bool") => Value::is_boolean,
         Some("null") => Value::is_null,
@@ -77,7 +77,7 @@ fn integer(text: &str) -> Option<Number> {
 
 /// One that is too large is no number. One that is whole reaches the API server as an integer.
 fn float(text: &str) -> Option<Number> {
-    let value = text.parse::<f64>().ok().filter(|it| it.is_finite())?;
+    let value = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
     value.to_string().parse::<i64>().ok().map(Number::from).or_else(|| Number::from_f64(value))
 }
 

@@ -52,7 +52,7 @@ impl<'n> Expander<'n, '_> {
             let text = match &node.shape {
                 Shape::Scalar(_) => node.range.len(),
                 Shape::Mapping { entries, .. } => {
-                    entries.iter().map(|it| size_of::<Value>() + it.key.len()).sum()
+                    entries.iter().map(|entry| size_of::<Value>() + entry.key.len()).sum()
                 }
                 _ => 0,
             };

@@ -94,7 +94,10 @@ impl Case {
             .flatten();
         assert_eq!(
             Value::from_iter(
-                [spec].into_iter().chain(containers).map(|it| it["securityContext"].clone())
+                [spec]
+                    .into_iter()
+                    .chain(containers)
+                    .map(|holder| holder["securityContext"].clone())
             ),
             yaml(contexts),
             "{response}"
@@ -535,6 +538,9 @@ fn bad_settings_are_refused_with_a_path_and_the_nearest_name() {
             case(rule, "{}").payload["settings"].to_string().as_bytes(),
         ))
         .unwrap();
-        assert!(answer["message"].as_str().is_some_and(|it| it.starts_with(expected)), "{answer}");
+        assert!(
+            answer["message"].as_str().is_some_and(|message| message.starts_with(expected)),
+            "{answer}"
+        );
     }
 }

@@ -113,46 +113,30 @@ static CHECKS: [Check; 19] = [
     baseline("capabilities_baseline", |pod, _| adds_only_allowed(pod, "capabilities_baseline")),
     baseline("hostNamespaces", |pod, _| !pod.shares_host_namespaces),
     baseline("hostPathVolumes", |pod, _| host_path_volume(pod).is_none()),
-    baseline("hostPorts", |pod, _| {
-        pod.containers
-            .iter()
-            .flat_map(|it| items(it.ports))
-            .all(|it| it.get("hostPort").is_none_or(|it| it.as_i64() == Some(0)))
-    }),
+    baseline("hostPorts", no_host_ports),
     Check { since: 34, ..baseline("hostProbesAndHostLifecycle", names_no_host) },
-    baseline("privileged", |pod, _| {
-        !pod.containers.iter().any(|it| it.context.is(Field::Privileged, true))
-    }),
+    baseline("privileged", is_unprivileged),
     Check { waiver: Waiver::UserNamespace, ..baseline("procMount", default_proc_mount) },
     baseline("seLinuxOptions", se_linux),
     baseline("seccompProfile_baseline", seccomp_baseline),
     baseline("sysctls", |pod, version| forbidden_sysctl(pod, version).is_none()),
-    baseline("windowsHostProcess", |pod, _| {
-        pod.contexts().all(|it| {
-            inner(it, "windowsOptions", "hostProcess").and_then(Json::as_bool) != Some(true)
-        })
-    }),
-    restricted(ESCALATION, 8, Waiver::Windows, |pod, _| {
-        pod.containers.iter().all(|it| it.context.is(Field::AllowPrivilegeEscalation, false))
-    }),
-    restricted(CAPABILITIES, 22, Waiver::Windows, |pod, _| {
-        adds_only_allowed(pod, CAPABILITIES)
-            && pod.containers.iter().all(|it| drops_all(&it.context))
-    }),
+    baseline("windowsHostProcess", no_host_process),
+    restricted(ESCALATION, 8, Waiver::Windows, forbids_escalation),
+    restricted(CAPABILITIES, 22, Waiver::Windows, restricts_capabilities),
     restricted("procMount_restricted", 35, Waiver::Never, default_proc_mount),
     restricted("restrictedVolumes", 0, Waiver::Never, |pod, _| unrestricted_volume(pod).is_none()),
     restricted(NON_ROOT, 0, Waiver::UserNamespace, |pod, _| {
-        is_set_for_all(pod, Field::RunAsNonRoot, |it| *it == Value::Flag(true))
+        is_set_for_all(pod, Field::RunAsNonRoot, |value| *value == Value::Flag(true))
     }),
     restricted("runAsUser", 23, Waiver::UserNamespace, |pod, _| {
-        pod.contexts().all(|it| it.get(Field::RunAsUser) != Some(&Value::Id(0)))
+        pod.contexts().all(|context| context.get(Field::RunAsUser) != Some(&Value::Id(0)))
     }),
     restricted(SECCOMP, 19, Waiver::Windows, |pod, _| {
         is_set_for_all(pod, Field::SeccompProfile, is_confined)
     }),
 ];
 
-/// The names of the checks that `pod` fails.
+/// Returns the names of the checks that `pod` fails.
 pub fn failed_by(pod: &Pod<'_>, Profile { level, version }: Profile) -> Vec<&'static str> {
     let is_waived = |waiver| match waiver {
         Waiver::Never => false,
@@ -179,16 +163,13 @@ pub(crate) fn passes(name: &str, pod: &Pod<'_>, version: u32) -> bool {
 }
 
 fn is_replaced(name: &str, version: u32) -> bool {
-    is_listed(
-        &[
-            ("hostPathVolumes", 0),
-            ("seccompProfile_baseline", 19),
-            ("capabilities_baseline", 22),
-            ("procMount", 35),
-        ],
-        name,
-        version,
-    )
+    const REPLACED_SINCE: [(&str, u32); 4] = [
+        ("hostPathVolumes", 0),
+        ("seccompProfile_baseline", 19),
+        ("capabilities_baseline", 22),
+        ("procMount", 35),
+    ];
+    is_listed(&REPLACED_SINCE, name, version)
 }
 
 fn is_listed(table: &[(&str, u32)], name: &str, version: u32) -> bool {
@@ -199,15 +180,40 @@ fn items(list: Option<Json<'_>>) -> impl Iterator<Item = Json<'_>> {
     list.into_iter().flat_map(Json::items)
 }
 
-fn inner<'a>(context: &Context<'a>, member: &str, key: &str) -> Option<Json<'a>> {
-    context.other(member)?.get(key)
+/// Whether nobody has a bad value, and every container has a value of its own or the Pod's.
+fn is_set_for_all(pod: &Pod<'_>, field: Field, is_good: fn(&Value) -> bool) -> bool {
+    let mut values = pod.contexts().filter_map(|context| context.get(field));
+    if !values.all(is_good) {
+        return false;
+    }
+    let has_value = |context: &Context<'_>| context.get(field).is_some();
+    has_value(&pod.context) || pod.containers.iter().all(|container| has_value(&container.context))
 }
 
-/// Nobody has a bad value, and every container has a value of its own or the Pod's.
-fn is_set_for_all(pod: &Pod<'_>, field: Field, is_good: fn(&Value) -> bool) -> bool {
-    pod.contexts().filter_map(|it| it.get(field)).all(is_good)
-        && (pod.context.get(field).is_some()
-            || pod.containers.iter().all(|it| it.context.get(field).is_some()))
+fn no_host_ports(pod: &Pod<'_>, _: u32) -> bool {
+    let ports = pod.containers.iter().flat_map(|container| items(container.ports));
+    let mut host_ports = ports.filter_map(|port| port.get("hostPort"));
+    host_ports.all(|host_port| host_port.as_i64() == Some(0))
+}
+
+fn is_unprivileged(pod: &Pod<'_>, _: u32) -> bool {
+    !pod.containers.iter().any(|container| container.context.is(Field::Privileged, true))
+}
+
+fn no_host_process(pod: &Pod<'_>, _: u32) -> bool {
+    let options = pod.contexts().filter_map(|context| context.other("windowsOptions"));
+    let mut flags = options.filter_map(|options| options.get("hostProcess"));
+    flags.all(|flag| flag.as_bool() != Some(true))
+}
+
+fn forbids_escalation(pod: &Pod<'_>, _: u32) -> bool {
+    let mut contexts = pod.containers.iter().map(|container| &container.context);
+    contexts.all(|context| context.is(Field::AllowPrivilegeEscalation, false))
+}
+
+fn restricts_capabilities(pod: &Pod<'_>, _: u32) -> bool {
+    let all_drop_all = pod.containers.iter().all(|container| drops_all(&container.context));
+    all_drop_all && adds_only_allowed(pod, CAPABILITIES)
 }
 
 fn adds_only_allowed(pod: &Pod<'_>, check: &str) -> bool {
@@ -216,7 +222,7 @@ fn adds_only_allowed(pod: &Pod<'_>, check: &str) -> bool {
         .all(|container| forbidden_capabilities(check, &container.context).next().is_none())
 }
 
-/// The capabilities that a container adds against `check`, which is one of the two about them.
+/// Returns what a container adds against `check`, which is one of the two checks of capabilities.
 pub(crate) fn forbidden_capabilities<'c>(
     check: &str,
     context: &'c Context<'_>,
@@ -230,7 +236,7 @@ pub(crate) fn host_path_volume<'a>(pod: &Pod<'a>) -> Option<Json<'a>> {
     items(pod.volumes).find(|volume| volume.get("hostPath").is_some())
 }
 
-/// The first volume of a type that `restricted` forbids. A volume without a source is an emptyDir.
+/// Returns the first volume of a type that `restricted` forbids. One without a source is an emptyDir.
 pub(crate) fn unrestricted_volume<'a>(pod: &Pod<'a>) -> Option<Json<'a>> {
     items(pod.volumes).find(|volume| {
         volume.members().any(|(key, value)| {
@@ -254,57 +260,58 @@ fn is_confined(profile: &Value) -> bool {
 
 fn seccomp_baseline(pod: &Pod<'_>, version: u32) -> bool {
     if version >= 19 {
-        return pod.contexts().filter_map(|it| it.get(Field::SeccompProfile)).all(is_confined);
+        let mut profiles = pod.contexts().filter_map(|context| context.get(Field::SeccompProfile));
+        return profiles.all(is_confined);
     }
-    pod.containers
-        .iter()
-        .map(|it| &it.annotated_seccomp)
-        .chain([&pod.annotated_seccomp])
-        .flatten()
-        .all(is_confined)
+    let of_containers = pod.containers.iter().map(|container| &container.annotated_seccomp);
+    let mut profiles = of_containers.chain([&pod.annotated_seccomp]).flatten();
+    profiles.all(is_confined)
 }
 
 fn app_armor(pod: &Pod<'_>, _: u32) -> bool {
-    let annotations = pod.annotations.into_iter().flat_map(Json::members);
-    let mut profiles = annotations
-        .filter(|(key, _)| key.starts_with("container.apparmor.security.beta.kubernetes.io/"))
-        .map(|(_, it)| text(Some(it)));
-    profiles.all(|it| it.is_empty() || it == "runtime/default" || it.starts_with("localhost/"))
-        && pod
-            .contexts()
-            .filter_map(|it| it.other("appArmorProfile"))
-            .all(|it| matches!(&*text(it.get("type")), "RuntimeDefault" | "Localhost"))
+    for (key, value) in pod.annotations.into_iter().flat_map(Json::members) {
+        if !key.starts_with("container.apparmor.security.beta.kubernetes.io/") {
+            continue;
+        }
+        let profile = text(Some(value));
+        let is_allowed =
+            profile.is_empty() || profile == "runtime/default" || profile.starts_with("localhost/");
+        if !is_allowed {
+            return false;
+        }
+    }
+    let mut profiles = pod.contexts().filter_map(|context| context.other("appArmorProfile"));
+    profiles.all(|profile| matches!(&*text(profile.get("type")), "RuntimeDefault" | "Localhost"))
 }
 
 fn se_linux(pod: &Pod<'_>, version: u32) -> bool {
-    let mut options = pod.contexts().filter_map(|it| it.get(Field::SeLinuxOptions));
-    options.all(|it| {
-        it.member("user").is_empty()
-            && it.member("role").is_empty()
-            && is_listed(&SELINUX_TYPES, it.member("type"), version)
+    let mut all_options = pod.contexts().filter_map(|context| context.get(Field::SeLinuxOptions));
+    all_options.all(|options| {
+        options.member("user").is_empty()
+            && options.member("role").is_empty()
+            && is_listed(&SELINUX_TYPES, options.member("type"), version)
     })
 }
 
 fn default_proc_mount(pod: &Pod<'_>, _: u32) -> bool {
-    pod.containers
-        .iter()
-        .filter_map(|it| it.context.other("procMount"))
-        .all(|it| text(Some(it)) == "Default")
+    let contexts = pod.containers.iter().map(|container| &container.context);
+    let mut mounts = contexts.filter_map(|context| context.other("procMount"));
+    mounts.all(|mount| text(Some(mount)) == "Default")
 }
 
 fn names_no_host(pod: &Pod<'_>, _: u32) -> bool {
-    let has_host = |handler: Option<Json<'_>>| {
-        handler.is_some_and(|it| {
-            it.pick(["httpGet", "tcpSocket"])
-                .iter()
-                .flatten()
-                .any(|it| !text(it.get("host")).is_empty())
-        })
-    };
-    !pod.containers.iter().any(|container| {
+    for container in &pod.containers {
         let [probes @ .., lifecycle] = container.handlers;
-        probes.into_iter().any(has_host)
-            || lifecycle
-                .is_some_and(|it| it.pick(["postStart", "preStop"]).into_iter().any(has_host))
-    })
+        let hooks = lifecycle.map(|lifecycle| lifecycle.pick(["postStart", "preStop"]));
+        let mut handlers = probes.into_iter().chain(hooks.unwrap_or_default()).flatten();
+        if handlers.any(names_a_host) {
+            return false;
+        }
+    }
+    true
+}
+
+fn names_a_host(handler: Json<'_>) -> bool {
+    let mut actions = handler.pick(["httpGet", "tcpSocket"]).into_iter().flatten();
+    actions.any(|action| !text(action.get("host")).is_empty())
 }

@@ -83,15 +83,13 @@ pub enum Value {
 }
 
 impl Value {
-    /// `None` for what is empty, and for what the API server would never send.
+    /// Returns `None` for what is empty, and for what the API server would never send.
     pub fn read(json: Json<'_>) -> Option<Self> {
-        let text = |json: Json<'_>| json.as_str().map(String::from).filter(|it| !it.is_empty());
+        let text = |json: Json<'_>| json.as_str().map(String::from).filter(|text| !text.is_empty());
         if json.is_object() {
-            let members = Vec::from_iter(
-                json.sorted_members()
-                    .into_iter()
-                    .filter_map(|(key, value)| Some((key.into_owned(), text(value)?))),
-            );
+            let members = json.sorted_members().into_iter();
+            let members: Vec<_> =
+                members.filter_map(|(key, value)| Some((key.into_owned(), text(value)?))).collect();
             return (!members.is_empty()).then_some(Self::Members(members));
         }
         match json.items().next() {
@@ -114,7 +112,7 @@ impl Value {
         Self::Members(file.into_iter().chain([("type".to_owned(), kind.to_owned())]).collect())
     }
 
-    /// Empty if it is absent.
+    /// Returns the empty text for a member that is absent.
     pub fn member(&self, name: &str) -> &str {
         let Self::Members(members) = self else { return "" };
         members.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value)
@@ -127,7 +125,8 @@ impl Value {
             Self::Id(id) => out = id.to_string(),
             Self::Word(word) => write_string(&mut out, word),
             Self::Ids(ids) => {
-                out = format!("[{}]", Vec::from_iter(ids.iter().map(i64::to_string)).join(","))
+                let ids: Vec<_> = ids.iter().map(i64::to_string).collect();
+                out = format!("[{}]", ids.join(","));
             }
             Self::Words(words) => {
                 out.push('[');
@@ -168,7 +167,7 @@ impl<'a> Context<'a> {
         for (name, value) in json.into_iter().flat_map(Json::members) {
             match MEMBERS.iter().position(|member| *member == name) {
                 Some(CAPABILITIES) => {
-                    let [add, drop] = value.pick(["add", "drop"]).map(|it| Value::read(it?));
+                    let [add, drop] = value.pick(["add", "drop"]).map(|list| Value::read(list?));
                     (context.values[Add as usize], context.values[Drop as usize]) = (add, drop);
                 }
                 Some(index) => context.values[index] = Value::read(value),
@@ -220,7 +219,8 @@ impl<'a> Context<'a> {
     }
 
     pub fn write(&self, edited: &mut Edited<'a>) {
-        let (mut members, mut lists) = (Vec::new(), Vec::new());
+        let mut members = Vec::new();
+        let mut lists = Vec::new();
         for (field, value) in self.changes() {
             match field.name().strip_prefix("capabilities.") {
                 Some(list) => lists.push((list, value.to_json())),
@@ -245,7 +245,7 @@ fn put_members<'a>(
 ) -> Option<String> {
     let mut new = String::new();
     for (key, value) in members {
-        if let Some(object) = object.filter(|it| it.is_object()) {
+        if let Some(object) = object.filter(|object| object.is_object()) {
             edited.put(object, key, object.member(key), value);
         } else {
             new.push_str(if new.is_empty() { "{" } else { "" });

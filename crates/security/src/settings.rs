@@ -85,10 +85,9 @@ pub(crate) struct Id {
 
 impl Containers {
     pub fn fit(&self, container: &Container<'_>) -> bool {
-        self.0
-            .iter()
-            .zip([&container.name, &container.image])
-            .all(|(patterns, text)| patterns.is_empty() || patterns.iter().any(|it| glob(it, text)))
+        self.0.iter().zip([&container.name, &container.image]).all(|(patterns, text)| {
+            patterns.is_empty() || patterns.iter().any(|pattern| glob(pattern, text))
+        })
     }
 
     fn is_every(&self) -> bool {
@@ -125,7 +124,8 @@ impl Settings {
             ));
         }
         rules.retain(|rule| !rule.targeting.suspend);
-        let (opt_in, allow_overrides) = (opt_in.flag(false)?, overrides.list(input::choice)?);
+        let opt_in = opt_in.flag(false)?;
+        let allow_overrides = overrides.list(input::choice)?;
         let has_ids = rules
             .iter()
             .flat_map(|rule| &rule.values)
@@ -233,10 +233,11 @@ fn security_context(json: Json<'_>) -> Result<Vec<(Field, Wanted)>> {
     }
     capabilities.read(|json| {
         let [add, drop] = fields(json, &["add", "drop"])?;
-        let (added, dropped) = (add.list(input::name)?, drop.list(input::name)?);
+        let added = add.list(input::name)?;
+        let dropped = drop.list(input::name)?;
         if let Some(both) = added
             .iter()
-            .find(|name| dropped.iter().any(|it| crate::guards::is_same_capability(it, name)))
+            .find(|name| dropped.iter().any(|other| crate::guards::is_same_capability(other, name)))
         {
             return Err(SettingsError::about(both, "is both added and dropped: choose one"));
         }
@@ -261,7 +262,7 @@ fn wanted(field: Field, json: Json<'_>) -> Result<Wanted> {
         Field::FsGroupChangePolicy => _ = input::choice::<ChangePolicy>(json)?,
         Field::SeLinuxOptions => fields(json, &["user", "role", "type", "level"])?
             .into_iter()
-            .try_for_each(|it| it.read(input::name).map(drop))?,
+            .try_for_each(|item| item.read(input::name).map(drop))?,
         Field::SeccompProfile => {
             let [kind, file] = fields(json, &["type", "localhostProfile"])?;
             let (kind, path) =

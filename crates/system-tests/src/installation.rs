@@ -150,7 +150,7 @@ impl<'s> Release<'s> {
             .iter()
             .filter_map(Value::as_str);
         let arguments: Vec<_> =
-            arguments.filter(|it| !it.starts_with("--listen")).chain([extra]).collect();
+            arguments.filter(|argument| !argument.starts_with("--listen")).chain([extra]).collect();
         // As the kubelet would mount it.
         let mounted = self.as_admin(&format!("kubectl get configmap {}-controller --ignore-not-found -o jsonpath={{.data.policy\\.yaml}}", self.sandbox.name), "");
         std::fs::write(self.folder.path().join("policy.yaml"), mounted).unwrap();

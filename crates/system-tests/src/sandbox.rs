@@ -222,7 +222,7 @@ impl<'p> Sandbox<'p> {
         resources
             .into_iter()
             .flat_map(|resource| self.list(resource))
-            .map(|it| it["metadata"]["resourceVersion"].clone())
+            .map(|object| object["metadata"]["resourceVersion"].clone())
             .collect()
     }
 
@@ -326,8 +326,8 @@ impl<'p> Sandbox<'p> {
         until("the rollouts to finish", || {
             ["deployments", "statefulsets", "daemonsets"]
                 .iter()
-                .flat_map(|it| self.list(it))
-                .all(|it| is_done(&it))
+                .flat_map(|resource| self.list(resource))
+                .all(|object| is_done(&object))
         });
     }
 

@@ -31,14 +31,16 @@ impl Witness {
         until("the watch to catch up", || {
             let (pods, seen) = (sandbox.list("pods"), self.seen.lock().unwrap());
             pods.iter().all(|pod| {
-                seen.iter().any(|it| it["resourceVersion"] == pod["metadata"]["resourceVersion"])
+                seen.iter()
+                    .any(|version| version["resourceVersion"] == pod["metadata"]["resourceVersion"])
             })
         });
         self.seen.lock().unwrap().clone()
     }
 
     pub fn pods_made(&self, sandbox: &Sandbox<'_>) -> usize {
-        BTreeSet::from_iter(self.versions(sandbox).iter().map(|it| it["uid"].to_string())).len()
+        BTreeSet::from_iter(self.versions(sandbox).iter().map(|version| version["uid"].to_string()))
+            .len()
     }
 }
 

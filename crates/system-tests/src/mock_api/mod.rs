@@ -155,7 +155,8 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> Option<()> {
             let seconds = call.parameter("timeoutSeconds")?.parse().ok()?;
             let end = call.at + Duration::from_secs(seconds);
             loop {
-                let event = events.recv_timeout(end.checked_duration_since(Instant::now())?).ok()?;
+                let event =
+                    events.recv_timeout(end.checked_duration_since(Instant::now())?).ok()?;
                 stream.write_all(event.as_bytes()).ok()?;
             }
         }

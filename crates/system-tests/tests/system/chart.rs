@@ -24,7 +24,10 @@ fn render(values: &str) -> Ran {
 
 fn rendered(values: &str, kind: &str, name: &str) -> Value {
     let objects = documents(&render(values).exits(0).stdout);
-    objects.into_iter().find(|it| it["kind"] == kind && it["metadata"]["name"] == name).unwrap()
+    objects
+        .into_iter()
+        .find(|object| object["kind"] == kind && object["metadata"]["name"] == name)
+        .unwrap()
 }
 
 /// The sorted words under `field` in every item.
@@ -176,7 +179,7 @@ fn the_policy_is_always_mutating_and_never_hides_from_the_audit_scanner() {
     assert_eq!(spec["mutating"], true);
     for rules in [&spec["rules"], &yaml(&read("metadata.yml"))["rules"]] {
         let binding =
-            rules.as_array().unwrap().iter().find(|it| it["resources"][0] == "pods/binding");
+            rules.as_array().unwrap().iter().find(|rule| rule["resources"][0] == "pods/binding");
         assert_eq!(binding.unwrap()["apiVersions"], json!(["*"]));
     }
 }
@@ -198,9 +201,9 @@ fn services_are_served_where_their_selectors_could_hold_a_forged_value() {
 fn the_chart_grants_exactly_the_required_access() {
     let granted = |role: Value| {
         let rules = role["rules"].as_array().unwrap().iter().map(|rule| json!([rule]));
-        let pairs = rules.flat_map(|it| {
-            words(&it, "resources").into_iter().flat_map(move |name| {
-                words(&it, "verbs").into_iter().map(move |verb| (name.clone(), verb))
+        let pairs = rules.flat_map(|rule| {
+            words(&rule, "resources").into_iter().flat_map(move |name| {
+                words(&rule, "verbs").into_iter().map(move |verb| (name.clone(), verb))
             })
         });
         BTreeSet::from_iter(
@@ -208,8 +211,8 @@ fn the_chart_grants_exactly_the_required_access() {
         )
     };
     let required = |grants: &[Grant]| {
-        BTreeSet::from_iter(grants.iter().flat_map(|it| {
-            it.verbs.iter().map(|verb| (it.resource.plural.clone(), verb.to_string()))
+        BTreeSet::from_iter(grants.iter().flat_map(|grant| {
+            grant.verbs.iter().map(|verb| (grant.resource.plural.clone(), verb.to_string()))
         }))
     };
     for file in recipes::all() {
@@ -231,7 +234,7 @@ fn the_chart_grants_exactly_the_required_access() {
         let served = access
             .served
             .iter()
-            .map(|it| it.plural.clone())
+            .map(|resource| resource.plural.clone())
             .chain(access.needs_binding.then(|| "pods/binding".into()));
         assert_eq!(
             BTreeSet::from_iter(words(&policy["spec"]["rules"], "resources")),
@@ -276,7 +279,7 @@ fn a_platforms_values_reach_the_policy_and_the_controller() {
     assert_eq!(
         json!(
             ["failurePolicy", "timeoutSeconds", "backgroundAudit", "objectSelector"]
-                .map(|it| &spec[it])
+                .map(|field| &spec[field])
         ),
         yaml("[Ignore, 3, false, {matchLabels: {a: b}}]")
     );
@@ -395,11 +398,11 @@ fn promtool_accepts_the_dashboards_queries_and_sees_each_alert_fire() {
         .as_array()
         .unwrap()
         .iter()
-        .flat_map(|it| it["targets"].as_array().unwrap());
+        .flat_map(|panel| panel["targets"].as_array().unwrap());
     promtool(
         "check",
         "queries.json",
-        &json!({"groups": [{"name": "a", "rules": Value::from_iter(queries.map(|it| json!({"record": "a", "expr": it["expr"]})))}]}),
+        &json!({"groups": [{"name": "a", "rules": Value::from_iter(queries.map(|query| json!({"record": "a", "expr": query["expr"]})))}]}),
     );
     let alerts = rendered(EVERYTHING, "PrometheusRule", "labels-controller")["spec"].take();
     promtool("check", "alerts.json", &alerts);

@@ -117,7 +117,8 @@ fn an_owner_keeps_its_record_until_what_it_owns_has_been_pruned() {
     let api =
         MockApi::start(objects, Box::new(move |call, _| fault.take_if(|_| call.method == "PATCH")));
     let settings = "{propagatedLabels: [team], prune: true}";
-    let teams = || ["deployments", "replicasets"].map(|it| team(&api.list(it)[0]).is_some());
+    let teams =
+        || ["deployments", "replicasets"].map(|resource| team(&api.list(resource)[0]).is_some());
 
     api.run("sync", settings).exits(2).says("ReplicaSet shop/web: not now").says("1 changed");
     assert_eq!(teams(), [false, true]);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use system_tests::{documents, module, project, read, security_module, yaml};
 
 fn yaml_blocks(page: &str) -> impl Iterator<Item = &str> {
-    page.split("```yaml\n").skip(1).map(|it| it.split("```").next().unwrap())
+    page.split("```yaml\n").skip(1).map(|block| block.split("```").next().unwrap())
 }
 
 fn readme_manifests() -> Vec<Value> {
@@ -21,8 +21,9 @@ fn the_settings_page_has_a_valid_example_of_each_setting() {
     let fields = &schema["properties"];
     let rule = &fields["rules"]["items"];
     let rule = rule["$ref"].as_str().map_or(rule, |path| schema.pointer(&path[1..]).unwrap());
-    for name in
-        [fields, &rule["properties"]].into_iter().flat_map(|it| it.as_object().unwrap().keys())
+    for name in [fields, &rule["properties"]]
+        .into_iter()
+        .flat_map(|properties| properties.as_object().unwrap().keys())
     {
         assert!(page.contains(&format!("{name}:")), "{name} has no example");
     }
@@ -61,7 +62,7 @@ fn the_module_the_package_and_the_readme_have_the_same_rules_and_grants() {
     let (metadata, policy) = (yaml(&read("metadata.yml")), readme_manifests().remove(0));
     let without = |field: &str, unwanted: fn(&Value) -> bool| {
         Value::from_iter(
-            metadata[field].as_array().unwrap().iter().filter(|it| !unwanted(it)).cloned(),
+            metadata[field].as_array().unwrap().iter().filter(|entry| !unwanted(entry)).cloned(),
         )
     };
     assert_eq!(
@@ -70,7 +71,8 @@ fn the_module_the_package_and_the_readme_have_the_same_rules_and_grants() {
     );
     assert_eq!(
         policy["spec"]["contextAwareResources"],
-        without("contextAwareResources", |it| it["kind"] == "Node" || it["kind"] == "Pod")
+        without("contextAwareResources", |resource| resource["kind"] == "Node"
+            || resource["kind"] == "Pod")
     );
     module().validate_settings(&policy["spec"]["settings"]).unwrap();
 }
@@ -138,7 +140,7 @@ fn ranchers_form_gives_valid_settings_whatever_is_chosen() {
     let questions = yaml(&read("questions-ui.yml"))["questions"].as_array().unwrap().clone();
     let mut settings: Value = questions
         .iter()
-        .map(|it| (it["variable"].as_str().unwrap(), it["default"].clone()))
+        .map(|question| (question["variable"].as_str().unwrap(), question["default"].clone()))
         .collect();
     settings["propagatedLabels"] = yaml("[team]");
     module().validate_settings(&settings).unwrap();
@@ -168,7 +170,7 @@ fn the_pod_security_modules_files_agree() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| (it["variable"].as_str().unwrap(), it["default"].clone()))
+        .map(|question| (question["variable"].as_str().unwrap(), question["default"].clone()))
         .collect();
     let schema =
         jsonschema::validator_for(&yaml(&read("crates/pod-security/settings.schema.json")))

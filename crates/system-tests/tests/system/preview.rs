@@ -139,7 +139,9 @@ fn a_folder_is_read_in_the_order_of_its_names() {
     .exits(0)
     .stdout;
     assert_eq!(
-        Vec::from_iter(documents(&output).iter().map(|it| it["metadata"]["name"].clone())),
+        Vec::from_iter(
+            documents(&output).iter().map(|document| document["metadata"]["name"].clone())
+        ),
         ["first", "second"]
     );
 }

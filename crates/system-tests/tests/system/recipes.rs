@@ -11,10 +11,9 @@ struct Objects(Vec<Value>);
 
 impl Resources for Objects {
     fn get(&self, request: &GetResource) -> Result<String, String> {
-        let found = self
-            .0
-            .iter()
-            .find(|it| it["kind"] == request.kind && it["metadata"]["name"] == request.name);
+        let found = self.0.iter().find(|object| {
+            object["kind"] == request.kind && object["metadata"]["name"] == request.name
+        });
         found.map(Value::to_string).ok_or_else(|| request.not_found())
     }
 }

@@ -131,7 +131,9 @@ impl Client {
             let mut objects =
                 watcher(api, Default::default()).default_backoff().applied_objects().boxed();
             while let Some(object) = objects.next().await {
-                if let Some(object) = object.ok().and_then(|it| serde_json::to_value(it).ok()) {
+                if let Some(object) =
+                    object.ok().and_then(|object| serde_json::to_value(object).ok())
+                {
                     sender.send(object).ok();
                 }
             }

@@ -22,7 +22,7 @@ pub use process::{Process, ScratchDir, free_port};
 /// Long enough for a loaded machine. Reaching it means that the condition will never hold.
 /// A run that expects to fail sets `PATIENCE_SECONDS` lower.
 fn patience() -> Duration {
-    let seconds = std::env::var("PATIENCE_SECONDS").ok().and_then(|it| it.parse().ok());
+    let seconds = std::env::var("PATIENCE_SECONDS").ok().and_then(|text| text.parse().ok());
     Duration::from_secs(seconds.unwrap_or(120))
 }
 

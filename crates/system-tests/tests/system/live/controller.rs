@@ -13,10 +13,9 @@ const PRUNING: &str = "{propagatedLabels: [team], prune: true}";
 #[track_caller]
 fn event(sandbox: &Sandbox<'_>, reason: &str, note: &str) {
     until(reason, || {
-        sandbox
-            .list("events")
-            .iter()
-            .any(|it| it["reason"] == reason && it["message"].as_str().unwrap().contains(note))
+        sandbox.list("events").iter().any(|event| {
+            event["reason"] == reason && event["message"].as_str().unwrap().contains(note)
+        })
     });
 }
 
@@ -35,7 +34,7 @@ fn it_follows_the_namespace_restarts_nothing_and_then_writes_nothing() {
     controller.rest();
     assert_eq!(
         ["writes_total", "convergence_seconds_count", "drifting_objects"]
-            .map(|it| controller.metric(it)),
+            .map(|name| controller.metric(name)),
         [15, 15, 0]
     );
     controller.terminate();

@@ -27,7 +27,10 @@ fn it_shows_the_effect_asks_labels_and_syncs() {
         )
     };
     let values = |key: &str| {
-        json!(["deployments", "pods"].map(|it| sandbox.only(it)["metadata"]["labels"][key].take()))
+        json!(
+            ["deployments", "pods"]
+                .map(|resource| sandbox.only(resource)["metadata"]["labels"][key].take())
+        )
     };
 
     label("ns/self-served env=prod --dry-run", "")

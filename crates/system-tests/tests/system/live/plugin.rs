@@ -47,7 +47,7 @@ fn follows_the_namespace(name: &str, has_webhook: bool) {
         assert!(
             now.iter()
                 .chain([&sandbox.only("replicasets"), &sandbox.only("jobs")])
-                .all(|it| team(it) == value)
+                .all(|object| team(object) == value)
         );
         assert_eq!(sandbox.list("controllerrevisions").len(), 2);
         let versions = sandbox.versions();
@@ -101,8 +101,13 @@ fn templates_roll_only_when_asked_and_only_up_to_the_limit() {
     sandbox.pods(3);
     let settings = "{propagatedLabels: [team], templates: onRollout}";
     sandbox.admit(settings);
-    let rolled =
-        || sandbox.list("deployments").iter().filter(|it| template_team(it).is_some()).count();
+    let rolled = || {
+        sandbox
+            .list("deployments")
+            .iter()
+            .filter(|deployment| template_team(deployment).is_some())
+            .count()
+    };
     propagate(&sandbox, "sync", settings).exits(0).says("4 pending rollout");
     propagate(&sandbox, "sync --templates --dry-run", settings)
         .exits(1)

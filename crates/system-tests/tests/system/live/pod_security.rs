@@ -263,8 +263,13 @@ fn security_tells_for_each_workload_whether_the_level_can_be_turned_on() {
         .exits(1)
         .json()["clusters"][0]["workloads"]
         .take();
-    let found = workloads.as_array().unwrap().iter().map(|it| {
-        json!([it["kind"], it["verdict"], it["fields"].as_array().unwrap().len(), it["checks"]])
+    let found = workloads.as_array().unwrap().iter().map(|workload| {
+        json!([
+            workload["kind"],
+            workload["verdict"],
+            workload["fields"].as_array().unwrap().len(),
+            workload["checks"]
+        ])
     });
     assert_eq!(
         json!(Vec::from_iter(found)),

@@ -83,7 +83,7 @@ fn container(dice: &mut Dice, name: &str, rarity: usize, is_regular: bool) -> Va
     let compliant = "{allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}";
     let base = yaml(dice.pick(&[compliant, "{}"]));
     let context = varied(dice, base, &[&ANY_CONTEXT[..], &CONTAINER_CONTEXT].concat(), 2 * rarity);
-    let container = json!({"name": name, "image": "app", "securityContext": Some(context).filter(|it| *it != json!({}))});
+    let container = json!({"name": name, "image": "app", "securityContext": Some(context).filter(|context| *context != json!({}))});
     varied(dice, container, if is_regular { &CONTAINER } else { &[] }, 2 * rarity)
 }
 

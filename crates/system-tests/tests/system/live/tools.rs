@@ -37,11 +37,9 @@ fn explain_tells_what_holds_a_key_and_all_that_selects_on_it() {
     let answer =
         propagate(&sandbox, "explain --key team -o json", TEAM).exits(0).json()["clusters"][0]
             .take();
-    let found = answer["selectors"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|it| format!("{} {}", it["name"].as_str().unwrap(), it["what"].as_str().unwrap()));
+    let found = answer["selectors"].as_array().unwrap().iter().map(|found| {
+        format!("{} {}", found["name"].as_str().unwrap(), found["what"].as_str().unwrap())
+    });
     assert_eq!(
         Vec::from_iter(found),
         [
@@ -151,7 +149,7 @@ fn remove_takes_everything_back_and_templates_only_when_asked() {
         sandbox
             .list("replicasets")
             .iter()
-            .all(|it| !it["metadata"]["annotations"].to_string().contains("on-call"))
+            .all(|object| !object["metadata"]["annotations"].to_string().contains("on-call"))
     );
     remove("--key pod-template-hash").exits(2).says("--key: ");
 }
