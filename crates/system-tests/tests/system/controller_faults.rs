@@ -135,5 +135,5 @@ fn a_lease_from_a_clock_that_ran_ahead_is_taken_over_and_a_deleted_one_is_made_a
     api.with(|it| it.remove(LEASE));
     until("a new Lease", || holder() == ours && controller.metric("leader") == 1);
     controller.terminate();
-    assert_eq!(holder(), Some(Value::Null));
+    assert_eq!(holder(), Some(Value::from("")));
 }

@@ -7,7 +7,10 @@ use system_tests::yaml;
 
 /// Has the policy `labels` for Pods and Jobs, and one Pod that is in step with it.
 fn cluster(forbidden: &'static str) -> MockApi {
-    let rules = json!([{"apiGroups": ["", "batch"], "resources": ["pods", "jobs"]}]);
+    let rules = json!([
+        {"apiGroups": [""], "resources": ["pods"]},
+        {"apiGroups": ["batch"], "resources": ["jobs"]},
+    ]);
     let spec = json!({"settings": yaml(TEAM), "rules": rules});
     let objects = vec![
         json!({"kind": "ClusterAdmissionPolicy", "metadata": {"name": "labels"}, "spec": spec}),

@@ -208,7 +208,10 @@ fn it_is_a_krm_function() {
 fn bash_completes_a_flag() {
     let script = "source <(kubectl-propagate completion bash); COMP_WORDS=(kubectl-propagate sync --max); COMP_CWORD=2
                   $(complete -p kubectl-propagate | grep -o '_kubectl[^ ]*') kubectl-propagate --max sync; echo \"${COMPREPLY[@]}\"";
-    assert_eq!(run(&mut command("bash"), script).exits(0).stdout, "--max-rollouts\n");
+    assert_eq!(
+        run(&mut command("bash"), script).exits(0).stdout,
+        "--max-rollouts --max-removals\n"
+    );
 }
 
 #[test]

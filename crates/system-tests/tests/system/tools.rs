@@ -179,7 +179,7 @@ fn kubectl_completes_commands_flags_and_values() {
         Vec::from_iter(output.lines().map(|line| line.split('\t').next().unwrap().to_owned()))
     };
     assert_eq!(offers(&["s"]), ["status", "sync", "security", ":4"]);
-    assert_eq!(offers(&["sync", "--max"]), ["--max-rollouts", ":4"]);
+    assert_eq!(offers(&["sync", "--max"]), ["--max-rollouts", "--max-removals", ":4"]);
     assert_eq!(offers(&["status", "-A", "-o", "c"]), ["csv", ":4"]);
     assert_eq!(offers(&["preview", "-f", ""]), [":0"]);
 }
