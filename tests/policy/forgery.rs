@@ -73,3 +73,14 @@ fn a_key_that_left_the_settings_stays_recorded_while_it_is_held() {
     let sent = old.set(OWN, "{former: value, team: new}").annotated(RECORD, &both);
     pruning(Case::update(&old, &sent).backfill()).is_untouched();
 }
+
+#[test]
+fn a_writer_with_other_settings_is_refused_rather_than_left_with_an_unrecorded_key() {
+    let old = pod("{team: new}").annotated(RECORD, LISTS_TEAM);
+    let written = pod(LABELS).annotated(RECORD, LISTS_BOTH);
+    let reply = pruning(Case::update(&old, &written).backfill());
+    reply.is_rejected(&["\"isolated\", which no rule of the policy names"]);
+    assert_eq!(reply.response["code"], 424);
+    // A user's label is the user's, whatever record comes with it.
+    assert_eq!(pruning(Case::update(&old, &written)).has(OWN, LABELS).record(), Some(LISTS_TEAM));
+}

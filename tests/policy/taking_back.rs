@@ -40,7 +40,7 @@ impl Cluster for Owners<'_> {
 }
 
 /// Returns `stored` after backing out, and how many keys were removed for want of a former value.
-fn taken_back(stored: &Value, owners: &[&Value]) -> (Value, usize) {
+fn backed_out(stored: &Value, owners: &[&Value]) -> (Value, usize) {
     let written = Document::parse(br#"{"propagatedLabels": ["none"], "prune": true}"#).unwrap();
     let mut settings = Settings::validate(written.root()).unwrap();
     settings.options.takes_back = true;
@@ -56,8 +56,14 @@ fn taken_back(stored: &Value, owners: &[&Value]) -> (Value, usize) {
     let edited = Edited::of(&object, &decision.changes(&settings));
     let result: Value =
         serde_json::from_str(&edited.map_or(text.clone(), |edited| edited.to_text())).unwrap();
-    assert!(result["metadata"]["annotations"][RECORD].is_null(), "{result}");
     (result, decision.removals_without_a_former_value)
+}
+
+/// Does what [`backed_out`] does, and fails if a record is left.
+fn taken_back(stored: &Value, owners: &[&Value]) -> (Value, usize) {
+    let (result, guessed) = backed_out(stored, owners);
+    assert!(result["metadata"]["annotations"][RECORD].is_null(), "{result}");
+    (result, guessed)
 }
 
 #[track_caller]
@@ -202,4 +208,64 @@ fn a_former_value_that_the_api_server_would_refuse_is_never_put_back() {
         let (result, _) = taken_back(&admitted(case), &[]);
         assert_eq!(result["metadata"]["labels"], yaml("{}"));
     }
+}
+
+#[test]
+fn a_replica_set_goes_by_its_copy_of_the_record_when_its_deployment_was_made_again() {
+    let [deployment, replica_set, _] = lineage();
+    let chart = "{app: web, team: chart}";
+    let deployment = deployment.set(TEMPLATE, chart);
+    let first = admitted(Case::create(&deployment).namespace_labels("{team: first}"));
+    let copy = first["metadata"]["annotations"][RECORD].as_str().unwrap();
+    let replica_set = replica_set.set(OWN, "{app: web, team: new}");
+    let replica_set = replica_set.set(TEMPLATE, "{app: web, team: first}").annotated(RECORD, copy);
+
+    let (result, _) = backed_out(&replica_set, &[&admitted(Case::create(&deployment))]);
+    assert_eq!(result["metadata"]["labels"], yaml(chart));
+}
+
+#[test]
+fn a_controller_revision_gets_the_labels_of_its_template_and_not_those_of_its_workload() {
+    let stateful_set = workload("StatefulSet").set(OWN, "{team: own}");
+    let stateful_set =
+        admitted(Case::create(&stateful_set.set(TEMPLATE, "{app: web, team: chart}")));
+    let copy = stateful_set["metadata"]["annotations"][RECORD].as_str().unwrap();
+    let revision = yaml("{apiVersion: apps/v1, kind: ControllerRevision, metadata: {name: web-1}}");
+    let revision = revision.set(OWN, "{app: web, team: new}").annotated(RECORD, copy);
+    goes_back_to(&revision, &[], "{app: web, team: chart}");
+}
+
+#[test]
+fn a_second_run_leaves_the_value_that_the_first_has_given_back_to_a_pod() {
+    let [deployment, replica_set, pod] = lineage();
+    let deployment = admitted(Case::create(&deployment.set(TEMPLATE, "{app: web, team: chart}")));
+    let own = "{app: web, team: canary}";
+    let pod = admitted(Case::create(&pod.set(OWN, own)));
+    let owners = [&replica_set, &deployment];
+    goes_back_to(&pod, &owners, own);
+    goes_back_to(&taken_back(&pod, &owners).0, &owners, own);
+}
+
+#[test]
+fn a_restored_workload_gives_back_its_template_and_remembers_its_revisions() {
+    let chart = "{app: web, team: chart}";
+    let first = Case::create(&workload("Deployment").set(TEMPLATE, chart));
+    let first = admitted(first.namespace_labels("{team: first}"));
+    let saved = admitted(Case::touch(&first));
+    let restored = saved.set(OWN, "{team: new, velero.io/restore-name: monday}");
+    let restored = admitted(Case::create(&restored));
+    assert_eq!(taken_back(&restored, &[]).0.pointer(TEMPLATE), Some(&yaml(chart)));
+    let record = restored["metadata"]["annotations"][RECORD].as_str().unwrap();
+    assert!(
+        record.contains(r#""removed":[["spec.template","labels","team","first"]]"#),
+        "{record}"
+    );
+}
+
+#[test]
+fn a_value_of_ours_that_a_restore_brings_is_not_taken_for_the_users() {
+    let saved = admitted(Case::create(&pod("{team: chart}")).namespace_labels("{team: first}"));
+    let restored = saved.set(OWN, "{team: first, velero.io/restore-name: monday}");
+    let restored = admitted(Case::create(&restored));
+    goes_back_to(&restored, &[], "{team: chart, velero.io/restore-name: monday}");
 }

@@ -18,7 +18,7 @@ pub use admission::{Answer, CONTRADICTED, Request, admit, answer};
 pub use evaluate::{
     Attributes, Decision, Failure, Guard, KeyDecision, Notice, Operation, Outcome, RecordChange,
     Refusal, RuleTrace, SelectorConflict, TemplateOwner, Trace, Unserved, User, evaluate,
-    former_value, is_blocked, recorded_keys, refusals, trace,
+    former_value, is_blocked, recorded_annotations, recorded_keys, refusals, trace,
 };
 pub use keys::KeyPattern;
 pub use settings::Settings;

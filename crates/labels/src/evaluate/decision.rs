@@ -190,6 +190,8 @@ pub enum Refusal {
     /// validate`.
     Drift(usize),
     Selector(SelectorConflict),
+    /// The plugin or the controller writes and records this key, and no rule names it.
+    UnnamedKey(String),
 }
 
 /// What `failurePolicy` covers.

@@ -33,7 +33,8 @@ pub(super) fn template_owner(
         Some(TemplateOwner::Terraform)
     } else if is_named_template_owner(&options.template_owners, object) {
         Some(TemplateOwner::Named)
-    } else if is_restored(object) && !is_update_after_restore(attributes) {
+    } else if is_restored(object) && !is_update_after_restore(attributes) && !options.takes_back {
+        // After backing out there is no next rollout at which we could correct the template.
         Some(TemplateOwner::Restore)
     } else {
         None

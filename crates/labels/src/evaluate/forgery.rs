@@ -8,7 +8,7 @@ use propagator_admission::text::fingerprint;
 use propagator_admission::{Field, Object};
 
 use super::attributes::{Attributes, Operation, User};
-use super::decision::{Decision, Notice, RecordChange};
+use super::decision::{Decision, Notice, RecordChange, Refusal};
 use super::former::Former;
 use super::guards;
 use super::lookups::Lookups;
@@ -23,19 +23,19 @@ fn is_forged(settings: &Settings, field: Field, key: &str, was_ours: impl Fn() -
     settings.entries_for(field, key).next().is_none() && !was_ours()
 }
 
-/// Takes the forged keys out of `record`, and returns the first of them.
+/// Takes the forged keys out of `record`, and returns them.
 pub(super) fn drop_forged_keys(
     settings: &Settings,
     attributes: &Attributes<'_>,
     lookups: &Lookups<'_>,
     record: &mut Record,
-) -> Option<String> {
+) -> Vec<(Field, String)> {
     let keys_of_old = LazyCell::new(|| known_keys(settings, attributes.old()));
     // An owned object inherits keys, and a Deployment copies its record to its ReplicaSets.
     let keys_of_owners = LazyCell::new(|| {
         known_keys(settings, lookups.lineage().owners.iter().map(|owner| &**owner))
     });
-    let mut first = None;
+    let mut forged = Vec::new();
     record.retain(|field, key| {
         let was_ours = || {
             let wanted = (field, key.to_owned());
@@ -43,11 +43,23 @@ pub(super) fn drop_forged_keys(
         };
         let is_dropped = is_forged(settings, field, key, was_ours);
         if is_dropped {
-            first.get_or_insert_with(|| key.to_owned());
+            forged.push((field, key.to_owned()));
         }
         !is_dropped
     });
-    first
+    forged
+}
+
+/// Whether the plugin or the controller writes `key`, which its settings must name and ours do not.
+/// If only its entry in the record were dropped, nothing would ever prune the key.
+fn is_written_under_other_settings(attributes: &Attributes<'_>, field: Field, key: &str) -> bool {
+    let object = attributes.object;
+    let is_written_in = |id| {
+        let before = attributes.old_place(id).and_then(|old| old.metadata.get(field, key));
+        object[id].metadata.get(field, key).is_some_and(|value| Some(value) != before)
+    };
+    matches!(attributes.operation, Operation::Backfill { .. })
+        && object.place_ids().any(is_written_in)
 }
 
 fn known_keys<'o>(
@@ -144,10 +156,16 @@ pub(super) fn check_record(
     };
     let Some(text) = text else { return };
     let Ok(mut record) = Record::read(text, options) else { return };
-    let forged_key = drop_forged_keys(settings, attributes, lookups, &mut record);
+    let forged = drop_forged_keys(settings, attributes, lookups, &mut record);
     let had_invented_values = drop_invented_values(settings, attributes, &mut record);
-    if forged_key.is_some() || had_invented_values {
+    if !forged.is_empty() || had_invented_values {
         decision.record = RecordChange::to(record.to_text());
     }
-    decision.notices.extend(forged_key.map(|key| Notice::ForgedRecord { key }));
+    let is_written =
+        |(field, key): &&(Field, String)| is_written_under_other_settings(attributes, *field, key);
+    if let Some((_, key)) = forged.iter().find(is_written) {
+        decision.refusals.push(Refusal::UnnamedKey(key.clone()));
+    } else if let Some((_, key)) = forged.into_iter().next() {
+        decision.notices.push(Notice::ForgedRecord { key });
+    }
 }

@@ -8,7 +8,7 @@ use super::former::{Former, Formers};
 use super::lookups::{Lineage, Lookups};
 use super::record::{Record, Recorded, Unreadable};
 use super::removed::Removed;
-use super::taking_back::TakingBack;
+use super::taking_back::{self, TakingBack};
 use super::wanted::{Want, Wanted};
 use super::{foreign, forgery, guards};
 use crate::settings::{Action, OnConflict, Options, Settings};
@@ -65,14 +65,18 @@ impl Managed {
             return Self::default();
         };
         // A new object brings its own record. An earlier webhook may have added a label that it lists.
-        if matches!(attributes.operation, Operation::Create)
-            && let Some(key) = forgery::drop_forged_keys(settings, attributes, lookups, &mut stored)
-            && is_written
-        {
-            decision.notices.push(Notice::ForgedRecord { key });
+        if matches!(attributes.operation, Operation::Create) {
+            let forged = forgery::drop_forged_keys(settings, attributes, lookups, &mut stored);
+            if is_written && let Some((_, key)) = forged.into_iter().next() {
+                decision.notices.push(Notice::ForgedRecord { key });
+            }
         }
-        // A new object has no revisions that could bring a value back.
-        if attributes.old().is_none() {
+        let is_revision = options.takes_back && taking_back::is_controller_revision(object);
+        if is_revision {
+            stored = taking_back::record_of_revision(&stored);
+        }
+        // A new object has no revisions that could bring a value back, unless they were restored too.
+        if attributes.old().is_none() && !foreign::is_restored(object) {
             stored.removed.clear();
         }
         let claimed = Record::of(object, options).unwrap_or_default();
@@ -81,7 +85,9 @@ impl Managed {
             && lists_only_wanted_keys(&stored, wanted)
             && lists_only_wanted_keys(&claimed, wanted);
         let no_owners = Lineage::default();
-        let lineage = if is_spared_its_owners { &no_owners } else { lookups.lineage() };
+        // A revision's owner has moved on since, so its record says nothing of the revision.
+        let lineage =
+            if is_spared_its_owners || is_revision { &no_owners } else { lookups.lineage() };
         let with_record =
             |owner: &Shared| (owner.clone(), Record::of(owner, options).unwrap_or_default());
         let mut owners: Vec<_> = lineage.owners.iter().map(with_record).collect();
@@ -131,6 +137,9 @@ impl Managed {
             return;
         }
         let mut record = Record::new(noted.keys);
+        if attributes.old().is_none() {
+            record.removed = self.stored.removed.clone();
+        }
         if let Some(old) = attributes.old()
             && old.has_templates()
             && options.remembers_removed
@@ -149,7 +158,9 @@ impl Managed {
             || record.formers.entries() != self.stored.formers.entries()
             || (has_lost_one && record.keys() != self.stored.keys());
         let new_origin = forgery::origin_of_update(options, attributes).filter(|_| has_new_formers);
-        record.formers.origin = new_origin.or_else(|| self.stored.formers.origin.clone());
+        if !record.keys().is_empty() || !record.formers.entries().is_empty() {
+            record.formers.origin = new_origin.or_else(|| self.stored.formers.origin.clone());
+        }
 
         let text = record.to_text();
         if text.as_deref() != Record::text_of(attributes.object, options) {

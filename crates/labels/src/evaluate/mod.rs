@@ -26,7 +26,7 @@ pub use decision::{
     SelectorConflict, TemplateOwner,
 };
 use propagator_admission::Cluster;
-pub use record::{former_value, recorded_keys};
+pub use record::{former_value, recorded_annotations, recorded_keys};
 pub use rejection::{is_blocked, refusals};
 pub use trace::{RuleTrace, Trace, Unserved, trace};
 

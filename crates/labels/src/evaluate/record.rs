@@ -4,7 +4,7 @@
 use std::collections::BinaryHeap;
 
 use propagator_admission::json::{Document, Json, write_key, write_separator, write_string};
-use propagator_admission::{Field, Object, keys, limits};
+use propagator_admission::{Field, Object, Place, keys, limits};
 
 use super::former::{Former, Formers};
 use super::removed::Removed;
@@ -209,6 +209,21 @@ fn write_places(out: &mut String, keys: &[Recorded]) {
 pub fn recorded_keys(object: &Object<'_>, options: &Options) -> Vec<(String, Field, String)> {
     let keys = Record::of(object, options).unwrap_or_default().keys;
     keys.into_iter().map(|recorded| (recorded.place, recorded.field, recorded.key)).collect()
+}
+
+/// Returns the annotations in an object's own metadata that its record lists, or whose value the
+/// record remembers as one that we wrote.
+pub fn recorded_annotations(object: &Object<'_>, options: &Options) -> Vec<String> {
+    let record = Record::of(object, options).unwrap_or_default();
+    let mut keys = Vec::new();
+    for (key, value) in object.metadata().annotations.iter() {
+        if record.has(Place::OWN, Field::Annotations, key)
+            || record.remembers(Place::OWN, Field::Annotations, key, Some(value))
+        {
+            keys.push(key.to_owned());
+        }
+    }
+    keys
 }
 
 /// Returns what stood under `key` before we wrote or adopted it, as the object's own record tells it.

@@ -36,7 +36,9 @@ pub fn refusals(
     if settings.options.action == Action::Validate && !is_spared {
         refusals.extend(decision.own_changes().map(Refusal::Drift));
     }
-    let concerns_us = || brings_a_hold || changes_what_we_judge(settings, attributes);
+    let brings_a_key = refusals.iter().any(|refusal| matches!(refusal, Refusal::UnnamedKey(_)));
+    let concerns_us =
+        || brings_a_hold || brings_a_key || changes_what_we_judge(settings, attributes);
     if !refusals.is_empty() && guards::must_not_reject(attributes.old().is_some(), concerns_us) {
         refusals.clear();
     }

@@ -2,7 +2,11 @@
 
 use propagator_admission::{Field, Object, Place, Shared};
 
-use super::record::Record;
+use super::former::{Former, Formers};
+use super::record::{Record, Recorded};
+
+/// Where Deployments, StatefulSets and DaemonSets have the template that their revisions are made from.
+const TEMPLATE: &str = "spec.template";
 
 /// The records that tell an object's former values.
 pub(super) struct TakingBack {
@@ -23,6 +27,14 @@ impl TakingBack {
         field: Field,
         key: &str,
     ) -> Option<Option<&'a str>> {
+        // A ReplicaSet's copy is of the record that its Deployment had with this very template.
+        if self.is_copy
+            && place == Place::OWN
+            && field == Field::Labels
+            && let Some(former) = record.formers.get(TEMPLATE, field, key)
+        {
+            return Some(former);
+        }
         let own = if self.is_copy {
             // A ReplicaSet is made with the labels of its template, which we never change.
             let template = object.places().last().filter(|_| field == Field::Labels);
@@ -33,17 +45,23 @@ impl TakingBack {
         if place != Place::OWN {
             return own;
         }
+        let current = object.metadata().get(field, key);
+        let is_on_its_record = record.has(place, field, key);
         // The object may have been made from a template that we had changed already.
         for (template, record) in self.templates(object) {
             let is_listed = record.has(&template.name, field, key);
             let former = record.formers.get(&template.name, field, key);
+            let was_in_template = |value| {
+                (is_listed && template.metadata.get(field, key) == value)
+                    || record.remembers(&template.name, field, key, value)
+            };
             let came_from_us = match own {
-                None => is_listed || former.is_some(),
+                None if !is_listed && former.is_none() => false,
+                None if current.is_none() || is_on_its_record || was_in_template(current) => true,
+                // An earlier run has put this value back, or the user has given it to this object alone.
+                None => return former.and(Some(current)),
                 Some(None) => false,
-                Some(value) => {
-                    (is_listed && template.metadata.get(field, key) == value)
-                        || record.remembers(&template.name, field, key, value)
-                }
+                Some(value) => was_in_template(value),
             };
             if !came_from_us {
                 continue;
@@ -55,9 +73,14 @@ impl TakingBack {
     }
 
     /// Returns the keys that an owner's record knows, and that the object may have had from that
-    /// owner.
-    pub fn inherited_keys(&self) -> impl Iterator<Item = (Field, &str)> {
-        let formers = self.owners.iter().flat_map(|(_, record)| record.formers.entries());
+    /// owner. `record` is the object's own, which counts as its owner's if it is a copy.
+    pub fn inherited_keys<'a>(
+        &'a self,
+        record: &'a Record,
+    ) -> impl Iterator<Item = (Field, &'a str)> {
+        let copy = self.is_copy.then_some(record);
+        let records = self.owners.iter().map(|(_, record)| record).chain(copy);
+        let formers = records.flat_map(|record| record.formers.entries());
         let inherited = formers.filter(|former| self.is_copy || former.place != Place::OWN);
         inherited.map(|former| (former.field, former.key.as_str()))
     }
@@ -74,4 +97,26 @@ impl TakingBack {
             sources.map(move |template| (template, record))
         })
     }
+}
+
+/// Whether this is a revision of a StatefulSet or a DaemonSet.
+pub(super) fn is_controller_revision(object: &Object<'_>) -> bool {
+    object.kind.is("apps", "ControllerRevision")
+}
+
+/// A ControllerRevision is made with its workload's annotations, the record among them, and with the
+/// labels of the workload's template. Returns what that `copy` of the record says of the revision.
+pub(super) fn record_of_revision(copy: &Record) -> Record {
+    let is_copied = |place: &str, field| match field {
+        Field::Labels => place == TEMPLATE,
+        Field::Annotations => place == Place::OWN,
+    };
+    let keys = copy.keys().iter().filter(|recorded| is_copied(&recorded.place, recorded.field));
+    let keys = keys.map(|recorded| Recorded { place: Place::OWN.into(), ..recorded.clone() });
+    let formers = copy.formers.entries().iter();
+    let formers = formers.filter(|former| is_copied(&former.place, former.field));
+    let formers = formers.map(|former| Former { place: Place::OWN.into(), ..former.clone() });
+    let mut record = Record::new(keys.collect());
+    record.formers = Formers::new(formers.collect());
+    record
 }

@@ -2,6 +2,7 @@
 
 mod keys;
 
+use propagator_admission::text::Quoted;
 use propagator_admission::{Object, Warnings, joined_reasons};
 
 use crate::evaluate::{Decision, Guard, Notice, Refusal};
@@ -16,6 +17,11 @@ impl Decision {
             Refusal::Key(index) => self.keys[*index].explain(settings, object),
             Refusal::Drift(index) => Some(self.keys[*index].explain_drift(settings, object)),
             Refusal::Selector(conflict) => Some(conflict.explain(settings)),
+            Refusal::UnnamedKey(key) => Some(format!(
+                "this write records {}, which no rule of the policy names. \
+                 Give the plugin or the controller the policy's settings",
+                Quoted(key)
+            )),
         });
         joined_reasons(reasons.collect())
     }

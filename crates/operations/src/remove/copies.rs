@@ -8,7 +8,7 @@ use http::StatusCode;
 use propagator_admission::{Field, KeyChange, Place, PlaceId};
 use propagator_kubernetes::api::ApiError;
 use propagator_kubernetes::store::Item;
-use propagator_labels::{former_value, recorded_keys};
+use propagator_labels::{former_value, recorded_annotations};
 
 use crate::{Role, Session, write};
 
@@ -50,11 +50,10 @@ fn values_without_us(
     let replica_set = replica_set.object();
     let deployment = deployment.object();
     let mut ours: BTreeSet<String> = named_keys.iter().cloned().collect();
-    ours.insert(options.record_annotation.clone());
-    for (place, field, key) in recorded_keys(&replica_set, options) {
-        if place == Place::OWN && field == Field::Annotations {
-            ours.insert(key);
-        }
+    ours.extend(recorded_annotations(&replica_set, options));
+    // While the Deployment has keys left, a later run needs the copy to tell ours from the user's.
+    if deployment.metadata().annotations.get(&options.record_annotation).is_none() {
+        ours.insert(options.record_annotation.clone());
     }
 
     let mut values = Vec::new();
@@ -65,7 +64,8 @@ fn values_without_us(
         if copy.is_none() || copy == original {
             continue;
         }
-        match former_value(&replica_set, options, Place::OWN, Field::Annotations, &key) {
+        let former = former_value(&replica_set, options, Place::OWN, Field::Annotations, &key);
+        match former.filter(|_| !named_keys.contains(&key)) {
             Some(former) => values.push((key, former)),
             None if original.is_none() => values.push((key, None)),
             None => {}

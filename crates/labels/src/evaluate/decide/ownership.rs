@@ -8,8 +8,8 @@ use crate::evaluate::former::Former;
 use crate::evaluate::managed::Noted;
 use crate::evaluate::record::{Record, Recorded};
 use crate::evaluate::wanted::{Keys, Want};
-use crate::evaluate::{KeyDecision, Operation};
-use crate::settings::{OnConflict, Templates};
+use crate::evaluate::{KeyDecision, Operation, foreign};
+use crate::settings::{OnConflict, OnMissing, Templates};
 
 /// What this request leaves under a key.
 #[derive(Clone, Copy)]
@@ -54,10 +54,16 @@ impl<'a> Decider<'a> {
             Some(_) => !self.was_ours(slot),
             None => stored.has(&self.place.name, slot.field, slot.key),
         };
-        if is_somebody_elses_doing || self.is_spared(slot) {
+        if is_somebody_elses_doing || self.is_spared(slot) || self.is_named_for_removal(slot) {
             return None;
         }
         taking_back.original(self.attributes.object, stored, &self.place.name, slot.field, slot.key)
+    }
+
+    /// Whether the user who backs out has named the key. It then goes whoever wrote it, and nothing
+    /// is noted or put back, because a second run would only remove that value in turn.
+    fn is_named_for_removal(&self, slot: Slot<'_>) -> bool {
+        self.settings.options.takes_back && self.on_missing(slot) == Some(OnMissing::Remove)
     }
 
     /// Adds to `noted` what the new record has to say of this place.
@@ -84,7 +90,7 @@ impl<'a> Decider<'a> {
                 noted.keys.push(Recorded { place: place(), field, key: key.to_owned() });
             }
             let Some(former) = self.former(slot, result) else { continue };
-            let is_gone = value.is_none() && former.is_some();
+            let is_gone = value.is_none() && former.is_some() && !self.is_named_for_removal(slot);
             if is_ours || (is_gone && self.took_a_users_value(slot)) {
                 let value = former.map(str::to_owned);
                 noted.formers.push(Former { place: place(), field, key: key.to_owned(), value });
@@ -134,10 +140,11 @@ impl<'a> Decider<'a> {
         let unchanged = if knows(stored) { former_in(stored) } else { Some(slot.before) };
         let as_sent = Some(slot.current);
         let is_as_we_left_it = !result.is_our_change;
+        let is_unedited_copy = is_as_we_left_it || foreign::is_restored(self.attributes.object);
         match self.attributes.operation {
             Operation::Stored { .. } | Operation::Backfill { .. } => unchanged,
             // A copy of one of our objects, such as a restore makes, brings its history along.
-            Operation::Create | Operation::Audit if is_as_we_left_it && knows(stored) => unchanged,
+            Operation::Create | Operation::Audit if is_unedited_copy && knows(stored) => unchanged,
             Operation::Create | Operation::Audit => as_sent,
             _ if is_as_we_left_it && self.managed.is_second_pass && knows(claimed) => {
                 former_in(claimed)

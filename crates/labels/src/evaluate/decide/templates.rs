@@ -89,7 +89,7 @@ impl<'a> Decider<'a> {
         if let Some(taking_back) = &managed.taking_back
             && !self.id.is_template()
         {
-            keys.extend(taking_back.inherited_keys());
+            keys.extend(taking_back.inherited_keys(&managed.stored));
         }
         keys
     }

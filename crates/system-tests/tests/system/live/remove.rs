@@ -93,18 +93,19 @@ fn it_puts_back_what_a_chart_and_the_namespace_had_of_their_own() {
     let original = all_metadata(&sandbox);
 
     let settings = "{prune: true, rules: [
-        {name: cost, labels: [cost-center], match: {kinds: [workloads, Namespace]}},
-        {name: team, labels: [{key: team, value: platform}], match: {kinds: [workloads, Namespace]}}]}";
-    let sync = || sandbox.run("kubectl-propagate sync --settings -", settings).exits(0);
-    sync();
+        {name: cost, labels: [cost-center]},
+        {name: team, labels: [{key: team, value: platform}], match: {kinds: [workloads, Namespace]}},
+        {name: same, labels: [{key: cost-center, value: retail}], match: {kinds: [Namespace]}}]}";
+    sandbox.run("kubectl-propagate sync --settings -", settings).exits(0);
     let deployment = sandbox.only("deployments");
     assert_eq!(cost(&deployment), Some("retail"));
     assert_eq!(template_cost(&deployment), Some("chart"));
     assert_eq!(team(&namespace(&sandbox)), Some("platform"));
     // The former value is the one from before our first write, not from before our last.
     for value in ["outlet", "retail"] {
-        sandbox.patch_namespace(&json!({"labels": {COST: value}}));
-        sync();
+        let settings = settings.replace("value: retail", &format!("value: {value}"));
+        sandbox.run("kubectl-propagate sync --settings -", &settings).exits(0);
+        assert_eq!(cost(&sandbox.only("deployments")), Some(value));
     }
 
     let report = remove(&sandbox, "-o json").exits(0).json();

@@ -120,6 +120,7 @@ impl Life<'_> {
         });
         self.take_steps(STEPS_IN_A_FAULT);
         self.set("rules", former_rules);
+        self.has_dropped_a_key = true;
     }
 
     fn restart_the_api_server(&mut self) {

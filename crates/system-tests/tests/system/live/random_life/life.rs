@@ -43,6 +43,12 @@ pub struct Life<'w> {
     pub workloads: [Workload; 3],
     /// The value that the source's label has now.
     pub source: Option<&'static str>,
+    /// Whether the records tell of every key that we have written.
+    pub has_whole_records: bool,
+    /// Whether the settings have named a key, and no longer do.
+    pub has_dropped_a_key: bool,
+    /// For each workload, whether it has revisions that are older than its record.
+    has_older_revisions: [bool; 3],
     labelled_at: Instant,
     operators: [Operator<'w>; 2],
     steps_taken: usize,
@@ -85,13 +91,16 @@ pub fn play(plane: &ControlPlane, plan: Plan, mut dice: Dice) {
         settings,
         workloads,
         source,
+        has_whole_records: has_always_pruned,
+        has_dropped_a_key: false,
+        has_older_revisions: [false; 3],
         labelled_at,
         operators,
         steps_taken: 0,
     };
     life.go_on(&faults);
     life.end_at_rest();
-    life.back_out(has_always_pruned);
+    life.back_out();
 }
 
 fn first_settings(recipe: Recipe, adds_prune: bool, operator_names_an_owner: bool) -> Value {
@@ -213,7 +222,19 @@ impl Life<'_> {
         }
     }
 
+    /// Follows the two ways in which Kubernetes' users can separate our keys from their record.
+    fn note_lost_records(&mut self, index: usize, action: Action) {
+        let loses_a_record = match action {
+            Action::Undo => self.has_older_revisions[index],
+            Action::Restore => self.has_dropped_a_key,
+            _ => false,
+        };
+        self.has_older_revisions[index] |= matches!(action, Action::Orphan);
+        self.has_whole_records &= !loses_a_record;
+    }
+
     fn act(&mut self, index: usize, action: Action) {
+        self.note_lost_records(index, action);
         let workload = &mut self.workloads[index];
         match action {
             Action::Scale(count) => workload.replicas = count,

@@ -1,6 +1,7 @@
 //! The end of a life: the policy and the controller go, and `remove` takes back what they gave.
 //!
-//! If `prune` was on all along, every label and annotation must then be the twin's.
+//! If `prune` was on all along, and no record was lost in one of the two ways that `docs/plugin.md`
+//! states, every label and annotation must then be the twin's.
 //!
 //! Otherwise no record tells what a key was before we wrote it, and the user has to name the keys
 //! with `--key`. Those keys must then be gone, the user's own values too, except where a selector
@@ -17,18 +18,14 @@ use super::life::Life;
 use super::workload::{Habit, NOTE};
 
 impl Life<'_> {
-    pub fn back_out(&mut self, has_always_pruned: bool) {
+    pub fn back_out(&mut self) {
         self.story.tell("the controller and the policy are uninstalled".into());
         self.controller.uninstall();
         self.with.sandbox.dismiss();
 
         let mut expected = places(&self.without.sandbox);
         let mut flags = String::new();
-        if !has_always_pruned {
-            // A late record takes our earlier values for the user's, and would put them back.
-            if self.settings["prune"] == true {
-                self.remove("--templates");
-            }
+        if !self.has_whole_records {
             for key in self.written_keys() {
                 flags += &format!("--key {key} ");
                 for place in &mut expected {
@@ -51,7 +48,11 @@ impl Life<'_> {
             assert_same(&pods, &twins_pods);
         }
         self.remove(&format!("{flags} --templates"));
-        assert_same(&places(&self.with.sandbox), &expected);
+        let mut found = places(&self.with.sandbox);
+        if !self.has_whole_records {
+            found.iter_mut().for_each(|place| self.drop_from_new_replica_set(place));
+        }
+        assert_same(&found, &expected);
         self.assert_services_have_their_pods();
         self.assert_operator_is_content();
     }
@@ -76,6 +77,16 @@ impl Life<'_> {
         if !is_source && !is_pinned {
             place.labels.remove(key);
             place.annotations.remove(key);
+        }
+    }
+
+    /// The rollout that `remove` starts makes a ReplicaSet, which has every label that a Service has
+    /// kept in the template.
+    fn drop_from_new_replica_set(&self, place: &mut Place) {
+        let workload = self.workload_named(&place.name);
+        let is_pinned = workload.is_some_and(|workload| workload.habit == Habit::InItsService);
+        if is_pinned && place.resource == "replicasets" {
+            place.labels.remove(self.recipe.key);
         }
     }
 
