@@ -129,6 +129,7 @@ fn a_pod_of_an_up_to_date_workload_costs_one_look_up_under_every_recipe() {
 fn a_pod_that_may_have_a_stale_key_reads_its_owners_records_and_sheds_it() {
     let [deployment, replica_set, pod] = lineage();
     let record = r#"{"v":1,"places":{"spec.template":{"labels":["team","tier"]}}}"#;
+    let deployment = deployment.set(TEMPLATE, "{app: web, team: new, tier: gold}");
     let deployment = deployment.annotated(RECORD, record);
     let left_the_namespace = ("[team, tier]", "{team: new}", "{app: web, team: new, tier: gold}");
     let left_the_settings =

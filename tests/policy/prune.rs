@@ -179,3 +179,15 @@ fn a_key_that_a_backfill_brings_stays_recorded_while_the_cache_still_lacks_it() 
     assert_eq!(admitted["metadata"]["labels"], yaml("{team: a, squad: a}"));
     assert_eq!(under(Case::touch(&admitted), "{}")["metadata"]["labels"], yaml("{}"));
 }
+
+#[test]
+fn a_new_pod_keeps_a_value_that_its_owner_has_just_taken_over() {
+    let [deployment, replica_set, pod] = lineage();
+    let record = r#"{"v":1,"places":{"spec.template":{"labels":["team"]}}}"#;
+    let cached = deployment.set(TEMPLATE, "{app: web, team: old}").annotated(RECORD, record);
+    for (sent, admitted) in [("old", "{app: web}"), ("mine", "{app: web, team: mine}")] {
+        let pod = pod.set(OWN, &format!("{{app: web, team: {sent}}}"));
+        let case = Case::create(&pod).option("prune", "true").namespace_labels("{}");
+        case.with(&[&replica_set, &cached]).run().has(OWN, admitted);
+    }
+}

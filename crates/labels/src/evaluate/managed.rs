@@ -92,7 +92,7 @@ impl Managed {
             |owner: &Shared| (owner.clone(), Record::of(owner, options).unwrap_or_default());
         let mut owners: Vec<_> = lineage.owners.iter().map(with_record).collect();
 
-        let keys = keys_that_are_ours(options, object, is_copy, &stored, &owners);
+        let keys = keys_that_are_ours(options, attributes, is_copy, &stored, &owners);
         let trusted = Record::new(keys).remembering(stored.removed.clone());
         // The record of a Deployment's ReplicaSet is only a copy, so nothing is put back from it.
         owners.retain(|(owner, _)| {
@@ -198,11 +198,12 @@ fn stored_record(
 /// Returns the keys that the object's own record lists, and those that it has from its owners.
 fn keys_that_are_ours(
     options: &Options,
-    object: &Object<'_>,
+    attributes: &Attributes<'_>,
     is_copy: bool,
     stored: &Record,
     owners: &[(Shared, Record)],
 ) -> Vec<Recorded> {
+    let object = attributes.object;
     let as_own = |recorded: &Recorded| Recorded { place: OWN.into(), ..recorded.clone() };
     let is_from_deployment = |recorded: &&Recorded| is_from_deployment(options, recorded, object);
     let mut keys = if is_copy {
@@ -210,17 +211,33 @@ fn keys_that_are_ours(
     } else {
         stored.keys().to_vec()
     };
-    for (_, record) in owners {
+    for (owner, record) in owners {
         keys.extend(from_old_templates(record, object));
         let listed = record.keys().iter();
         if is_copy {
             // Only the newest ReplicaSet's copy is kept current.
             keys.extend(listed.filter(is_from_deployment).map(as_own));
         } else {
-            keys.extend(listed.filter(|recorded| recorded.place != OWN).map(as_own));
+            let is_inherited = |recorded: &&Recorded| is_inherited(recorded, owner, attributes);
+            keys.extend(listed.filter(is_inherited).map(as_own));
         }
     }
     keys
+}
+
+/// Whether a key in the record of `owner` is ours on what that owner has made. Admission may see an
+/// owner as it was 5 s ago. So a new Pod with another value than that template may have it from the
+/// user, who has just taken the key over.
+fn is_inherited(recorded: &Recorded, owner: &Object<'_>, attributes: &Attributes<'_>) -> bool {
+    let Recorded { place, field, key } = recorded;
+    let object = attributes.object;
+    let is_new_pod = object.is_pod() && matches!(attributes.operation, Operation::Create);
+    let has_the_same_value = || {
+        let template = owner.places().iter().find(|template| template.name == *place);
+        let in_template = template.and_then(|template| template.metadata.get(*field, key));
+        in_template == object.metadata().get(*field, key)
+    };
+    place != OWN && (!is_new_pod || has_the_same_value())
 }
 
 /// Whether this is a request for a Pod that shows no sign of a stale template. Reading its owners'

@@ -226,6 +226,8 @@ impl Life<'_> {
     fn note_lost_records(&mut self, index: usize, action: Action) {
         let loses_a_record = match action {
             Action::Undo => self.has_older_revisions[index],
+            // A new DaemonSet keeps the Pods that it adopts, whatever template they were made from.
+            Action::Orphan => self.workloads[index].kind == "DaemonSet",
             Action::Restore => self.has_dropped_a_key,
             _ => false,
         };

@@ -17,6 +17,8 @@ use super::faults::STAGE;
 use super::life::Life;
 use super::workload::{Habit, NOTE};
 
+const ZONE: &str = "topology.kubernetes.io/zone";
+
 impl Life<'_> {
     pub fn back_out(&mut self) {
         self.story.tell("the controller and the policy are uninstalled".into());
@@ -41,20 +43,24 @@ impl Life<'_> {
         if self.dice.one_in(2) {
             self.remove(&flags);
             let is_pod = |place: &Place| place.resource == "pods";
-            let mut pods = places(&self.with.sandbox);
+            let mut pods = self.places_left();
             pods.retain(is_pod);
             let twins_pods: Vec<_> =
                 expected.iter().filter(|place| is_pod(place)).cloned().collect();
             assert_same(&pods, &twins_pods);
         }
         self.remove(&format!("{flags} --templates"));
-        let mut found = places(&self.with.sandbox);
-        if !self.has_whole_records {
-            found.iter_mut().for_each(|place| self.drop_from_new_replica_set(place));
-        }
-        assert_same(&found, &expected);
+        assert_same(&self.places_left(), &expected);
         self.assert_services_have_their_pods();
         self.assert_operator_is_content();
+    }
+
+    fn places_left(&self) -> Vec<Place> {
+        let mut left = places(&self.with.sandbox);
+        if !self.has_whole_records {
+            left.iter_mut().for_each(|place| self.drop_from_new_objects(place));
+        }
+        left
     }
 
     /// Every key that the settings of a life can name.
@@ -80,13 +86,16 @@ impl Life<'_> {
         }
     }
 
-    /// The rollout that `remove` starts makes a ReplicaSet, which has every label that a Service has
-    /// kept in the template.
-    fn drop_from_new_replica_set(&self, place: &mut Place) {
+    /// The rollouts that `remove` starts make objects, to which Kubernetes gives keys that were just
+    /// removed: a ReplicaSet gets what a Service has kept in the template, and a Pod its Node's zone.
+    fn drop_from_new_objects(&self, place: &mut Place) {
         let workload = self.workload_named(&place.name);
         let is_pinned = workload.is_some_and(|workload| workload.habit == Habit::InItsService);
         if is_pinned && place.resource == "replicasets" {
             place.labels.remove(self.recipe.key);
+        }
+        if place.resource == "pods" && self.written_keys().iter().any(|key| key == ZONE) {
+            place.labels.remove(ZONE);
         }
     }
 
