@@ -1,7 +1,5 @@
 //! What every policy module needs around its decision: Kubewarden's protocol in both directions.
 
-#[cfg(any(target_family = "wasm", test))]
-mod allocator;
 mod cluster;
 mod host;
 mod log;
