@@ -1,6 +1,6 @@
 //! What the mock holds, and how it answers when no fault is scripted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -79,8 +79,10 @@ impl Objects {
         self.watchers.clear();
     }
 
-    pub fn watches(&self) -> usize {
-        self.watchers.len()
+    /// Counts resources and not watches, because one that was renewed stays until its next event.
+    pub fn watched_resources(&self) -> usize {
+        let resources: BTreeSet<_> = self.watchers.iter().map(|(resource, _)| resource).collect();
+        resources.len()
     }
 
     fn announce(&mut self, resource: &str, kind: &str, object: &str) {

@@ -115,11 +115,9 @@ pub fn at_size(namespaces: usize) -> anyhow::Result<Vec<(&'static str, Usage)>> 
         anyhow::Ok(())
     };
     phase("Then every watch expires, and it lists again", &|| {
-        let watches = api.with(|it| it.watches());
-        seconds_until(
-            || api.with(|it| it.expire_watches()),
-            || api.with(|it| it.watches()) == watches,
-        )
+        let watched = || api.with(|objects| objects.watched_resources());
+        let before = watched();
+        seconds_until(|| api.with(|it| it.expire_watches()), || watched() == before)
     })?;
     let stop = AtomicBool::new(false);
     std::thread::scope(|scope| {
