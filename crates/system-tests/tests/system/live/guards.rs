@@ -258,3 +258,13 @@ fn full_annotations_do_not_get_an_object_refused() {
     pod["metadata"]["annotations"] = json!({"big": "x".repeat((256 << 10) - 3)});
     sandbox.send("create", &pod).says("256 KiB");
 }
+
+#[test]
+fn a_sync_with_other_settings_leaves_no_key_that_nothing_would_prune() {
+    let sandbox = admitting("other-settings", "{propagatedLabels: [team], prune: true}");
+    sandbox.create("Pod");
+    let others = "{prune: true, rules: [{name: a, labels: [team, {key: stage, value: test}]}]}";
+    let sync = sandbox.run("kubectl-propagate sync --settings -", others);
+    assert_eq!(sandbox.only("pods")["metadata"]["labels"].get("stage"), None);
+    sync.exits(2).says("which no rule of the policy names");
+}
