@@ -269,3 +269,13 @@ fn a_value_of_ours_that_a_restore_brings_is_not_taken_for_the_users() {
     let restored = admitted(Case::create(&restored));
     goes_back_to(&restored, &[], "{team: chart, velero.io/restore-name: monday}");
 }
+
+#[test]
+fn a_pod_from_a_pruned_template_gets_the_value_that_the_template_had() {
+    let [deployment, replica_set, pod] = lineage();
+    let chart = "{app: web, team: chart}";
+    let deployment = admitted(Case::create(&deployment.set(TEMPLATE, chart)));
+    let pruned = admitted(Case::touch(&deployment).namespace_labels("{}"));
+    let pod = admitted(Case::create(&pod.set(OWN, "{app: web}")));
+    goes_back_to(&pod, &[&replica_set, &pruned], chart);
+}

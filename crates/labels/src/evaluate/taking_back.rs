@@ -60,7 +60,8 @@ impl TakingBack {
                 None if current.is_none() || is_on_its_record || was_in_template(current) => true,
                 // An earlier run has put this value back, or the user has given it to this object alone.
                 None => return former.and(Some(current)),
-                Some(None) => false,
+                // The template that a Pod was made from may have lacked the key because we had pruned it.
+                Some(None) => !self.is_copy && former.is_some(),
                 Some(value) => was_in_template(value),
             };
             if !came_from_us {
