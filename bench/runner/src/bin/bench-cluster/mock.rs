@@ -92,7 +92,7 @@ pub fn at_size(namespaces: usize) -> anyhow::Result<Vec<(&'static str, Usage)>> 
     ));
     drop(console);
     // Or the console's would be counted with the controller's.
-    api.with(|it| it.expire_watches());
+    api.with(|objects| objects.expire_watches());
 
     let start = Instant::now();
     let controller = api.controller("--qps 0", SETTINGS);
@@ -116,8 +116,9 @@ pub fn at_size(namespaces: usize) -> anyhow::Result<Vec<(&'static str, Usage)>> 
     };
     phase("Then every watch expires, and it lists again", &|| {
         let watched = || api.with(|objects| objects.watched_resources());
-        let before = watched();
-        seconds_until(|| api.with(|it| it.expire_watches()), || watched() == before)
+        let watched_before = watched();
+        let expire = || api.with(|objects| objects.expire_watches());
+        seconds_until(expire, || watched() == watched_before)
     })?;
     let stop = AtomicBool::new(false);
     std::thread::scope(|scope| {
