@@ -34,7 +34,7 @@ pub(super) fn template_owner(
     } else if is_named_template_owner(&options.template_owners, object) {
         Some(TemplateOwner::Named)
     } else if is_restored(object) && !is_update_after_restore(attributes) && !options.takes_back {
-        // After backing out there is no next rollout at which we could correct the template.
+        // The template waits for its next rollout. Backing out cannot wait, since we would miss that.
         Some(TemplateOwner::Restore)
     } else {
         None

@@ -115,7 +115,7 @@ fn drop_invented_values(
 ) -> bool {
     let options = &settings.options;
     let Some(old) = attributes.old() else { return false };
-    // Nothing is ever put back from a copied record.
+    // A copied record tells of the Deployment, so the ReplicaSet's old values cannot bear it out.
     if is_second_pass(options, attributes, record)
         || guards::has_copied_annotations(&settings.projection, attributes)
     {

@@ -94,7 +94,7 @@ impl Managed {
 
         let keys = keys_that_are_ours(options, attributes, is_copy, &stored, &owners);
         let trusted = Record::new(keys).remembering(stored.removed.clone());
-        // The record of a Deployment's ReplicaSet is only a copy, so nothing is put back from it.
+        // The record of a Deployment's ReplicaSet is only a copy, so its Pods go by the Deployment's.
         owners.retain(|(owner, _)| {
             !owner.kind.is("apps", "ReplicaSet") || owner.controller.is_none()
         });

@@ -48,12 +48,12 @@ impl TakingBack {
         let current = object.metadata().get(field, key);
         let is_on_its_record = record.has(place, field, key);
         // The object may have been made from a template that we had changed already.
-        for (template, record) in self.templates(object) {
-            let is_listed = record.has(&template.name, field, key);
-            let former = record.formers.get(&template.name, field, key);
+        for (template, owners_record) in self.templates(object) {
+            let is_listed = owners_record.has(&template.name, field, key);
+            let former = owners_record.formers.get(&template.name, field, key);
             let was_in_template = |value| {
                 (is_listed && template.metadata.get(field, key) == value)
-                    || record.remembers(&template.name, field, key, value)
+                    || owners_record.remembers(&template.name, field, key, value)
             };
             let came_from_us = match own {
                 None if !is_listed && former.is_none() => false,
