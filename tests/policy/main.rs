@@ -7,7 +7,6 @@ mod binding;
 mod conflicts;
 mod conversions;
 mod custom_kinds;
-mod deprecated;
 mod enforcement;
 mod exceptions;
 mod fleet;

@@ -2,9 +2,6 @@
 
 use std::borrow::Cow;
 
-#[deprecated = "use GroupKind"]
-pub type Kind<'a> = GroupKind<'a>;
-
 /// A group and a name. The core group is empty.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GroupKind<'a> {

@@ -5,7 +5,6 @@
 //! performs I/O: other objects are asked for through [`Cluster`].
 
 pub mod custom_kind;
-pub mod deprecated;
 pub mod input;
 pub mod json;
 pub mod keys;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use propagator_cluster::Policy;
+use propagator_operations::Policy;
 use serde_json::Value;
 use system_tests::installation::CHART;
 use system_tests::program::{Ran, command, run};

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use propagator_admission::Map;
-use propagator_cluster::as_json;
+use propagator_kubernetes::as_json;
 use propagator_security::{Pod, Settings, checks, enforced_in};
 use serde_json::{Value, json};
 use system_tests::dice::{Dice, seeds};

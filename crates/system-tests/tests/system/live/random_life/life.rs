@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use propagator_cluster::write::ADMISSION_CACHE;
+use propagator_operations::write::ADMISSION_CACHE;
 use serde_json::{Value, json};
 use system_tests::dice::Dice;
 use system_tests::operator::{FIELD_MANAGER, OPERATED, Operator};
