@@ -17,7 +17,6 @@ impl Date {
     }
 
     /// Reads a date such as `2027-03-31`. Returns `None` unless that day exists, from 1970 on.
-    #[cold]
     pub fn read(text: &str) -> Option<Self> {
         // Tools that take a YAML date for a time write it back with its midnight.
         let text = text.strip_suffix("T00:00:00Z").unwrap_or(text);

@@ -30,14 +30,12 @@ impl SettingsError {
     }
 
     /// Makes an error that quotes `text`, and then says `problem` of it.
-    #[cold]
     pub fn about(text: &str, problem: &str) -> Self {
         Self::new(format!("{} {problem}", Quoted(text)))
     }
 
     /// Puts `outer` before the path. Paths are built on the way out, so that valid settings never
     /// pay for them.
-    #[cold]
     pub fn within(mut self, outer: &str) -> Self {
         let dot = if self.path.is_empty() || self.path.starts_with('[') { "" } else { "." };
         self.path = format!("{outer}{dot}{}", self.path);
@@ -64,7 +62,6 @@ pub fn fields<'a, const N: usize>(
     Ok(inputs)
 }
 
-#[inline(never)]
 fn fill<'a>(json: Json<'a>, names: &[&str], inputs: &mut [Input<'a>]) -> Result<()> {
     if !json.is_object() {
         return Err(expected("an object", json));
@@ -79,7 +76,6 @@ fn fill<'a>(json: Json<'a>, names: &[&str], inputs: &mut [Input<'a>]) -> Result<
 }
 
 impl<'a> Input<'a> {
-    #[cold]
     pub fn error(self, problem: &str) -> SettingsError {
         SettingsError::new(problem).within(self.name)
     }
@@ -103,7 +99,6 @@ impl<'a> Input<'a> {
     }
 
     /// Calls `visit` for each item of a list. An absent field is an empty list.
-    #[inline(never)]
     pub fn each(self, visit: &mut dyn FnMut(Json<'a>) -> Result<()>) -> Result<()> {
         let Some(json) = self.json else { return Ok(()) };
         if !json.is_array() {
@@ -117,7 +112,6 @@ impl<'a> Input<'a> {
 
     /// Returns how many items to make room for. A list that grows leaves its old copies behind, and
     /// a fresh instance pays for each page that it touches.
-    #[inline(never)]
     pub fn room(self) -> usize {
         self.json.map_or(0, |json| json.items().take(limits::KEYS).count())
     }
@@ -140,7 +134,6 @@ impl<'a> Input<'a> {
 }
 
 /// Returns the members of a map, ordered by key. Null counts as absent.
-#[inline(never)]
 pub fn members(json: Json<'_>) -> Result<Vec<(Cow<'_, str>, Json<'_>)>> {
     if json.is_object() { Ok(json.sorted_members()) } else { Err(expected("an object", json)) }
 }
@@ -171,7 +164,6 @@ pub fn key(json: Json<'_>, field: Field) -> Result<String> {
     if keys::is_key(field, &key) { Ok(key) } else { Err(not_a_key(&key, field)) }
 }
 
-#[cold]
 pub fn not_a_key(key: &str, field: Field) -> SettingsError {
     let problem = format!(
         "cannot be a key of {}: after an optional domain and '/', use {}",
@@ -191,7 +183,6 @@ pub fn label_value(json: Json<'_>) -> Result<String> {
 }
 
 /// Makes the error for a value that is not of the type `what`.
-#[cold]
 pub fn expected(what: &str, json: Json<'_>) -> SettingsError {
     let found = match json.text().as_bytes().first() {
         Some(b'{') => "an object",
@@ -207,7 +198,6 @@ pub fn expected(what: &str, json: Json<'_>) -> SettingsError {
 }
 
 /// Makes the error for a name that is none of `names`, with the nearest of those.
-#[cold]
 pub fn unknown(what: &str, typed: &str, names: &[&str]) -> SettingsError {
     let (nearest, _) = nearest(typed, names).unwrap_or_default();
     let known = names.join(", ");
@@ -227,7 +217,6 @@ pub fn choice<T: Choice>(json: Json<'_>) -> Result<T> {
     Ok(T::ALL[position(json, T::NAMES)?])
 }
 
-#[inline(never)]
 fn position(json: Json<'_>, names: &[&str]) -> Result<usize> {
     let word = json.as_str().ok_or_else(|| expected("a word", json))?;
     names.iter().position(|name| *name == word).ok_or_else(|| unknown("value", &word, names))

@@ -31,7 +31,6 @@ pub const OWN_PREFIX: &str = "label-propagator/";
 
 /// Splits a key at its slash. `split_once` would set up a search that costs more than a key's few
 /// bytes do.
-#[inline(never)]
 pub fn split_domain(key: &str) -> Option<(&str, &str)> {
     let slash = key.bytes().position(|byte| byte == b'/')?;
     Some((key.get(..slash)?, key.get(slash + 1..)?))

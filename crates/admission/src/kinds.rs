@@ -18,14 +18,6 @@ impl<'a> GroupKind<'a> {
 
     /// Whether this is the kind `name` of `group`. The case of the name does not matter.
     pub fn is(&self, group: &str, name: &str) -> bool {
-        self.name.len() == name.len()
-            && self.group.len() == group.len()
-            && self.is_spelt(group, name)
-    }
-
-    /// Inlined at every use, this would add several KiB to the module.
-    #[inline(never)]
-    fn is_spelt(&self, group: &str, name: &str) -> bool {
         self.name.eq_ignore_ascii_case(name) && self.group == group
     }
 
@@ -37,7 +29,7 @@ impl<'a> GroupKind<'a> {
 
     /// Whether this is a Namespace or a Node, the two cluster-wide kinds that can get keys. Neither
     /// has a namespace or an owner to copy from.
-    pub fn takes_only_constants(&self) -> bool {
+    pub fn is_namespace_or_node(&self) -> bool {
         self.is("", "Namespace") || self.is("", "Node")
     }
 

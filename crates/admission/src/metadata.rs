@@ -118,7 +118,6 @@ impl<'a> Metadata<'a> {
     }
 
     /// Sets or removes an annotation, or a tag in one. An annotation whose tags cannot be read stays.
-    #[cold]
     pub fn set_annotation(&mut self, key: &str, value: Option<&str>) {
         let Some(key) = TagKey::read(key) else { return self.annotations.set(key, value) };
         let Some(mut tags) = self.tags(key) else { return };

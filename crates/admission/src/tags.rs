@@ -63,7 +63,6 @@ struct Entry<'a> {
 
 impl<'a> Tags<'a> {
     /// Reads an annotation. Returns `None` if it does not have the format. A blank one has no tags.
-    #[cold]
     pub fn read(text: &'a str, format: TagFormat) -> Option<Self> {
         let mut tags = Self { format, entries: Vec::new(), padding: "" };
         match format {
@@ -115,7 +114,6 @@ impl<'a> Tags<'a> {
     }
 
     /// Gives the tag a value where it first stood, or else at the end. Without one, it is removed.
-    #[cold]
     pub fn set(&mut self, tag: &str, value: Option<&'a str>) {
         let first = self.entries.iter().position(|entry| entry.tag == tag);
         self.entries.retain(|entry| entry.tag != tag);
@@ -129,7 +127,6 @@ impl<'a> Tags<'a> {
     }
 
     /// Returns the annotation, or `None` if no tag is left in it.
-    #[cold]
     pub fn to_text(&self) -> Option<String> {
         let entries: Vec<&str> = self.entries.iter().map(|entry| &*entry.text).collect();
         let joined = entries.join(",");

@@ -87,7 +87,6 @@ impl Display for Clipped<'_> {
 
 /// Returns the fullest form of a sentence that fits in one warning after `lead` other characters.
 /// `sentence` cuts each name and value in it to the width that it is given.
-#[cold]
 pub fn fitted(lead: usize, sentence: &dyn Fn(usize) -> String) -> String {
     let mut width = 100;
     loop {

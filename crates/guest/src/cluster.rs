@@ -64,13 +64,11 @@ impl Cluster for HostCluster<'_> {
     }
 }
 
-#[cold]
 fn unusable(cause: &dyn Display) -> Cause {
     Cause::Other(format!("the host's reply is unusable: {cause}"))
 }
 
 /// Logs the host's error, and returns its cause.
-#[cold]
 fn failed(reference: &Reference, error: &anyhow::Error) -> Cause {
     let error = error.to_string();
     log::failed_lookup(reference, &error);

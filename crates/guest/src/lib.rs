@@ -46,7 +46,6 @@ fn answer_payload(
 }
 
 /// Returns the message for a request that cannot be read.
-#[cold]
 pub fn malformed(cause: &dyn Display) -> String {
     format!("malformed request: {cause}. Send an AdmissionRequest as the API server would")
 }

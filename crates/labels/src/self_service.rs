@@ -14,7 +14,6 @@ pub struct Choice<'a> {
 }
 
 /// Reads the annotation. Returns `None` if it is malformed.
-#[inline(never)]
 pub fn choices(annotation: &str) -> Option<Vec<Choice<'_>>> {
     let parts = annotation.split(',').map(str::trim_ascii).filter(|part| !part.is_empty());
     parts.map(read_choice).collect()
@@ -40,7 +39,6 @@ fn read_choice(text: &str) -> Option<Choice<'_>> {
 impl Choice<'_> {
     /// Whether the key goes to the object's own metadata, or to its templates. What goes to Pods
     /// passes through those, and through the ReplicaSet or Job between.
-    #[inline(never)]
     pub fn reaches(&self, object: &Object<'_>, is_template: bool) -> bool {
         if self.kinds.is_empty() {
             return true;

@@ -60,7 +60,7 @@ pub async fn of_files(offline: &Offline, options: Options) -> anyhow::Result<Pre
     for (location, item) in manifests.locations().iter().zip(items) {
         if !session.policy.serves(&item.resource) {
             // A Namespace or a Node among the files is there as a source.
-            if !item.key.kind.takes_only_constants() {
+            if !item.key.kind.is_namespace_or_node() {
                 previewed.unserved_kinds.insert(item.resource.kind.clone());
             }
             continue;

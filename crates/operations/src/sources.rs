@@ -47,7 +47,7 @@ fn stored_sources(store: &Store, source: Source) -> Vec<&Arc<Item>> {
 
 fn can_own(kind: &GroupKind<'_>) -> bool {
     let has_children = kind.built_in().is_none_or(|built_in| !built_in.owns.is_empty());
-    has_children && !kind.takes_only_constants()
+    has_children && !kind.is_namespace_or_node()
 }
 
 pub fn namespaces(store: &Store) -> impl Iterator<Item = &Arc<Item>> {

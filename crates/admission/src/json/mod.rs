@@ -8,8 +8,6 @@ mod scan;
 mod string;
 
 use std::borrow::Cow;
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::ops::Range;
 
 pub use equal::{equal, same_text};
@@ -108,7 +106,10 @@ impl<'a> Json<'a> {
     pub fn sorted_members(self) -> Vec<(Cow<'a, str>, Json<'a>)> {
         let mut members: Vec<_> = self.members().collect();
         if !members.is_sorted_by(|left, right| left.0 < right.0) {
-            members = in_order(&members);
+            // The sort is stable, so the last of each key comes first and is kept.
+            members.reverse();
+            members.sort_by(|left, right| left.0.cmp(&right.0));
+            members.dedup_by(|later, earlier| later.0 == earlier.0);
         }
         members.retain(|(_, value)| value.non_null().is_some());
         members
@@ -163,18 +164,6 @@ impl<'a> Json<'a> {
         let at = if self.starts_with(opener) { self.start } else { self.document.text.len() };
         Cursor { document: self.document, at, next_span: self.first_span_inside }
     }
-}
-
-/// Orders `members` by key, and keeps the last of each key. It sorts through a heap, which compiles
-/// to a tenth of the size of `sort`. Its speed hardly matters, because the host sends keys in
-/// order.
-#[cold]
-fn in_order<'a>(members: &[(Cow<'a, str>, Json<'a>)]) -> Vec<(Cow<'a, str>, Json<'a>)> {
-    let last_first = members.iter().enumerate().map(|(index, (key, _))| (&**key, Reverse(index)));
-    let heap: BinaryHeap<_> = last_first.collect();
-    let mut order = heap.into_sorted_vec();
-    order.dedup_by_key(|(key, _)| *key);
-    order.into_iter().map(|(_, Reverse(index))| members[index].clone()).collect()
 }
 
 /// A position before the bracket, comma or colon that leads to a container's next token.

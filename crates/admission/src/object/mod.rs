@@ -75,7 +75,6 @@ pub struct Owner {
 
 impl Owner {
     /// Finds the controller among an object's `ownerReferences`.
-    #[inline(never)]
     fn read(references: Json<'_>) -> Option<Self> {
         let owned = |json| text(json).map(Cow::into_owned);
         for reference in references.items() {
@@ -249,7 +248,6 @@ impl<'a> Object<'a> {
 
     /// Returns what this workload's controller would make: a `kind` with this metadata, which the
     /// workload owns.
-    #[cold]
     pub fn child(&self, kind: GroupKind<'static>, metadata: Metadata<'_>) -> Object<'static> {
         let mut child = self.clone().into_owned();
         child.controller = Some(Owner {

@@ -19,7 +19,6 @@ pub struct Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
-    #[inline(never)]
     pub fn of(json: Json<'a>) -> Self {
         let [metadata, spec] = json.pick_members(["metadata", "spec"]);
         let keys = [

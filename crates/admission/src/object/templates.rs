@@ -8,7 +8,6 @@ use crate::kinds::{BuiltIn, Selected};
 use crate::limits;
 
 /// Adds the templates of one of Kubernetes' own workloads to `object`.
-#[inline(never)]
 pub(super) fn read_built_in<'a>(
     object: &mut Object<'a>,
     spec: Json<'a>,
@@ -44,7 +43,6 @@ fn template_in<'a>(spec: Json<'a>, path: &str) -> Option<(Json<'a>, Json<'a>)> {
 
 /// Adds the templates of a custom kind to `object`. A custom resource may hold anything, and refusing
 /// it would freeze it. So a template that cannot be read is noted and left alone.
-#[inline(never)]
 pub(super) fn read_custom<'a>(
     object: &mut Object<'a>,
     root: Json<'a>,

@@ -15,7 +15,6 @@ pub struct Writers {
 }
 
 impl Writers {
-    #[inline(never)]
     pub(super) fn read(outline: &Outline<'_>) -> Self {
         let entries = outline.managed_fields.into_iter().flat_map(Json::items);
         Self {

@@ -50,7 +50,7 @@ impl Targeting {
     /// Conditions that cost no look-up come first, because a failed look-up could reject an object that
     /// the rule is not even for.
     pub fn fit<'a>(&self, object: &Object<'_>, around: &mut dyn Surroundings<'a>) -> Fit {
-        let is_for_kind = if object.kind.takes_only_constants() {
+        let is_for_kind = if object.kind.is_namespace_or_node() {
             !self.r#match.kinds.is_empty()
         } else {
             around.namespace_name().is_some()
@@ -89,7 +89,6 @@ impl Targeting {
     }
 
     /// Returns the same rule for objects of any kind, name and labels.
-    #[cold]
     pub fn for_any_object(&self) -> Self {
         let Scope { namespaces, namespace_selector, .. } = self.r#match.clone();
         Self {

@@ -98,7 +98,7 @@ async fn kinds_to_match(api: &Api) -> Result<BTreeSet<String>, ApiError> {
     let mut names = BTreeSet::new();
     for discovered in discovery::all(api).await? {
         let kind = &discovered.resource.group_kind;
-        let can_be_served = discovered.resource.is_namespaced || kind.takes_only_constants();
+        let can_be_served = discovered.resource.is_namespaced || kind.is_namespace_or_node();
         if !discovered.is_stored || !can_be_served {
             continue;
         }

@@ -12,7 +12,6 @@ use crate::evaluate::{Attributes, Decision, Failure, Operation, RecordChange, Us
 use crate::settings::{Action, Settings, Source};
 
 /// Gives a Binding the keys that rules copy from its node, and that the Pod lacks. It never rejects.
-#[inline(never)]
 pub(super) fn admit<'a>(
     settings: &Settings,
     request: &Request<'a>,

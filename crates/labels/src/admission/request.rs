@@ -75,7 +75,6 @@ impl<'a> Request<'a> {
     /// # Errors
     ///
     /// Fails if the object, its kind or its namespace is missing, or if the operation is unknown.
-    #[inline(never)]
     pub fn read(json: Json<'a>) -> Result<Option<Self>, Malformed> {
         if !json.is_object() {
             return Err(Malformed::new("request", "is not an object"));
@@ -114,7 +113,7 @@ impl<'a> Request<'a> {
         }
 
         let kind = group_kind(group, kind, object)?;
-        let namespace = if kind.takes_only_constants() {
+        let namespace = if kind.is_namespace_or_node() {
             None
         } else {
             text(namespace).or_else(|| text_in(outline.metadata, "namespace"))
@@ -159,7 +158,6 @@ impl<'a> Request<'a> {
 
     /// Reads the request's object. It is boxed, to keep a request within the one page of stack that
     /// a fresh instance has ready.
-    #[inline(never)]
     pub(super) fn read_object(
         &self,
         projection: &Projection,
@@ -178,7 +176,6 @@ impl<'a> Request<'a> {
         Ok(object)
     }
 
-    #[inline(never)]
     pub(super) fn read_old_object(
         &self,
         outline: &Outline<'a>,

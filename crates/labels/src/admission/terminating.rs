@@ -13,7 +13,6 @@ use propagator_admission::{KeyChange, Object, PlaceId, Verdict, Warnings, limits
 
 /// Whether an UPDATE changes the object's labels, its annotations or its selector. Any other
 /// UPDATE of a terminating object is admitted before the settings are read.
-#[cold]
 pub(super) fn concerns_terminating(new: &Outline<'_>, old: &Outline<'_>) -> bool {
     let mut pairs = judged_parts(new).into_iter().zip(judged_parts(old));
     pairs.any(|pair| match pair {
@@ -29,7 +28,6 @@ fn judged_parts<'a>(outline: &Outline<'a>) -> [Option<Json<'a>>; 3] {
 
 /// Whether the request removes a finalizer. Its rejection would keep the object, and with it the
 /// whole namespace.
-#[cold]
 pub(super) fn removes_a_finalizer(new: Json<'_>, old: Json<'_>) -> bool {
     let kept: BTreeSet<_> = finalizers(new).collect();
     finalizers(old).any(|finalizer| !kept.contains(&finalizer))
@@ -41,7 +39,6 @@ fn finalizers(object: Json<'_>) -> impl Iterator<Item = Cow<'_, str>> {
 }
 
 /// Admits a request that would have been refused for `reason`, with our keys as they were before.
-#[cold]
 pub(super) fn admit_without_its_keys<'a>(
     settings: &Settings,
     object: &Object<'a>,

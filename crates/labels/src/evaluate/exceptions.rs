@@ -11,7 +11,6 @@ use crate::settings::{Exception, Rule, Settings};
 
 /// Returns the indexes of the exceptions that are in force for the object. Owners and the date are
 /// asked for only in a namespace that has an exception.
-#[inline(never)]
 pub(super) fn in_force(
     settings: &Settings,
     attributes: &Attributes<'_>,
@@ -49,7 +48,6 @@ fn is_for_an_owner(
 
 impl Decision {
     /// Returns the exception under which the key is left alone, if there is one.
-    #[inline(never)]
     pub fn exception_for<'s>(&self, settings: &'s Settings, key: &str) -> Option<&'s Exception> {
         let mut exceptions = self.exceptions.iter().map(|index| &settings.exceptions[*index]);
         exceptions.find(|exception| exception.covers(key))

@@ -15,7 +15,6 @@ use super::{exceptions, rules};
 use crate::settings::{Action, AllowedValues, NamespaceLabel, Row, Settings, Source};
 
 /// Returns what a namespace may hand down: all that it has, but for values that are not allowed.
-#[inline(never)]
 pub(super) fn without_disallowed<'m>(
     settings: &Settings,
     namespace: &Metadata<'m>,
@@ -30,7 +29,6 @@ pub(super) fn without_disallowed<'m>(
 }
 
 /// Returns the keys that would have had a value from the namespace, were that value allowed.
-#[inline(never)]
 pub(super) fn invalid_sources(
     settings: &Settings,
     lookups: &Lookups<'_>,
@@ -74,7 +72,6 @@ pub(super) fn invalid_sources(
 
 /// Judges a Namespace as the rules leave it. What is wrong goes into `decision`, and is refused if
 /// the request itself brings it about. No annotation opts out of this.
-#[cold]
 pub(super) fn judge(
     settings: &Settings,
     attributes: &Attributes<'_>,

@@ -89,7 +89,7 @@ pub(crate) fn is_a_kubelet_at_a_node(user: &str, object: &Object<'_>) -> bool {
 
 /// A restore may bring a namespace back before its parent, and must not lose it for that.
 pub(super) fn keeps_the_cluster_going(attributes: &Attributes<'_>) -> bool {
-    attributes.user == User::Trusted && attributes.object.kind.takes_only_constants()
+    attributes.user == User::Trusted && attributes.object.kind.is_namespace_or_node()
 }
 
 /// To write one tag into an annotation that cannot be read would be to guess at all the others.

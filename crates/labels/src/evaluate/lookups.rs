@@ -15,12 +15,10 @@ use crate::settings::Settings;
 /// that a fresh instance has ready.
 pub(super) type Found<T = Shared> = Result<T, Box<LookupFailure>>;
 
-#[cold]
 fn failure(target: Reference, cause: Cause) -> Box<LookupFailure> {
     Box::new(LookupFailure { target, cause })
 }
 
-#[cold]
 fn list_failure(namespace: &str, cause: Cause) -> Box<LookupFailure> {
     failure(Reference::core("Service", Some(namespace), Reference::EVERY_NAME), cause)
 }

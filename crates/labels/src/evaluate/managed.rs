@@ -303,7 +303,6 @@ fn is_from_deployment(options: &Options, recorded: &Recorded, replica_set: &Obje
 
 /// Returns what to remember once `old`, whose record is `record`, has become what `result` tells.
 /// The oldest entry comes first, and is forgotten first.
-#[cold]
 fn removed_after<'r>(
     old: &Object<'_>,
     record: &Record,

@@ -24,7 +24,6 @@ struct Ancestors {
 }
 
 /// Returns what the parent of `child` hands down. The child must name a parent.
-#[cold]
 pub(super) fn handed_down(
     settings: &Settings,
     child: &Object<'_>,

@@ -8,7 +8,6 @@ use super::{guards, selectors};
 use crate::settings::{Action, FailurePolicy, Settings};
 
 /// Returns the reasons for which admission refuses the object.
-#[inline(never)]
 pub fn refusals(
     settings: &Settings,
     attributes: &Attributes<'_>,
@@ -87,7 +86,6 @@ fn changes_a_named_key(settings: &Settings, attributes: &Attributes<'_>) -> bool
 
 /// Whether a key that no entry covers matters all the same: an annotation that holds our tags, or
 /// a Namespace's label that is governed or names its parent.
-#[inline(never)]
 pub(crate) fn is_judged_without_an_entry(
     settings: &Settings,
     object: &Object<'_>,

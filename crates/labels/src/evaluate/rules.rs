@@ -40,7 +40,7 @@ pub(super) fn apply(
         return decision;
     }
 
-    if lookups.namespace_name().is_none() && !object.kind.takes_only_constants() {
+    if lookups.namespace_name().is_none() && !object.kind.is_namespace_or_node() {
         let names_the_kind =
             |rule: &&Rule| rule.r#match.kinds.iter().any(|kind| kind.fits(&object.kind));
         if let Some(rule) = settings.rules.iter().find(names_the_kind) {
@@ -119,7 +119,6 @@ fn candidates<'s>(
 }
 
 /// Decides the object's own metadata, then its templates, and then its record.
-#[inline(never)]
 fn decide_places(
     settings: &Settings,
     attributes: &Attributes<'_>,
@@ -207,7 +206,6 @@ fn cascading<'s>(candidates: &[Candidate<'s>], planned: &'s Metadata<'s>) -> Vec
 
 /// Warns once for each source whose self-service annotation is malformed, or chooses a key that no
 /// rule offers.
-#[inline(never)]
 fn note_bad_choices(settings: &Settings, candidates: &[Candidate<'_>], decision: &mut Decision) {
     for candidate in candidates.iter().filter(|candidate| candidate.rule.self_service) {
         let from = candidate.rule.from;

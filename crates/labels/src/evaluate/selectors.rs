@@ -53,7 +53,6 @@ pub(super) fn brings_an_enforced_key(settings: &Settings, attributes: &Attribute
 }
 
 /// Returns the enforced labels that the object's selector, or a Service's, would keep from Pods.
-#[cold]
 pub(super) fn conflicts(
     settings: &Settings,
     attributes: &Attributes<'_>,
@@ -69,7 +68,6 @@ pub(super) fn conflicts(
 }
 
 /// Evaluates a Pod of each template, as its controller would create it, and sees what is held there.
-#[cold]
 fn of_workload(
     settings: &Settings,
     attributes: &Attributes<'_>,
@@ -159,7 +157,6 @@ fn pod_selected_by(service: &Object<'_>) -> Object<'static> {
 }
 
 /// A Service can select the Pods of any workload, so its value has to be one that some rule gives.
-#[cold]
 fn of_service(
     settings: &Settings,
     attributes: &Attributes<'_>,

@@ -105,7 +105,6 @@ impl<'a> Sources<'a> {
         }
     }
 
-    #[inline(never)]
     fn table(&self, index: usize, source: &TableSource) -> SourceState<'_> {
         let namespace = match self.chooser_of_rows() {
             SourceState::Read(namespace) => namespace,
@@ -138,7 +137,6 @@ impl<'a> Sources<'a> {
     }
 
     /// A namespace without a parent is the top of its chain, and keeps what it has.
-    #[inline(never)]
     fn parent(&self) -> SourceState<'_> {
         let child = self.attributes.object;
         if !self.is_for_a_namespace() || parents::parent_name(self.settings, child).is_none() {

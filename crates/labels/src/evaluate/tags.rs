@@ -8,7 +8,6 @@ use super::decision::{JoinedTags, KeyDecision};
 use super::sources::planned_metadata;
 
 /// Returns each annotation that has to be written for the tags in `keys`.
-#[inline(never)]
 pub(super) fn joined(attributes: &Attributes<'_>, keys: &[KeyDecision]) -> Vec<JoinedTags> {
     let mut annotations: Vec<JoinedTags> = Vec::new();
     for step in keys {
@@ -31,7 +30,6 @@ pub(super) fn joined(attributes: &Attributes<'_>, keys: &[KeyDecision]) -> Vec<J
 }
 
 /// Whether two versions of a place have the same tags in an annotation, those in `ours` aside.
-#[cold]
 pub(super) fn differ_only_in(ours: &[TagKey<'_>], old: &Place<'_>, new: &Place<'_>) -> bool {
     let others = |place: &Place<'_>| {
         let mut tags: Tags<'_> = place.metadata.tags(*ours.first()?)?;

@@ -120,7 +120,6 @@ impl<'s> Wanted<'s> {
     }
 
     /// Takes up what the candidate's source has chosen. Returns false if that cannot be read.
-    #[inline(never)]
     fn choose(
         &mut self,
         candidate: &Candidate<'s>,
@@ -140,7 +139,6 @@ impl<'s> Wanted<'s> {
 
     /// Whether the source has chosen `key`, by the name that is written or by the one that is read.
     /// Outside a self-service rule, every key counts as chosen. One that is excepted never does.
-    #[inline(never)]
     fn is_chosen(&self, entry: &Entry, key: &str) -> bool {
         if self.is_excepted(key) {
             return false;

@@ -11,7 +11,6 @@ use crate::settings::{Action, Settings};
 
 impl Decision {
     /// Returns the message with which admission refuses the object, if it does.
-    #[inline(never)]
     pub fn rejection(&self, settings: &Settings, object: &Object<'_>) -> Option<String> {
         let reasons = self.refusals.iter().filter_map(|refusal| match refusal {
             Refusal::Failure(index) => Some(self.failures[*index].to_string()),

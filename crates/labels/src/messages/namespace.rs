@@ -9,7 +9,6 @@ use crate::settings::Settings;
 
 impl Breach {
     /// Names the label, what is wrong with it, and what to do.
-    #[cold]
     pub fn explain(&self, settings: &Settings) -> String {
         fitted(0, &|width| self.sentence(settings, width))
     }

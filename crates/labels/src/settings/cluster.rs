@@ -16,7 +16,6 @@ pub struct ClusterIdentity {
 pub(super) const FIELDS: [&str; 2] = ["name", "labels"];
 
 impl ClusterIdentity {
-    #[cold]
     pub(super) fn read(json: Json<'_>) -> Result<Self, SettingsError> {
         let [name, labels] = fields(json, &FIELDS)?;
         // Rancher's form sends an empty text for a field that was not filled in.

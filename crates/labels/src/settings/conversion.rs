@@ -16,7 +16,6 @@ pub struct Conversion {
 }
 
 impl Conversion {
-    #[inline(never)]
     pub(super) fn read(
         map: Input<'_>,
         sanitize: Input<'_>,
@@ -50,7 +49,6 @@ impl Conversion {
 /// Makes a label's value of a text that cannot be one. Results are stored on users' objects, so
 /// this must never change. Where more than punctuation is lost, a hash of the text keeps the result
 /// distinct.
-#[cold]
 pub(crate) fn sanitized(text: &str) -> String {
     let mut value = String::new();
     for byte in text.bytes() {

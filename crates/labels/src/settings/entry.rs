@@ -106,7 +106,6 @@ impl Entry {
     }
 
     /// A cloud tag can grant access, so there are no patterns among them.
-    #[cold]
     fn read_tags(
         annotation: &str,
         tags: Input<'_>,
@@ -162,7 +161,6 @@ impl Entry {
     }
 
     /// Whether this entry is responsible for `key`.
-    #[inline(never)]
     pub fn covers(&self, field: Field, key: &str) -> bool {
         self.field == field
             && self.key.covers(field, key)

@@ -40,7 +40,6 @@ pub struct Exception {
 pub(super) const FIELDS: [&str; 6] = ["namespace", "kind", "name", "keys", "reason", "until"];
 
 impl Exception {
-    #[cold]
     pub(super) fn read(json: Json<'_>) -> Result<Self, SettingsError> {
         let [namespace, kind, name, keys, reason, until] = fields(json, &FIELDS)?;
         keys.refuse_if_empty()?;
@@ -54,7 +53,7 @@ impl Exception {
         };
         let kind = exception.kind.as_ref().map(KindName::as_kind).unwrap_or_default();
         match exception.namespace {
-            None if !kind.takes_only_constants() => Err(namespace.error("is required")),
+            None if !kind.is_namespace_or_node() => Err(namespace.error("is required")),
             Some(_) if kind.is("", "Node") => Err(namespace.error("cannot hold a Node: remove it")),
             _ => Ok(exception),
         }
@@ -80,14 +79,14 @@ impl Exception {
                 kind.built_in().is_some()
             }
             Some(named) => named.fits(kind),
-            None => !kind.takes_only_constants(),
+            None => !kind.is_namespace_or_node(),
         };
         fits_kind && fits_any(self.name.as_slice(), name)
     }
 
     /// Whether it can be for an object that owns others. If it cannot, no owner is read for it.
     pub(crate) fn can_be_for_an_owner(&self) -> bool {
-        self.kind.as_ref().is_none_or(|kind| !kind.as_kind().takes_only_constants())
+        self.kind.as_ref().is_none_or(|kind| !kind.as_kind().is_namespace_or_node())
     }
 
     /// Whether it tells one Pod of a workload from the others.
@@ -96,7 +95,6 @@ impl Exception {
     }
 
     /// Whether the key is left alone. A tag goes by its own name, and by that of its annotation.
-    #[inline(never)]
     pub fn covers(&self, key: &str) -> bool {
         match TagKey::read(key) {
             Some(key) => fits_any(&self.keys, key.tag) || fits_any(&self.keys, key.annotation),

@@ -130,7 +130,6 @@ impl Settings {
     }
 
     /// Reads settings that have passed [`Self::validate`] before, in linear time.
-    #[inline(never)]
     pub fn read(json: Json<'_>) -> Result<Self, SettingsError> {
         let [
             labels,

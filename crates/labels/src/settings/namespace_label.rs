@@ -33,7 +33,6 @@ pub enum AllowedValues {
 pub(super) const FIELDS: [&str; 5] = ["key", "required", "values", "chosenBy", "changedBy"];
 
 impl NamespaceLabel {
-    #[cold]
     pub(super) fn read(json: Json<'_>) -> Result<Self, SettingsError> {
         let [key, required, values, chosen_by, changed_by] = fields(json, &FIELDS)?;
         values.refuse_if_empty()?;
@@ -70,7 +69,6 @@ impl NamespaceLabel {
         chosen_by.as_deref()
     }
 
-    #[inline(never)]
     pub fn allows(&self, value: &str, settings: &Settings) -> bool {
         match &self.values {
             // An empty value would meet `required`, and tell nothing.

@@ -220,21 +220,19 @@ impl Rule {
     }
 
     /// Whether the rule can write the label `key` to a Namespace.
-    #[inline(never)]
     pub fn writes_to_namespaces(&self, key: &str) -> bool {
         self.entries.iter().any(|entry| entry.covers(Field::Labels, key))
             && self.writes_to(&GroupKind::of("v1", "Namespace"))
     }
 
     /// Whether the rule can write to the own metadata of some object of this kind.
-    #[cold]
     pub fn writes_to(&self, kind: &GroupKind<'_>) -> bool {
         let kinds = &self.r#match.kinds;
         let is_named = |named: &KindName| {
             named.fits(kind)
                 || (kind.group.is_empty() && named.name.eq_ignore_ascii_case(&kind.name))
         };
-        if kind.takes_only_constants() {
+        if kind.is_namespace_or_node() {
             return kinds.iter().any(is_named);
         }
         if matches!(self.from, Source::Node | Source::Service) && !kind.is("", "Pod") {
@@ -254,7 +252,6 @@ impl Rule {
 }
 
 /// Reads a `match` or an `exclude`, with the fields that only this policy's rules have.
-#[inline(never)]
 fn read_scope(json: Json<'_>) -> Result<(Scope, Option<ClusterScope>), SettingsError> {
     let [common @ .., service_types, clusters, cluster_selector] = fields(json, &SCOPE_FIELDS)?;
     let mut scope = Scope::from_fields(common)?;

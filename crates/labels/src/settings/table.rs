@@ -47,7 +47,6 @@ pub struct TableSource {
 pub(super) const SOURCE_FIELDS: [&str; 2] = ["name", "by"];
 
 impl TableSource {
-    #[cold]
     pub(super) fn read(json: Json<'_>) -> Result<Self, SettingsError> {
         let [name, by] = fields(json, &SOURCE_FIELDS)?;
         Ok(Self {
@@ -59,7 +58,6 @@ impl TableSource {
 
 impl Table {
     /// Reads the setting `tables`, without looking at any row.
-    #[cold]
     pub(super) fn read_all(json: Json<'_>) -> Result<Vec<Self>, SettingsError> {
         if json.text().len() > limits::TABLE_BYTES {
             return Err(too_large("KiB", limits::TABLE_BYTES >> 10));
@@ -75,7 +73,6 @@ impl Table {
     }
 
     /// Decodes and checks every row of every table.
-    #[cold]
     pub(super) fn decode_all(tables: &mut [Self]) -> Result<(), SettingsError> {
         let mut row_count = 0;
         for table in tables {
@@ -89,7 +86,6 @@ impl Table {
         Ok(())
     }
 
-    #[cold]
     fn decoded(&self) -> Result<Cow<'_, [Row]>, SettingsError> {
         let text = match &self.rows {
             Rows::Decoded(rows) => return Ok(rows.into()),
@@ -110,7 +106,6 @@ impl Table {
     }
 
     /// Returns one row, and decodes no other.
-    #[inline(never)]
     pub fn row(&self, name: &str) -> Option<Cow<'_, Row>> {
         match &self.rows {
             Rows::Decoded(rows) => {
@@ -141,7 +136,6 @@ fn find_row<'t>(table: &'t str, name: &str) -> Option<&'t str> {
 }
 
 impl Row {
-    #[cold]
     fn read(name: &str, json: Json<'_>) -> Result<Self, SettingsError> {
         if name.is_empty() || !keys::is_label_value(name) {
             let problem = format!(
@@ -165,7 +159,6 @@ impl Row {
     }
 }
 
-#[cold]
 fn too_large(unit: &str, limit: usize) -> SettingsError {
     SettingsError::new(format!(
         "more than the limit of {limit} {unit} in all tables together: \

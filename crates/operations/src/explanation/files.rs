@@ -12,7 +12,7 @@ pub async fn explain_files(offline: &Offline) -> Vec<Explanation> {
     for item in items {
         // Beside other objects, a Namespace or a Node that gets no labels is there as a source.
         let is_only_a_source = items.len() > 1
-            && item.key.kind.takes_only_constants()
+            && item.key.kind.is_namespace_or_node()
             && !session.policy.serves(&item.resource);
         if is_only_a_source {
             continue;

@@ -29,7 +29,7 @@ pub async fn access_in(
     let mut access = required_access(settings, &available);
 
     let is_reachable =
-        |resource: &Resource| resource.is_namespaced || resource.group_kind.takes_only_constants();
+        |resource: &Resource| resource.is_namespaced || resource.group_kind.is_namespace_or_node();
     let (reachable, unreachable) = access.served.into_iter().partition(is_reachable);
     access.served = reachable;
     Ok((access, unreachable))

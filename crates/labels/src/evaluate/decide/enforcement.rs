@@ -22,7 +22,6 @@ impl<'a> Decider<'a> {
     }
 
     /// Returns what becomes of `outcome` for a key that is enforced.
-    #[cold]
     pub(super) fn enforced(
         &self,
         slot: Slot<'a>,

@@ -80,7 +80,6 @@ impl<'a> Decider<'a> {
     }
 
     /// Whether `key` is an annotation with tags, in which the request changes none but ours.
-    #[inline(never)]
     fn changes_only_our_tags(&self, field: Field, key: &str) -> bool {
         let Some(old) = self.old.filter(|_| field == Field::Annotations) else { return false };
         let mut keys = self.recorded_keys();

@@ -16,12 +16,10 @@ use crate::keys::KeyPattern;
 
 type Checked = Result<(), SettingsError>;
 
-#[cold]
 fn refuse(path: &str, problem: &str) -> Checked {
     Err(SettingsError::new(problem).within(path))
 }
 
-#[cold]
 pub(super) fn combinations(settings: &Settings) -> Checked {
     let shorthands = settings.rules.iter().filter(|rule| rule.is_shorthand()).count();
     for rule in &settings.rules {
@@ -51,7 +49,6 @@ pub(super) fn combinations(settings: &Settings) -> Checked {
     Ok(())
 }
 
-#[cold]
 fn listed_rule(settings: &Settings, rule: &Rule) -> Checked {
     let is_earlier_namesake =
         |other: &Rule| other.name == rule.name && other.written_at < rule.written_at;
@@ -71,7 +68,6 @@ fn listed_rule(settings: &Settings, rule: &Rule) -> Checked {
     scope(settings, rule, exclude).map_err(|error| error.within("exclude"))
 }
 
-#[cold]
 fn entries(settings: &Settings, rule: &Rule) -> Checked {
     for entry in &rule.entries {
         if let Some(problem) = entry_problem(settings, rule, entry) {
@@ -84,7 +80,6 @@ fn entries(settings: &Settings, rule: &Rule) -> Checked {
 }
 
 /// Returns the reason when one entry of `rule` cannot work.
-#[cold]
 fn entry_problem(settings: &Settings, rule: &Rule, entry: &Entry) -> Option<&'static str> {
     match &entry.key {
         KeyPattern::Exact(key) if settings.options.is_record(entry.field, key) => {
@@ -105,7 +100,6 @@ fn entry_problem(settings: &Settings, rule: &Rule, entry: &Entry) -> Option<&'st
 }
 
 /// Returns the reason when the entry's tag cannot share its annotation with all that is written there.
-#[cold]
 fn tag_problem(settings: &Settings, rule: &Rule, entry: &Entry) -> Option<&'static str> {
     let key = entry.tag()?;
     let has_another_format =
@@ -128,7 +122,6 @@ fn tag_problem(settings: &Settings, rule: &Rule, entry: &Entry) -> Option<&'stat
 }
 
 /// Returns the reason when the entry could write a value that makes the API server refuse an object.
-#[cold]
 fn refusal_by_api_server(entry: &Entry) -> Option<&'static str> {
     match (api_server_check(entry.field, entry.key.as_str())?, &entry.origin) {
         (Check::BindsToObject, _) => Some(
@@ -151,7 +144,6 @@ fn is_int32(text: &str) -> bool {
     text.parse::<i32>().is_ok_and(|number| number.to_string() == text)
 }
 
-#[cold]
 fn scope(settings: &Settings, rule: &Rule, scope: &Scope) -> Checked {
     for (index, kind) in scope.kinds.iter().enumerate() {
         kind_name(settings, kind).map_err(|error| error.within(&format!("kinds[{index}]")))?;
@@ -182,11 +174,10 @@ fn writes_to_any(writer: &Rule, kinds: &[KindName]) -> bool {
     }
     let written_kinds = &writer.r#match.kinds;
     written_kinds.is_empty()
-        || written_kinds.iter().any(|kind| !kind.as_kind().takes_only_constants())
+        || written_kinds.iter().any(|kind| !kind.as_kind().is_namespace_or_node())
 }
 
 /// Refuses a selector on a label that some rule writes to the objects that it selects from.
-#[cold]
 fn selector(
     settings: &Settings,
     selector: &Selector,
@@ -208,7 +199,6 @@ fn selector(
 
 /// Refuses a name that is close to a known kind's, because a misspelt kind would silently match
 /// nothing.
-#[cold]
 fn kind_name(settings: &Settings, kind: &KindName) -> Checked {
     if kind.group.is_some() || kind.as_kind().built_in().is_some() {
         return Ok(());
@@ -229,7 +219,6 @@ fn kind_name(settings: &Settings, kind: &KindName) -> Checked {
     Err(SettingsError::about(&kind.name, &problem))
 }
 
-#[cold]
 fn custom_kind(custom: &CustomKind, earlier: &[CustomKind]) -> Checked {
     let kind = GroupKind { group: custom.group.as_str().into(), name: custom.kind.as_str().into() };
     if kind.built_in().is_some() {

@@ -5,7 +5,6 @@ use propagator_admission::{Field, GroupKind};
 use super::{Checked, refuse, tables};
 use crate::settings::{Entry, OnConflict, OnHeld, OnMissing, Origin, Rule, Settings, Source};
 
-#[cold]
 pub(super) fn of_rule(settings: &Settings, rule: &Rule) -> Checked {
     for (path, scope) in ["match", "exclude"].into_iter().zip(&rule.clusters) {
         let Some(scope) = scope else { continue };
@@ -86,14 +85,13 @@ fn of_parent(settings: &Settings, rule: &Rule) -> Checked {
 }
 
 /// Returns the reason when the rule's source can never serve this entry.
-#[cold]
 pub(super) fn entry_problem(
     settings: &Settings,
     rule: &Rule,
     entry: &Entry,
 ) -> Option<&'static str> {
     let is_for_namespaces_or_nodes =
-        rule.r#match.kinds.iter().any(|kind| kind.as_kind().takes_only_constants());
+        rule.r#match.kinds.iter().any(|kind| kind.as_kind().is_namespace_or_node());
     let writes_the_parent = settings
         .parent_label
         .as_ref()

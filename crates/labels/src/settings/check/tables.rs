@@ -7,7 +7,6 @@ use propagator_admission::{Field, LABEL_VALUE_SYNTAX, is_label_value};
 use super::Checked;
 use crate::settings::{AllowedValues, Entry, NamespaceLabel, Rule, Settings};
 
-#[cold]
 pub(super) fn exists(settings: &Settings, name: &str) -> Checked {
     let names: Vec<&str> = settings.tables.iter().map(|table| table.name.as_str()).collect();
     if names.is_empty() {
@@ -17,13 +16,11 @@ pub(super) fn exists(settings: &Settings, name: &str) -> Checked {
     if names.contains(&name) { Ok(()) } else { Err(input::unknown("table", name, &names)) }
 }
 
-#[cold]
 pub(super) fn of_namespace_label(settings: &Settings, label: &NamespaceLabel) -> Checked {
     let AllowedValues::Rows { table, .. } = &label.values else { return Ok(()) };
     exists(settings, table).map_err(|error| error.within("values.table"))
 }
 
-#[cold]
 pub(super) fn copied_cells(settings: &Settings, rule: &Rule) -> Checked {
     let Some(table) = rule.table.as_ref().and_then(|source| settings.table(&source.name)) else {
         return Ok(());

@@ -41,7 +41,7 @@ pub(super) fn idle_rules(
 fn unreachable_kind(kind: &KindName, serves: Serves<'_>) -> Option<String> {
     let is_of_kubernetes = kind.group.as_deref().is_none_or(is_kubernetes_group);
     let is_cluster_wide = is_of_kubernetes && !Resource::named("v1", &kind.name).is_namespaced;
-    if is_cluster_wide && !kind.as_kind().takes_only_constants() {
+    if is_cluster_wide && !kind.as_kind().is_namespace_or_node() {
         return Some(format!(
             "can never reach a {kind}, which has no namespace. Remove it from match.kinds"
         ));
@@ -85,7 +85,7 @@ fn acts_wherever(other: &Rule, rule: &Rule) -> bool {
         || other.self_service
         || other.clusters.iter().any(Option::is_some)
         || !other.cascade;
-    let has_own_kinds = rule.r#match.kinds.iter().any(|kind| kind.as_kind().takes_only_constants());
+    let has_own_kinds = rule.r#match.kinds.iter().any(|kind| kind.as_kind().is_namespace_or_node());
     let has_same_source = other.from == rule.from && other.table == rule.table;
     !other.suspend && !is_narrowed && has_same_source && !has_own_kinds
 }
