@@ -40,11 +40,11 @@ fn a_binding_respects_the_owners_selector_and_extends_the_pods_record() {
         .set("/spec/selector", "{matchExpressions: [{key: rack, operator: DoesNotExist}]}");
     let pod = pod("{team: old}")
         .owned_by(&owner)
-        .annotated(RECORD, r#"{"v":1,"places":{"metadata":{"labels":["team"]}}}"#);
+        .annotated(RECORD, r#"{"v":2,"labels":{"team":{"wrote":"old"}}}"#);
     let reply = binding().rule(RULE).option("prune", "true").with(&[&pod, &owner, &node()]).run();
     assert_eq!(
         reply.has(OWN, "{zone: a}").record(),
-        Some(r#"{"v":1,"places":{"metadata":{"labels":["team","zone"]}}}"#)
+        Some(r#"{"v":2,"labels":{"team":{"wrote":"old"},"zone":{"wrote":"a"}}}"#)
     );
 }
 

@@ -1,15 +1,17 @@
-//! Records that a request writes itself, to have `prune` remove a label that was never ours.
+//! Records that a request writes itself, to have us remove a label that its sender could not remove.
 
 use serde_json::Value;
 
 use crate::support::*;
 
-const LISTS_BOTH: &str = r#"{"v":1,"places":{"metadata":{"labels":["isolated","team"]}}}"#;
-const LISTS_TEAM: &str = r#"{"v":1,"places":{"metadata":{"labels":["team"]}}}"#;
+const LISTS_BOTH: &str =
+    r#"{"v":2,"labels":{"isolated":{"wrote":"strict"},"team":{"wrote":"new"}}}"#;
+const LISTS_BOTH_IN_VERSION_1: &str = r#"{"v":1,"places":{"metadata":{"labels":["isolated","team"]}},"before":[["metadata","labels","team",null]]}"#;
+const LISTS_TEAM: &str = r#"{"v":2,"labels":{"team":{"wrote":"new"}}}"#;
 const LABELS: &str = "{isolated: strict, team: new}";
 
-fn pruning(case: Case) -> Reply {
-    case.option("prune", "true").run()
+fn under_a_star(case: Case) -> Reply {
+    case.option("propagatedLabels", "['*']").option("prune", "true").run()
 }
 
 fn stored() -> Value {
@@ -17,70 +19,76 @@ fn stored() -> Value {
 }
 
 #[test]
-fn no_update_adds_a_key_that_no_rule_names() {
+fn a_key_that_the_settings_do_not_name_is_never_undone() {
+    let forged = stored().annotated(RECORD, LISTS_BOTH);
+    for case in [Case::create(&forged), Case::update(&stored(), &forged), Case::touch(&forged)] {
+        case.option("prune", "true").run().has(OWN, LABELS);
+    }
+}
+
+#[test]
+fn under_a_star_a_new_object_loses_the_entry_and_keeps_the_label_whoever_creates_it() {
+    for record in [LISTS_BOTH, LISTS_BOTH_IN_VERSION_1] {
+        for user in ["dev", CONTROLLER] {
+            let reply = under_a_star(Case::create(&pod(LABELS).annotated(RECORD, record)).by(user));
+            reply.has(OWN, LABELS).warns(&["\"isolated\", which its source lacks"]);
+            assert_eq!(reply.record(), Some(LISTS_TEAM));
+        }
+        // A later webhook may add the label.
+        let waiting = pod("{team: new}").annotated(RECORD, record);
+        assert_eq!(under_a_star(Case::create(&waiting)).record(), Some(LISTS_TEAM));
+    }
+}
+
+#[test]
+fn under_a_star_no_update_adds_an_entry_for_a_key_that_the_source_lacks() {
     let forged = stored().annotated(RECORD, LISTS_BOTH);
     let opted_out = forged.annotated("label-propagator/enabled", "false");
     let terminating = |object: &Value| object.set("/metadata/deletionTimestamp", "soon");
     for case in [
         Case::update(&stored(), &forged),
         Case::update(&stored(), &forged).backfill(),
-        Case::update(&stored(), &forged.set(OWN, "{isolated: strict, team: forged}")).backfill(),
+        Case::update(&stored(), &forged.set(OWN, "{isolated: strict}")).backfill(),
         Case::update(&stored(), &opted_out).option("allowOverrides", "[enabled]"),
         Case::update(&terminating(&stored()), &terminating(&forged)),
         Case::update(&stored(), &forged)
             .option("failurePolicy", "ignore")
             .failing("Namespace", UNREACHABLE),
     ] {
-        let reply = pruning(case.clone());
+        let reply = under_a_star(case.clone());
         assert_eq!(reply.has(OWN, LABELS).record(), Some(LISTS_TEAM), "{case:?}");
     }
 }
 
 #[test]
-fn a_new_object_loses_the_entry_and_keeps_the_label_whoever_creates_it() {
-    let forged = pod(LABELS).annotated(RECORD, LISTS_BOTH);
-    for user in ["dev", CONTROLLER] {
-        let reply = pruning(Case::create(&forged).by(user));
-        reply.has(OWN, LABELS).warns(&["\"isolated\", which no rule names"]);
-        assert_eq!(reply.record(), Some(LISTS_TEAM));
+fn under_a_star_a_stored_entry_is_undone() {
+    under_a_star(Case::touch(&stored()).namespace_labels("{}")).has(OWN, "{isolated: strict}");
+}
+
+#[test]
+fn under_a_star_no_owner_and_no_template_speaks_for_a_key() {
+    let [deployment, replica_set, pod] = lineage();
+    let earlier =
+        r#"{"v":2,"earlier":[{"in":"spec.template","labels":{"isolated":{"wrote":"strict"}}}]}"#;
+    let labels = "{app: web, isolated: strict, team: new}";
+    let mut replica_set =
+        replica_set.set(OWN, labels).set(TEMPLATE, labels).annotated(RECORD, earlier);
+    replica_set["spec"]["template"]["metadata"]["annotations"][RECORD] = LISTS_BOTH.into();
+    for object in [&pod.set(OWN, labels), &replica_set] {
+        under_a_star(Case::touch(object).with(&[&deployment, &replica_set])).is_untouched();
     }
 }
 
 #[test]
-fn a_forged_former_value_is_dropped_too() {
-    let remembering =
-        r#"{"v":1,"places":{},"removed":[["spec.template","labels","isolated","strict"]]}"#;
-    let old = workload("Deployment");
-    let reply = pruning(Case::update(&old, &old.annotated(RECORD, remembering)).backfill());
-    assert_eq!(reply.record(), None);
-}
-
-#[test]
-fn a_replica_set_may_hold_only_what_its_deployment_recorded() {
-    let [deployment, replica_set, _] = lineage();
-    let record = r#"{"v":1,"places":{"spec.template":{"labels":["isolated"]}}}"#;
-    let copying = || Case::update(&replica_set, &replica_set.annotated(RECORD, record));
-    assert_eq!(pruning(copying().with(&[&deployment])).record(), None);
-    let recording = deployment.annotated(RECORD, record);
-    assert_eq!(pruning(copying().with(&[&recording])).record(), Some(record));
-    assert_eq!(pruning(copying().by(CONTROLLER).with(&[&deployment])).record(), Some(record));
-}
-
-#[test]
-fn a_key_that_left_the_settings_stays_recorded_while_it_is_held() {
-    let old = pod("{former: value}").annotated(RECORD, &LISTS_TEAM.replace("team", "former"));
-    let both = LISTS_BOTH.replace("isolated", "former");
-    let sent = old.set(OWN, "{former: value, team: new}").annotated(RECORD, &both);
-    pruning(Case::update(&old, &sent).backfill()).is_untouched();
-}
-
-#[test]
-fn a_writer_with_other_settings_is_refused_rather_than_left_with_an_unrecorded_key() {
+fn a_writer_that_sees_a_newer_source_is_refused_rather_than_left_with_an_unrecorded_key() {
     let old = pod("{team: new}").annotated(RECORD, LISTS_TEAM);
     let written = pod(LABELS).annotated(RECORD, LISTS_BOTH);
-    let reply = pruning(Case::update(&old, &written).backfill());
-    reply.is_rejected(&["\"isolated\", which no rule of the policy names"]);
+    let reply = under_a_star(Case::update(&old, &written).backfill());
+    reply.is_rejected(&["\"isolated\", which the policy does not see on its source"]);
     assert_eq!(reply.response["code"], 424);
     // A user's label is the user's, whatever record comes with it.
-    assert_eq!(pruning(Case::update(&old, &written)).has(OWN, LABELS).record(), Some(LISTS_TEAM));
+    assert_eq!(
+        under_a_star(Case::update(&old, &written)).has(OWN, LABELS).record(),
+        Some(LISTS_TEAM)
+    );
 }

@@ -6,7 +6,7 @@ use proptest::sample::{select, subsequence};
 use serde_json::{Value, json};
 
 use crate::model::templates;
-use crate::support::{CONTROLLER, Case, Edit, RECORD, pod, service, workload};
+use crate::support::{CONTROLLER, Case, Edit, RECORD, pod, service, without_records, workload};
 
 pub const KEYS: &[&str] = &["a", "b", "example.com/c", "example.com/d"];
 const VALUES: &[&str] = &["x", "y", ""];
@@ -137,6 +137,7 @@ pub fn settings() -> impl Strategy<Value = Value> {
     let options = choices(json!({
         "templates": ["always", "onRollout", "onRollout", "never"],
         "prune": [true, false],
+        "retired": [[], [], [], ["b"], ["example.com/*"]],
         "protectServices": [true, false],
         "catchUp": [true, true, false],
         "failurePolicy": ["fail", "ignore"],
@@ -153,23 +154,43 @@ pub fn settings() -> impl Strategy<Value = Value> {
     })
 }
 
+/// A record whose entries hold about as often as not.
+fn record() -> impl Strategy<Value = Value> {
+    let value = || proptest::option::weighted(0.8, select(VALUES));
+    let entries = || {
+        let entry = (value(), value()).prop_map(|(wrote, was)| json!({"wrote": wrote, "was": was}));
+        btree_map(select(KEYS), entry, 0..4)
+    };
+    (entries(), entries()).prop_map(
+        |(labels, annotations)| json!({"v": 2, "labels": labels, "annotations": annotations}),
+    )
+}
+
 /// A case under any settings, with what they can react to: a record, a backfill, failed look-ups.
 pub fn configured_case() -> impl Strategy<Value = Case> {
     let valid =
         settings().prop_filter("refused", |settings| crate::support::refusal(settings).is_none());
-    (case(), valid, subsequence(KEYS, 0..4), 0..6, 0..12, map()).prop_map(
-        |(mut case, settings, recorded, sender, failure, selector)| {
+    let records = (subsequence(KEYS, 0..4), any::<bool>(), record(), record());
+    (case(), valid, records, 0..6, 0..12, map()).prop_map(
+        |(mut case, settings, (recorded, is_version_1, own, of_templates), sender, failure, selector)| {
             let keys = json!({"labels": recorded, "annotations": recorded});
-            let record =
-                json!({"v": 1, "places": {"metadata": keys, "spec.template": keys}, "removed": [["spec.template", "labels", "a", "x"]]}).to_string();
-            let objects = case
-                .request
-                .as_object_mut()
-                .unwrap()
-                .iter_mut()
-                .filter(|(key, _)| key.ends_with("bject"));
-            for object in objects.map(|(_, object)| object).chain(case.cluster.iter_mut().skip(2)) {
-                *object = object.annotated(RECORD, &record);
+            let version_1 = json!({
+                "v": 1, "places": {"metadata": keys, "spec.template": keys},
+                "removed": [["spec.template", "labels", "a", "x"]], "before": [["spec.template", "labels", "b", "y"]],
+            });
+            let members = case.request.as_object_mut().unwrap().iter_mut();
+            let objects = members.filter(|(key, _)| key.ends_with("bject")).map(|(_, object)| object);
+            for object in objects.chain(case.cluster.iter_mut().skip(2)) {
+                let record = if is_version_1 { &version_1 } else { &own };
+                *object = object.annotated(RECORD, &record.to_string());
+                for (place, _) in templates(&object["kind"]).into_iter().filter(|_| !is_version_1) {
+                    let Some(template) = object.pointer_mut(place) else { continue };
+                    template["metadata"]["annotations"][RECORD] = of_templates.to_string().into();
+                }
+            }
+            // A manifest lacks them.
+            if sender == 3 {
+                case.request["object"] = without_records(&case.request["object"]);
             }
             case.settings = settings;
             let case = match sender {

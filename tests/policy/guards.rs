@@ -219,14 +219,14 @@ fn annotations_never_grow_past_what_kubernetes_accepts() {
             Case::create(&pod("{}").annotated(key, &"\"".repeat((256 << 10) - key.len() - room)));
         case.option("propagatedAnnotations", "[note]").namespace("annotations", "{note: hi}")
     };
-    nearly_full(6).run().has("/metadata/annotations/note", "hi").is_silent();
+    let record =
+        r#"{"v":2,"labels":{"team":{"wrote":"new"}},"annotations":{"note":{"wrote":"hi"}}}"#;
+    let all = 6 + RECORD.len() + record.len();
+    nearly_full(all).run().has("/metadata/annotations/note", "hi").is_silent();
     nearly_full(5)
         .run()
         .has("/metadata/annotations/note", "null")
         .has(OWN, "{team: new}")
         .warns(&["\"note\"", "256 KiB"]);
-    assert_eq!(
-        nearly_full(6).option("prune", "true").run().warns(&["record", "256 KiB"]).record(),
-        None
-    );
+    assert_eq!(nearly_full(all - 1).run().warns(&["record", "256 KiB"]).record(), None);
 }

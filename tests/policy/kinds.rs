@@ -19,7 +19,9 @@ fn every_byte_outside_the_labels_comes_back() {
     );
     let response =
         namespace_label_propagator::validate(payload.as_bytes(), &Case::create(&pod("{}")));
-    let expected = object.replace(r#"0041""#, r#"0041","team":"new""#);
+    let record = json!({RECORD: r#"{"v":2,"labels":{"team":{"wrote":"new"}}}"#});
+    let expected =
+        object.replace(r#"0041"} "#, &format!(r#"0041","team":"new"}} ,"annotations":{record}"#));
     assert!(
         String::from_utf8(response)
             .unwrap()
@@ -81,7 +83,7 @@ fn the_audit_annotation_lists_each_changed_key_once() {
         .namespace("annotations", "{note: hi}");
     assert_eq!(
         case.run().response["audit_annotations"],
-        json!({"changed-keys": "labels: team; annotations: note"})
+        json!({"changed-keys": "labels: team; annotations: label-propagator/managed, note"})
     );
 }
 

@@ -58,7 +58,7 @@ fn an_orphan_gets_missing_keys_and_keeps_all_else() {
 
 #[test]
 fn prune_leaves_an_orphan_what_its_owner_gave_it() {
-    let record = r#"{"v":1,"places":{"metadata":{"labels":["app"]}}}"#;
+    let record = r#"{"v":2,"labels":{"app":{"wrote":"web"}}}"#;
     let orphan = pod("{app: web, controller-revision-hash: a}").annotated(RECORD, record);
     Case::touch(&orphan)
         .rule("from: owner, labels: [app]")

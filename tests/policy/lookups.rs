@@ -128,18 +128,15 @@ fn a_pod_of_an_up_to_date_workload_costs_one_look_up_under_every_recipe() {
 }
 
 #[test]
-fn a_pod_that_may_have_a_stale_key_reads_its_owners_records_and_sheds_it() {
+fn a_pod_sheds_a_stale_key_by_its_own_record_and_reads_only_the_selector_above_it() {
     let [deployment, replica_set, pod] = lineage();
-    let record = r#"{"v":1,"places":{"spec.template":{"labels":["team","tier"]}}}"#;
-    let deployment = deployment.set(TEMPLATE, "{app: web, team: new, tier: gold}");
-    let deployment = deployment.annotated(RECORD, record);
-    let left_the_namespace = ("[team, tier]", "{team: new}", "{app: web, team: new, tier: gold}");
-    let left_the_settings =
-        ("[team]", "{team: new, tier: gold}", "{app: web, team: new, tier: gold}");
-    let was_renamed = ("[team]", "{team: new}", "{app: web, tier: gold}");
-    for (keys, on_namespace, on_pod) in [left_the_namespace, left_the_settings, was_renamed] {
-        let case = Case::create(&pod.set(OWN, on_pod)).with(&[&deployment, &replica_set]);
-        let case = case.option("propagatedLabels", keys).namespace_labels(on_namespace);
-        case.option("prune", "true").run().has(OWN, "{app: web, team: new}");
+    let record = r#"{"v":2,"labels":{"team":{"wrote":"new"},"tier":{"wrote":"gold"}}}"#;
+    let pod = pod.set(OWN, "{app: web, team: new, tier: gold}").annotated(RECORD, record);
+    for settings in [
+        "{propagatedLabels: [team, tier], prune: true}",
+        "{propagatedLabels: [team], retired: [tier]}",
+    ] {
+        let case = Case::create(&pod).with(&[&deployment, &replica_set]).settings(settings);
+        case.run().has(OWN, "{app: web, team: new}").read(&["Namespace", "ReplicaSet"]);
     }
 }

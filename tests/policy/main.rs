@@ -2,6 +2,7 @@
 //! run the built module.
 
 mod api_server_keys;
+mod backing_out;
 mod bad_input;
 mod binding;
 mod conflicts;
@@ -24,15 +25,18 @@ mod overrides;
 mod parents;
 mod properties;
 mod prune;
+mod record;
 mod rollbacks;
 mod rollouts;
 mod rules;
 mod self_service;
 mod services;
 mod settings;
+mod structure;
 mod support;
 mod tables;
 mod tags;
 mod taking_back;
 mod terminating;
+mod version1;
 mod wide;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::generate::{self, KEYS};
 use crate::model::{self, keeps_matching, templates};
-use crate::support::{CONTROLLER, Case, RECORD};
+use crate::support::{CONTROLLER, Case, RECORD, without_records};
 
 fn config() -> ProptestConfig {
     let mut config = ProptestConfig {
@@ -39,7 +39,8 @@ proptest! {
         case.settings = json!({"propagatedLabels": KEYS[..3]});
         let reply = case.run();
         prop_assert!(reply.is_accepted());
-        prop_assert_eq!(reply.object, model::propagated(&case.request, &KEYS[..3], labels(&case.cluster[0], ""), owner(&case)));
+        let expected = model::propagated(&case.request, &KEYS[..3], labels(&case.cluster[0], ""), owner(&case));
+        prop_assert_eq!(without_records(&reply.object), without_records(&expected));
     }
 
     #[test]
@@ -72,14 +73,7 @@ proptest! {
             prop_assert_eq!(&reply.object["spec"], &sent["spec"]);
         }
         if sent["kind"] == "ReplicaSet" && sent["metadata"]["ownerReferences"][1]["kind"] == "Deployment" {
-            // Only a user's own additions to the copied record are taken out.
-            let is_copy = case.request["userInfo"]["username"] == CONTROLLER;
-            let annotations = |object: &Value| {
-                let mut annotations = object["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
-                annotations.retain(|key, _| is_copy || key != RECORD);
-                annotations
-            };
-            prop_assert_eq!(annotations(&reply.object), annotations(sent));
+            prop_assert_eq!(&reply.object["metadata"]["annotations"], &sent["metadata"]["annotations"]);
         }
         if old.is_some_and(|old| old["metadata"] == sent["metadata"] && sent["spec"]["replicas"] == 3) {
             prop_assert!(reply.is_accepted(), "an unrelated UPDATE was rejected");
@@ -88,6 +82,13 @@ proptest! {
         }
         if case.request["userInfo"]["username"] == CONTROLLER && case.failing.is_empty() && owner(&case) != Some(None) {
             prop_assert!(reply.is_accepted(), "a controller was rejected");
+        }
+        for (place, _) in templates(&sent["kind"]) {
+            let template = |object: &Value| object.pointer(place).unwrap().clone();
+            let Some(old) = old.filter(|_| template(&reply.object) != template(sent)) else { continue };
+            let differs_in_record = template(&reply.object)["metadata"]["annotations"][RECORD] != template(old)["metadata"]["annotations"][RECORD];
+            let differs_otherwise = without_records(&template(&reply.object)) != without_records(&template(old));
+            prop_assert!(differs_otherwise || !differs_in_record, "a record started a rollout");
         }
         prop_assert!(case.settings["action"] == "mutate" || !reply.is_mutated);
     }

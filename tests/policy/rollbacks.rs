@@ -81,12 +81,9 @@ fn a_pruned_key_that_a_rollback_brings_back_is_still_ours() {
     for earlier in [first, second] {
         let undone = pruned(Case::update(&third, &with_template(&third, &earlier)).undo(), "{}");
         assert_eq!(undone["spec"], earlier["spec"]);
-        let labels = earlier.pointer(TEMPLATE).unwrap().to_string();
-        // From the template that is back, and from an old revision that still makes Pods.
-        for owner in [&undone, &third] {
-            let made = pruned(Case::create(&pod(&labels).owned_by(owner)).with(&[owner]), "{}");
-            assert_eq!(made.pointer(OWN), Some(&yaml("{app: web}")));
-        }
+        let mut made = pod("{}");
+        made["metadata"] = earlier["spec"]["template"]["metadata"].clone();
+        assert_eq!(pruned(Case::create(&made), "{}").pointer(OWN), Some(&yaml("{app: web}")));
         let next = pruned(Case::update(&undone, &undone.set(IMAGE, "web:4")), "{}");
         assert_eq!(next.pointer(TEMPLATE), Some(&yaml("{app: web}")));
     }
@@ -96,7 +93,7 @@ fn a_pruned_key_that_a_rollback_brings_back_is_still_ours() {
 fn a_value_that_the_user_gives_a_pruned_key_is_theirs() {
     let [_, second, third] = history();
     let own_value = Case::update(&third, &third.set(TEMPLATE, "{app: web, team: mine}")).undo();
-    let applied = Case::update(&third, &with_template(&third, &second));
+    let applied = Case::update(&third, &without_records(&with_template(&third, &second)));
     for case in [own_value, applied] {
         let labels = case.request["object"].pointer(TEMPLATE).unwrap().clone();
         let stored = pruned(case, "{}");
@@ -123,14 +120,15 @@ fn an_annotation_that_an_old_replica_set_hands_back_is_pruned_again() {
 }
 
 #[test]
-fn the_record_remembers_a_bounded_number_of_values_and_none_from_the_request() {
-    let mut stored = pruned(Case::create(&workload("StatefulSet")), "{team: a}");
-    for number in 0..40 {
-        let case = Case::update(&stored, &stored.set(IMAGE, &format!("image-{number}")));
-        stored = pruned(case, &format!("{{team: v{number}}}"));
-    }
-    let record = |object: &Value| yaml(object["metadata"]["annotations"][RECORD].as_str().unwrap());
-    let removed = record(&stored)["removed"].as_array().unwrap().clone();
-    assert_eq!((removed.len(), &removed[31][3]), (32, &Value::from("v38")));
-    assert!(record(&pruned(Case::create(&stored), "{team: v39}"))["removed"].is_null());
+fn a_rollback_keeps_the_former_value_of_the_deployments_own_label() {
+    let admit = |case: Case| on_rollout(case).run().object;
+    let first = admit(Case::create(&workload("Deployment").set(OWN, "{team: first}")));
+    let second = admit(Case::update(&first, &first.set(OWN, "{team: second}").set(IMAGE, "web:2")));
+    // kubectl takes the annotations from the old ReplicaSet, the record among them.
+    let undone = on_rollout(Case::update(&second, &first).undo()).run();
+    assert_eq!(
+        undone.record(),
+        Some(r#"{"v":2,"labels":{"team":{"wrote":"new","was":"second"}}}"#)
+    );
+    assert_eq!(undone.object["spec"], first["spec"]);
 }

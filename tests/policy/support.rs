@@ -203,7 +203,6 @@ impl Case {
         let mutated = response.get("mutated_object");
         let object = mutated.unwrap_or(&self.request["object"]).clone();
         Reply {
-            listed: object["metadata"]["annotations"][RECORD].as_str().map(without_former_values),
             object,
             is_mutated: mutated.is_some(),
             warnings: serde_json::from_value(response["warnings"].clone()).unwrap_or_default(),
@@ -341,11 +340,6 @@ pub struct Reply {
     pub is_mutated: bool,
     pub warnings: Vec<String>,
     pub calls: Vec<Value>,
-    listed: Option<String>,
-}
-
-fn without_former_values(record: &str) -> String {
-    record.split_once(",\"before\":").map_or(record.to_owned(), |(listed, _)| format!("{listed}}}"))
 }
 
 impl Reply {
@@ -353,12 +347,13 @@ impl Reply {
         self.response["accepted"] == true
     }
 
+    /// Records are left out of the comparison.
     #[track_caller]
     pub fn has(&self, pointer: &str, expected: &str) -> &Self {
         assert!(self.is_accepted(), "{}", self.response);
         assert_eq!(
-            self.object.pointer(pointer).unwrap_or(&Value::Null),
-            &yaml(&format!("[{expected}]"))[0],
+            without_records(self.object.pointer(pointer).unwrap_or(&Value::Null)),
+            yaml(&format!("[{expected}]"))[0],
             "at {pointer}"
         );
         self
@@ -406,8 +401,33 @@ impl Reply {
         self
     }
 
-    /// The record without its former values, which `tests/policy/taking_back.rs` is about.
+    /// The record in the object's own metadata.
     pub fn record(&self) -> Option<&str> {
-        self.listed.as_deref()
+        self.object["metadata"]["annotations"][RECORD].as_str()
+    }
+
+    pub fn template_record(&self) -> Option<&str> {
+        self.object["spec"]["template"]["metadata"]["annotations"][RECORD].as_str()
+    }
+}
+
+/// Returns the value without any record, and without annotations that hold nothing else.
+pub fn without_records(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(without_records).collect(),
+        Value::Object(members) if members.len() == 1 && members.contains_key(RECORD) => Value::Null,
+        Value::Object(members) => {
+            let mut kept = serde_json::Map::new();
+            for (key, member) in members.iter().filter(|(key, _)| *key != RECORD) {
+                let stripped = without_records(member);
+                let is_hollow =
+                    key == "annotations" && (stripped.is_null() || stripped == json!({}));
+                if !is_hollow {
+                    kept.insert(key.clone(), stripped);
+                }
+            }
+            kept.into()
+        }
+        other => other.clone(),
     }
 }

@@ -93,17 +93,14 @@ fn a_tag_without_a_value_is_left_removed_or_refused_and_never_the_whole_annotati
 }
 
 #[test]
-fn prune_takes_only_our_tags_even_when_the_rule_is_gone() {
+fn only_our_tags_are_taken_once_they_are_retired() {
     for (rule, given, left) in [
         (LIST, "env=prod", Some("env=prod")),
         (JSON, r#"{"env": "prod"}"#, Some(r#"{"env": "prod"}"#)),
         (LIST, "", None),
     ] {
         let ours = under(Case::create(&tagged(given)), rule).option("prune", "true").run().object;
-        assert_eq!(
-            tags_of(&Case::touch(&ours).settings("{prune: true, propagatedLabels: [other]}").run()),
-            left
-        );
+        assert_eq!(tags_of(&Case::touch(&ours).settings("retired: [tags]").run()), left);
     }
 }
 

@@ -39,7 +39,7 @@ pub trait Cluster {
     }
 
     /// Returns the caller's own reason, if it has one, not to change or remove an existing key of
-    /// a stored object for now.
+    /// a stored object for now. To put back a former value counts as a removal.
     fn holds_back(&self, _field: Field, _key: &str, _is_removal: bool) -> Option<Hold> {
         None
     }

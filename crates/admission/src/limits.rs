@@ -33,8 +33,8 @@ pub const ANNOTATION_BYTES: usize = 256 << 10;
 /// makes. A ReplicaSet's revision history alone can take 2,000 bytes.
 pub const ANNOTATION_RESERVE: usize = 4 << 10;
 
-/// A record remembers this many of the values that we have removed or replaced.
-pub const REMOVED_KEYS: usize = 32;
+/// A record remembers this many values that old revisions hold without a record of their own.
+pub const EARLIER_VALUES: usize = 64;
 
 /// The API server may cut a longer warning short.
 pub const WARNING_CHARS: usize = 256;

@@ -17,23 +17,25 @@ pub struct Fleet<'a> {
     common: &'a Common,
     /// It is `None` where each cluster's own is read.
     policy: Option<Arc<Policy>>,
+    fallback: Option<Arc<Policy>>,
 }
 
 impl<'a> Fleet<'a> {
     /// A file of settings is checked before any cluster is called.
     pub fn new(common: &'a Common) -> anyhow::Result<Self> {
         if common.settings.is_empty() {
-            return Ok(Self { common, policy: None });
+            return Ok(Self { common, policy: None, fallback: None });
         }
-        Ok(Self { common, policy: Some(Policy::from_files(&common.settings)?.into()) })
+        Ok(Self {
+            common,
+            policy: Some(Policy::from_files(&common.settings)?.into()),
+            fallback: None,
+        })
     }
 
-    /// For a command that needs no settings, and takes them if they are given.
-    pub fn with_default(common: &'a Common, default: Policy) -> anyhow::Result<Self> {
-        match (&common.settings[..], &common.policy) {
-            ([], None) => Ok(Self { common, policy: Some(default.into()) }),
-            _ => Self::new(common),
-        }
+    /// For a command that goes on with `fallback` in a cluster without a label policy.
+    pub fn or_else(self, fallback: Policy) -> Self {
+        Self { fallback: Some(fallback.into()), ..self }
     }
 
     pub fn is_one_cluster(&self) -> bool {
@@ -63,9 +65,14 @@ impl<'a> Fleet<'a> {
     }
 
     async fn session(&self, api: Api) -> anyhow::Result<Session> {
-        let policy = match &self.policy {
-            Some(policy) => policy.clone(),
-            None => Arc::new(installed::label_policy(&api, self.common.policy.as_deref()).await?),
+        let name = self.common.policy.as_deref();
+        let policy = match (&self.policy, &self.fallback) {
+            (Some(policy), _) => policy.clone(),
+            (None, Some(fallback)) if name.is_none() => {
+                let found = installed::only_policy(&api).await?;
+                found.map_or_else(|| fallback.clone(), Arc::new)
+            }
+            (None, _) => Arc::new(installed::label_policy(&api, name).await?),
         };
         policy.warnings.iter().for_each(crate::terminal::warning);
         Ok(Session::new(Some(api), policy))

@@ -15,9 +15,13 @@ pub async fn label_policy(api: &Api, name: Option<&str>) -> anyhow::Result<Polic
     if let Some(name) = name {
         return Policy::from_cluster(api, name).await;
     }
-    let policy = only_label_policy(api).await.map_err(with_advice)?.ok_or_else(none_found)?;
-    announce(api, policy.name());
-    Ok(policy)
+    only_policy(api).await?.ok_or_else(none_found)
+}
+
+/// Returns the cluster's only label policy, or `None` if it has none.
+pub async fn only_policy(api: &Api) -> anyhow::Result<Option<Policy>> {
+    let found = only_label_policy(api).await.map_err(with_advice)?;
+    Ok(found.inspect(|policy| announce(api, policy.name())))
 }
 
 /// Returns the settings of the only label policy, or else those of the Pod security policy.

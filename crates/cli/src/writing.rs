@@ -11,7 +11,7 @@ use propagator_operations::follow::{Follower, Pause, SettingsSource};
 use propagator_operations::report::{self, Details, ObjectReport};
 use propagator_operations::sync::{self, Progress, Summary};
 use propagator_operations::writer::Writer;
-use propagator_operations::{Assessment, Difference, Session};
+use propagator_operations::{Assessment, Difference, Goal, Session};
 use serde::Serialize;
 
 use crate::arguments::{DryRun, Format, Sync};
@@ -70,6 +70,9 @@ pub async fn on_each(
         exit = exit.max(Exit::of(!summary.errors.is_empty(), dry_run && summary.changed > 0));
         if arguments.output == Format::Text {
             terminal::print(&summary_text(&context, &summary, dry_run))?;
+            for key in &summary.unnamed_keys {
+                terminal::note(print::unnamed_key(key));
+            }
             if summary.held > 0 && !arguments.prints_diffs() {
                 terminal::note(
                     "Some objects keep a key that differs. kubectl propagate status says which, and why",
@@ -137,7 +140,6 @@ impl<'a> Cluster<'a> {
             max_rollouts: arguments.templates.then_some(arguments.max_rollouts),
             skips_pod_check: arguments.skip_pod_check,
             max_removals: arguments.max_removals,
-            ignores_typing_errors: arguments.force,
             concurrency: arguments.common.concurrency.into(),
         }
     }
@@ -145,9 +147,10 @@ impl<'a> Cluster<'a> {
     /// Runs `job` with a writer. If the policy is the cluster's, that writer follows it meanwhile.
     pub async fn with_writer<T>(
         &self,
+        goal: Goal,
         job: impl AsyncFnOnce(&Writer) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
-        let mut session = self.session.clone();
+        let mut session = Session { goal, ..self.session.clone() };
         let is_followed =
             self.arguments.common.settings.is_empty() && !self.arguments.dry_run.is_on();
         let Some(name) = self.session.policy.name().filter(|_| is_followed) else {

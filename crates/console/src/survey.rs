@@ -23,8 +23,6 @@ pub struct Survey {
 impl Survey {
     /// The kinds in `failures` are reported as not checked.
     pub async fn take(writer: Writer, kinds: Kinds, failures: Vec<WatchFailure>) -> Self {
-        // The page shows a removal that the writer would hold back as held.
-        writer.look_for_typing_errors();
         let session = writer.session();
         let mut loaded = Loaded::from_cache(&session.cache, &kinds);
         for failure in failures {

@@ -12,17 +12,12 @@ use propagator_operations::sources::{descendants, naming_a_changed_row};
 #[derive(Default)]
 pub struct Affected {
     pub objects: BTreeSet<ObjectKey>,
-    /// The owners of changed objects. An owner keeps its record until what it owns has been pruned,
-    /// so it matters only if it waits to write that record.
-    pub owners: HashSet<ObjectKey>,
     /// Labels that a selector began or ceased to depend on. That matters only to objects on which
     /// such a label is about to change.
     pub selected_keys: HashSet<String>,
     /// Where those selectors select, with `None` for anywhere. It is not noted for each label,
     /// because one selector can name thousands of labels and thousands of namespaces.
     pub selected_namespaces: HashSet<Option<Arc<str>>>,
-    /// Whether a Namespace has changed, or a Node or a Service that rules copy from.
-    pub has_source: bool,
 }
 
 impl Affected {
@@ -36,9 +31,6 @@ impl Affected {
             affected.objects.insert(item.key.clone());
             affected.add(store.owned_by(&item.key));
             affected.add_selectors(change, &item.key);
-            if settings.options.prune {
-                affected.owners.extend(store.owners_of(item).map(|owner| owner.key.clone()));
-            }
 
             let ObjectKey { namespace, kind, name } = &item.key;
             if kind.is("", "Namespace") {
@@ -46,19 +38,16 @@ impl Affected {
             } else if kind.is("", "Service") && settings.copies_from(Source::Service) {
                 namespaces_of_services.insert(namespace);
             } else if kind.is("", "Node") && settings.copies_from(Source::Node) {
-                affected.has_source = true;
                 affected.add(store.on_node(name));
             }
         }
         let changed_namespaces: Vec<Arc<str>> = changed_namespaces.into_iter().cloned().collect();
         for namespace in &changed_namespaces {
-            affected.has_source = true;
             affected.add(store.in_namespace(namespace));
         }
         // What is inside a child follows when the child has been written.
         affected.add(descendants(store, settings, &changed_namespaces));
         for namespace in namespaces_of_services {
-            affected.has_source = true;
             affected.add(store.in_namespace(namespace).filter(|item| item.key.is_pod()));
         }
         affected

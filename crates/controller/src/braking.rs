@@ -1,9 +1,9 @@
-//! Sets the writer's brakes, and names each in the log, in a gauge, and in an Event on the policy.
+//! Sets the writer's brake, and names it in the log, in a gauge, and in an Event on the policy.
 
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::ObjectReference;
-use propagator_operations::brakes::{TOO_MANY_REMOVALS, TYPING_ERROR};
+use propagator_operations::brake::{Removals, TOO_MANY_REMOVALS};
 use propagator_operations::writer::Writer;
 use tokio::time::Instant;
 use tracing::{info, warn};
@@ -14,7 +14,6 @@ use crate::metrics::Metrics;
 #[derive(Default)]
 pub struct BrakeOptions {
     pub max_removals: Option<usize>,
-    pub ignores_typing_errors: bool,
     /// Where Events go. Settings from a file have no policy.
     pub policy: Option<ObjectReference>,
 }
@@ -35,44 +34,26 @@ impl Braking {
         recorder: Recorder,
     ) -> Self {
         let braking = Self { writer, options, metrics, recorder, last_events: None };
-        braking.set_gauge(TYPING_ERROR, false);
-        braking.set_gauge(TOO_MANY_REMOVALS, false);
+        braking.set_gauge(false);
         braking
     }
 
-    /// Goes on with a writer that shares the brakes.
-    pub fn set_writer(&mut self, writer: Writer) {
-        self.writer = writer;
-    }
-
-    pub fn limits_removals(&self) -> bool {
-        self.options.max_removals.is_some()
-    }
-
-    pub fn has_typing_errors(&self) -> bool {
-        !self.writer.brakes().typing_errors().is_empty()
-    }
-
-    /// Returns whether the brake has changed.
-    pub fn look_for_typing_errors(&mut self, now: Instant) -> bool {
-        if self.options.ignores_typing_errors {
+    /// Takes a complete count, and returns whether other keys are held back than before.
+    pub fn judge(&mut self, removals: &Removals, now: Instant) -> bool {
+        let settings = &self.writer.session().policy.settings;
+        let excesses = removals.excesses(self.options.max_removals, settings);
+        if !self.writer.brake().set(excesses.clone()) {
             return false;
         }
-        let has_changed = self.writer.look_for_typing_errors();
-        if has_changed {
-            self.announce(TYPING_ERROR, &self.typing_notes(), now);
+        for excess in &excesses {
+            warn!(reason = TOO_MANY_REMOVALS, "{excess}");
         }
-        has_changed
-    }
-
-    /// Takes the number of objects that would lose a key, and returns whether the brake has changed.
-    pub fn limit_removals(&mut self, count: usize, now: Instant) -> bool {
-        let Some(limit) = self.options.max_removals else { return false };
-        let has_changed = self.writer.brakes().limit_removals(count, limit);
-        if has_changed {
-            self.announce(TOO_MANY_REMOVALS, self.removals_note().as_slice(), now);
+        if excesses.is_empty() {
+            info!(reason = TOO_MANY_REMOVALS, "removals are no longer held back");
         }
-        has_changed
+        self.set_gauge(!excesses.is_empty());
+        self.send_events(now);
+        true
     }
 
     /// Sends the Events again before they expire.
@@ -82,46 +63,22 @@ impl Braking {
         }
     }
 
-    /// `notes` is empty when removals are no longer held back.
-    fn announce(&mut self, reason: &'static str, notes: &[String], now: Instant) {
-        for note in notes {
-            warn!(reason, "{note}");
-        }
-        if notes.is_empty() {
-            info!(reason, "removals are no longer held back");
-        }
-        self.set_gauge(reason, !notes.is_empty());
-        self.send_events(now);
-    }
-
     fn send_events(&mut self, now: Instant) {
         let Some(policy) = &self.options.policy else { return };
-        for note in self.typing_notes() {
-            self.recorder.send(policy.clone(), Reason::TypingError, &note);
-        }
-        if let Some(note) = self.removals_note() {
-            self.recorder.send(policy.clone(), Reason::TooManyRemovals, &note);
+        for excess in self.writer.brake().excesses() {
+            self.recorder.send(policy.clone(), Reason::TooManyRemovals, &excess.to_string());
         }
         self.last_events = Some(now);
     }
 
-    fn typing_notes(&self) -> Vec<String> {
-        self.writer.brakes().typing_errors().iter().map(ToString::to_string).collect()
-    }
-
-    fn removals_note(&self) -> Option<String> {
-        self.writer.brakes().too_many_removals().map(|excess| excess.to_string())
-    }
-
-    fn set_gauge(&self, reason: &'static str, is_engaged: bool) {
-        self.metrics.braking.get_or_create(&[("reason", reason)]).set(is_engaged.into());
+    fn set_gauge(&self, is_engaged: bool) {
+        self.metrics.braking.get_or_create(&[("reason", TOO_MANY_REMOVALS)]).set(is_engaged.into());
     }
 }
 
-/// The brakes belong to one version of the settings, and end with it.
+/// The brake belongs to one version of the settings, and ends with it.
 impl Drop for Braking {
     fn drop(&mut self) {
-        self.set_gauge(TYPING_ERROR, false);
-        self.set_gauge(TOO_MANY_REMOVALS, false);
+        self.set_gauge(false);
     }
 }

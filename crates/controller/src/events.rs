@@ -36,7 +36,6 @@ pub enum Reason {
     LabelContested,
     PropagationFailed,
     InvalidSettings,
-    TypingError,
     TooManyRemovals,
 }
 

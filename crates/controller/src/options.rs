@@ -12,10 +12,8 @@ pub struct Options {
     pub scope: Scope,
     /// How many objects are worked on at once.
     pub concurrency: usize,
-    /// No key is removed while more objects than this would lose one.
+    /// No key is removed while more objects than this would lose one. It takes the place of the default brake.
     pub max_removals: Option<usize>,
-    /// Whether to prune a key even if the settings seem to misspell it.
-    pub force: bool,
     /// The keys by which requests are exported as metrics. There may be none.
     pub allocate_by: Grouping,
     /// The name of the Report that is kept in each namespace, if one is.

@@ -17,7 +17,7 @@ const PROBE_PAUSE: Duration = Duration::from_millis(250);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank {
     pub failures: u8,
-    /// See `Store::stage`.
+    /// Lower ones are written first.
     pub stage: u8,
 }
 
@@ -98,11 +98,6 @@ impl WorkQueue {
         if *streak >= FAILURE_STREAK {
             self.next_probe = Some(now + PROBE_PAUSE);
         }
-    }
-
-    /// Whether the object waits, and so will be evaluated when its turn comes.
-    pub fn has(&self, key: &ObjectKey) -> bool {
-        self.ranks.contains_key(key)
     }
 
     pub fn len(&self) -> usize {

@@ -7,6 +7,7 @@ use propagator_kubernetes::store::{Item, ObjectKey};
 use propagator_kubernetes::usage::Usage;
 use propagator_labels::Settings;
 use propagator_operations::Assessment;
+use propagator_operations::brake::{PresentKey, Removals};
 use propagator_operations::coverage::Sample;
 use propagator_packing::Pool;
 use tokio::time::Instant;
@@ -21,7 +22,7 @@ pub struct Summary {
     pub is_contested: bool,
     /// What its namespace's Report tells of it. This is empty unless Reports are kept.
     pub problems: Vec<Problem>,
-    loses_a_key: bool,
+    present_keys: Vec<PresentKey>,
     has_failures: bool,
     holds_fields: bool,
     hold_reasons: Vec<&'static str>,
@@ -37,7 +38,11 @@ impl Summary {
             is_drifting: assessment.has_changes() || assessment.is_blocked,
             is_contested: false,
             problems: Vec::new(),
-            loses_a_key: assessment.loses_a_key(),
+            present_keys: if settings.may_remove() {
+                assessment.present_keys()
+            } else {
+                Vec::new()
+            },
             has_failures: !assessment.decision.failures.is_empty(),
             holds_fields: assessment.item.holds_fields,
             hold_reasons: assessment.hold_reasons(),
@@ -84,7 +89,7 @@ pub struct Summaries {
     /// An object with nothing to remember has no entry.
     entries: BTreeMap<ObjectKey, Entry>,
     pool: Pool<Summary>,
-    removals: usize,
+    removals: Removals,
     /// The namespaces in which a problem has come or gone.
     pub namespaces_to_report: BTreeSet<Arc<str>>,
     metrics: Arc<Metrics>,
@@ -95,7 +100,7 @@ impl Summaries {
         Self {
             entries: BTreeMap::new(),
             pool: Pool::default(),
-            removals: 0,
+            removals: Removals::default(),
             namespaces_to_report: BTreeSet::new(),
             metrics,
         }
@@ -113,7 +118,7 @@ impl Summaries {
         if summary != Summary::default() {
             let entry =
                 Entry { summary: self.pool.share(summary), usage: item.usage.clone(), since };
-            self.count(&entry);
+            self.count(key, &entry);
             self.note_problems(key, &entry);
             self.entries.insert(key.clone(), entry);
         }
@@ -121,7 +126,7 @@ impl Summaries {
 
     pub fn remove(&mut self, key: &ObjectKey) {
         if let Some(former) = self.entries.remove(key) {
-            self.uncount(&former);
+            self.uncount(key, &former);
             self.note_problems(key, &former);
         }
     }
@@ -133,8 +138,8 @@ impl Summaries {
         }
     }
 
-    fn count(&mut self, Entry { summary, usage, .. }: &Entry) {
-        self.removals += usize::from(summary.loses_a_key);
+    fn count(&mut self, key: &ObjectKey, Entry { summary, usage, .. }: &Entry) {
+        self.removals.add(key, &summary.present_keys, 1);
         summary.move_gauges(&self.metrics, 1);
         let Some(sample) = &summary.sample else { return };
         let samples = &mut self.metrics.census().samples;
@@ -144,8 +149,8 @@ impl Summaries {
         }
     }
 
-    fn uncount(&mut self, Entry { summary, usage, .. }: &Entry) {
-        self.removals -= usize::from(summary.loses_a_key);
+    fn uncount(&mut self, key: &ObjectKey, Entry { summary, usage, .. }: &Entry) {
+        self.removals.add(key, &summary.present_keys, -1);
         summary.move_gauges(&self.metrics, -1);
         let Some(sample) = &summary.sample else { return };
         let samples = &mut self.metrics.census().samples;
@@ -159,13 +164,13 @@ impl Summaries {
         self.entries.get(key).map_or(&[], |entry| &entry.summary.problems)
     }
 
-    /// Returns how many objects would lose a key.
-    pub fn removals(&self) -> usize {
-        self.removals
+    pub fn removals(&self) -> &Removals {
+        &self.removals
     }
 
     pub fn loses_a_key(&self, key: &ObjectKey) -> bool {
-        self.entries.get(key).is_some_and(|entry| entry.summary.loses_a_key)
+        let entry = self.entries.get(key);
+        entry.is_some_and(|entry| entry.summary.present_keys.iter().any(|key| key.is_lost))
     }
 
     pub fn drifting_since(&self, key: &ObjectKey) -> Option<Instant> {
@@ -202,8 +207,8 @@ impl Summaries {
 impl Drop for Summaries {
     fn drop(&mut self) {
         self.metrics.readiness().restart();
-        for entry in std::mem::take(&mut self.entries).into_values() {
-            self.uncount(&entry);
+        for (key, entry) in std::mem::take(&mut self.entries) {
+            self.uncount(&key, &entry);
         }
     }
 }

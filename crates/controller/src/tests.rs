@@ -237,7 +237,7 @@ fn a_changed_row_is_evaluated_only_in_the_namespaces_that_name_it() {
 
     let policy = Arc::new(Policy::read(&yaml(&settings("z"))).unwrap());
     assert!(policy.differs_only_in_rows(&bench.session.policy));
-    bench.reconciler.set_rows(&Writer::new(bench.session.clone()).with_policy(policy), bench.now);
+    bench.reconciler.set_rows(&Writer::new(bench.session.clone()).with_policy(policy));
     assert_eq!(bench.evaluations(), 3);
     let writes = std::iter::from_fn(|| bench.write_after(0));
     let mut namespaces: Vec<_> = writes.map(|write| write.item.key.namespace.to_string()).collect();

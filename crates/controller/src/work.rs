@@ -193,7 +193,7 @@ impl Worker<'_> {
             let doubts = health.doubts();
             if let Some(policy) = self.newer_rows(&writer.session().policy) {
                 writer = writer.with_policy(policy);
-                reconciler.set_rows(&writer, now);
+                reconciler.set_rows(&writer);
             }
             reconciler.set_date(session.today());
             reconciler.set_duty(self.duty(&writer));
@@ -225,7 +225,6 @@ impl Worker<'_> {
     fn reconciler(&self, writer: &Writer, kinds: &Kinds) -> Reconciler {
         let brakes = BrakeOptions {
             max_removals: self.options.max_removals,
-            ignores_typing_errors: self.options.force,
             policy: events::policy_reference(&self.follower.current().manifest),
         };
         let mut reconciler = Reconciler::new(

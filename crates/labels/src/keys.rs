@@ -22,6 +22,11 @@ impl KeyPattern {
         text
     }
 
+    /// Whether this is a pattern without a prefix, which reaches keys that the operator never thought of.
+    pub(crate) fn is_bare(&self) -> bool {
+        self.as_str().starts_with('*')
+    }
+
     /// Whether a rule with this entry is responsible for `key`.
     pub fn covers(&self, field: Field, key: &str) -> bool {
         match self {

@@ -6,13 +6,12 @@ use std::sync::Arc;
 use propagator_admission::{Field, Place};
 use propagator_kubernetes::store::Item;
 use propagator_labels::{
-    Attributes, Decision, Failure, KeyDecision, Operation, Outcome, RecordChange, Settings,
-    is_blocked,
+    Attributes, Decision, Failure, KeyDecision, Operation, Outcome, Settings, is_blocked,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::brakes::TOO_MANY_REMOVALS;
+use crate::brake::{PresentKey, TOO_MANY_REMOVALS};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -85,7 +84,7 @@ pub struct Finding {
     pub reason: String,
 }
 
-const RECORD_REASON: &str = "the record of the keys that prune may remove";
+const RECORD_REASON: &str = "the record of the keys that we wrote";
 
 impl Finding {
     /// The record's value is JSON, which is meant for programs.
@@ -136,7 +135,7 @@ impl Assessment {
         if !self.decision.failures.is_empty() {
             return State::Failed;
         }
-        if self.decision.record != RecordChange::Keep {
+        if !self.decision.records.is_empty() {
             return State::Drifting;
         }
         let settled = if !self.decision.breaches.is_empty() {
@@ -193,23 +192,33 @@ impl Assessment {
         self.decision.has_changes()
     }
 
-    pub fn prunes(&self) -> bool {
-        self.decision.keys.iter().any(|key| key.rule.is_none() && key.change().is_some())
+    /// Returns the keys that the object has, each with whether it would lose that.
+    pub fn present_keys(&self) -> Vec<PresentKey> {
+        let mut present = Vec::new();
+        for (index, step) in self.decision.keys.iter().enumerate() {
+            let position = self.differences.binary_search_by_key(&index, |(index, _)| *index);
+            let is_missing = position.is_ok_and(|at| self.differences[at].1 == Difference::Missing);
+            let is_braked = step.guard().is_some_and(|guard| guard.reason() == TOO_MANY_REMOVALS);
+            let has_no_value = step.rule.is_none() || step.wanted.is_none();
+            let is_lost = is_braked || (has_no_value && step.change().is_some());
+            // What a template only waits for says nothing of what is there.
+            if !is_missing && (is_lost || (!step.place.is_template() && step.wanted.is_some())) {
+                present.push(PresentKey { field: step.field, key: step.key.clone(), is_lost });
+            }
+        }
+        present
     }
 
-    /// Whether a write would remove a key, were there no limit on removals.
+    /// Whether a write would remove a key, were there no brake.
     pub fn loses_a_key(&self) -> bool {
-        self.decision.keys.iter().any(|key| {
-            let is_removed = key.change().is_some_and(|change| change.value.is_none());
-            is_removed || key.guard().is_some_and(|guard| guard.reason() == TOO_MANY_REMOVALS)
-        })
+        self.present_keys().iter().any(|key| key.is_lost)
     }
 
     pub fn changes_a_template(&self) -> bool {
         self.decision.keys.iter().any(|key| key.place.is_template() && key.change().is_some())
     }
 
-    /// The differences in words, the record's among them.
+    /// The differences in words, and that of a record which changes by itself.
     pub fn findings(&self, settings: &Settings) -> Vec<Finding> {
         let object = self.item.object();
         let finding = |&(index, difference): &(usize, Difference)| {
@@ -222,7 +231,7 @@ impl Assessment {
                 current: key.current(&object).map(str::to_owned),
                 wanted: key.wanted.clone(),
                 rule: key.rule_name(settings).to_owned(),
-                reason: reason(settings, key, difference),
+                reason: reason(key, difference),
             }
         };
         let mut findings: Vec<Finding> = self.differences.iter().map(finding).collect();
@@ -239,20 +248,22 @@ impl Assessment {
                 reason: breach.explain(settings),
             }
         }));
-        if let Some(change) = self.decision.record.change(&settings.options.record_annotation) {
-            let current = object.metadata().annotations.get(change.key);
-            let record = Finding {
+        // A record that is written with a key goes without saying.
+        let changes_a_key = self.decision.keys.iter().any(|key| key.change().is_some());
+        for record in self.decision.records.iter().filter(|_| !changes_a_key) {
+            let change = record.change(settings);
+            let place = &object[change.place];
+            let current = place.metadata.annotations.get(change.key);
+            findings.push(Finding {
                 difference: Difference::between(current, change.value),
-                place: Place::OWN.into(),
+                place: place.name.to_string(),
                 field: change.field.plural(),
                 key: change.key.to_owned(),
                 current: current.map(str::to_owned),
                 wanted: change.value.map(str::to_owned),
                 rule: "prune".into(),
                 reason: RECORD_REASON.into(),
-            };
-            let end_of_own = findings.partition_point(|finding| finding.place == Place::OWN);
-            findings.insert(end_of_own, record);
+            });
         }
         findings
     }
@@ -272,7 +283,7 @@ fn difference(attributes: &Attributes<'_>, key: &KeyDecision) -> Option<Differen
     })
 }
 
-fn reason(settings: &Settings, key: &KeyDecision, difference: Difference) -> String {
+fn reason(key: &KeyDecision, difference: Difference) -> String {
     String::from(match (difference, key.guard(), key.rule) {
         (Difference::Held, Some(guard), _) => return guard.to_string(),
         (Difference::Held, None, _) => "the rule requires it, and the source has no value",
@@ -280,7 +291,7 @@ fn reason(settings: &Settings, key: &KeyDecision, difference: Difference) -> Str
         (Difference::PendingRollout, ..) => {
             "the template changes with the next rollout, or with sync --templates"
         }
-        (Difference::Missing | Difference::Conflicting, ..) if settings.options.takes_back => {
+        (Difference::Missing | Difference::Conflicting, _, None) => {
             "this was its value before we changed it"
         }
         (Difference::Missing, ..) => "the object lacks it",

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use propagator_kubernetes::api::Resource;
 use propagator_kubernetes::{Kinds, Loaded, Unlisted};
 
-use crate::brakes::{TypingError, typing_errors};
 use crate::effect::Effect;
 use crate::{Policy, Session};
 
@@ -15,8 +14,6 @@ pub struct Diff {
     pub effect: Effect,
     /// The kinds that the new settings need, and that could not be listed.
     pub unlisted: Vec<Unlisted>,
-    /// The effect counts the removals that a writer would hold back for these.
-    pub typing_errors: Vec<TypingError>,
 }
 
 /// Compares `policy` with the session's own. The session's store has to hold `kinds`.
@@ -26,7 +23,7 @@ pub struct Diff {
 /// Fails if the cluster's kinds cannot be discovered.
 pub async fn compare(before: &Session, kinds: &Kinds, policy: Arc<Policy>) -> anyhow::Result<Diff> {
     // A brake belongs to the settings in force, and says nothing about others.
-    let before = &Session { brakes: None, ..before.clone() };
+    let before = &Session { brake: None, ..before.clone() };
     let mut after = Session { policy: policy.clone(), ..before.clone() };
     let needed = after.kinds(&kinds.scope).await?;
     let is_stored = |resource: &Arc<Resource>| {
@@ -40,6 +37,5 @@ pub async fn compare(before: &Session, kinds: &Kinds, policy: Arc<Policy>) -> an
         after.load(needed, LISTS_AT_ONCE).await?
     };
     let effect = Effect::of(before, &after, &loaded.targets, &kinds.scope).await?;
-    let typing_errors = typing_errors(&policy.settings, &after.cache.store());
-    Ok(Diff { effect, unlisted: loaded.unlisted, typing_errors })
+    Ok(Diff { effect, unlisted: loaded.unlisted })
 }

@@ -7,7 +7,7 @@
 
 pub mod access;
 pub mod allocation;
-pub mod brakes;
+pub mod brake;
 pub mod capabilities;
 pub mod cases;
 pub mod check;
@@ -45,4 +45,4 @@ mod session;
 pub use assessment::{Assessment, Difference, Finding, State};
 pub use informer::Informer;
 pub use policy::{Policy, SettingsFiles, edit_settings_file, settings_document};
-pub use session::{Role, Session};
+pub use session::{Goal, Role, Session};

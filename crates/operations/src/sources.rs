@@ -84,8 +84,10 @@ pub fn descendants<'s>(
 pub fn naming_a_changed_row(store: &Store, old: &Settings, new: &Settings) -> Vec<Arc<str>> {
     let copied = new.rules.iter().filter_map(|rule| rule.table.as_ref());
     let copied = copied.filter_map(|source| Some((&source.by, new.table(&source.name)?)));
-    let allowed =
-        new.namespace_labels.iter().filter_map(|label| Some((&label.key, label.table(new)?)));
+    let allowed = new
+        .namespace_labels
+        .iter()
+        .filter_map(|label| Some((&label.key, label.table(&new.tables)?)));
     let uses: Vec<(&String, &Table)> = copied.chain(allowed).collect();
 
     let names_one = |namespace: &&Arc<Item>| {

@@ -166,7 +166,7 @@ impl Interner {
     }
 
     fn maps(&mut self, place: &Place<'_>, keeps: &mut dyn FnMut(&str, &str) -> Kept) -> Maps {
-        let mut unread_annotation_bytes = place.unread_annotation_bytes;
+        let mut unread_annotation_bytes = place.exact_unread_bytes();
         let mut annotations = String::with_capacity(USUAL_MAP_BYTES);
         for (key, value) in place.metadata.annotations.iter() {
             match keeps(key, value) {

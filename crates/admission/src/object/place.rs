@@ -31,7 +31,7 @@ pub struct Place<'a> {
     pub shape: Shape,
     /// Whether the object's selector has to match these labels.
     pub is_selected: bool,
-    /// The size of the annotations that were not read, to keep the whole within the limit.
+    /// The size of the annotations that were not read. While there is a `site`, it counts their escapes too.
     pub unread_annotation_bytes: usize,
     /// This is `None` once the object has been copied out of its text.
     pub site: Option<Site<'a>>,
@@ -76,8 +76,8 @@ impl<'a> Place<'a> {
         let labels = Map::read(labels, &mut |_, _| true);
         let annotations = Map::read(annotations, &mut |key, value| {
             let wanted = projection.reads_annotation(key, is_template);
-            if !wanted && projection.annotations {
-                unread_annotation_bytes += key.len() + value.as_str().map_or(0, |text| text.len());
+            if !wanted {
+                unread_annotation_bytes += key.len() + value.text().len();
             }
             wanted
         });
@@ -101,6 +101,25 @@ impl<'a> Place<'a> {
     /// Whether the place has such a map. A bare map of labels has no annotations.
     pub fn holds(&self, field: Field) -> bool {
         field == Field::Labels || self.shape != Shape::LabelMap
+    }
+
+    /// Whether the keys and values of all annotations, read or not, take more than `limit` bytes.
+    pub fn has_more_annotation_bytes_than(&self, limit: usize) -> bool {
+        let sizes = self.metadata.annotations.iter().map(|(key, value)| key.len() + value.len());
+        let read: usize = sizes.sum();
+        // What kubectl has applied can be most of a request, so it is decoded only if that matters.
+        read + self.unread_annotation_bytes > limit && read + self.exact_unread_bytes() > limit
+    }
+
+    /// Returns the size that the unread annotations have once they are decoded.
+    pub fn exact_unread_bytes(&self) -> usize {
+        let Some(site) = self.site.as_ref().filter(|_| self.unread_annotation_bytes > 0) else {
+            return self.unread_annotation_bytes;
+        };
+        let [_, annotations] = site.maps;
+        let all = annotations.map(Json::sorted_members).unwrap_or_default();
+        let unread = all.iter().filter(|(key, _)| self.metadata.annotations.get(key).is_none());
+        unread.map(|(key, value)| key.len() + value.as_str().map_or(0, |text| text.len())).sum()
     }
 
     /// Whether two versions of a template differ in more than their labels and annotations.

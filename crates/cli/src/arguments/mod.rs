@@ -33,7 +33,7 @@ pub enum Command {
     /// Add up the CPU, memory, storage and load balancers that each value of a label requests
     Report(Report),
     /// Bring existing objects up to date without restarting anything
-    Sync(Sync),
+    Sync(SyncCommand),
     /// Show what new settings would change, compared with the policy in force
     Diff(Diff),
     /// Say why an object has or lacks each key, or who depends on a key
@@ -414,14 +414,23 @@ pub struct Ui {
 }
 
 #[derive(Args)]
+pub struct SyncCommand {
+    /// Make the values ours that are right already, so that prune and remove take them off
+    #[arg(long)]
+    pub adopt: bool,
+    #[command(flatten)]
+    pub sync: Sync,
+}
+
+#[derive(Args)]
 pub struct Remove {
     /// The annotation that records our keys, in place of the settings' or label-propagator/managed
     #[arg(long, value_name = "KEY")]
     pub record_annotation: Option<String>,
-    /// A label or annotation to remove although no record lists it. Repeat it for several
+    /// Undo only this label or annotation, and remove it where it is not ours. Repeat it for several
     #[arg(long = "key", value_name = "KEY")]
     pub keys: Vec<String>,
-    /// Do not ask before --key is removed without a policy
+    /// Let --key remove what is not ours, without asking
     #[arg(short, long)]
     pub yes: bool,
     #[command(flatten)]
@@ -457,10 +466,10 @@ pub struct Sync {
     /// The most workloads to roll in each cluster; the rest stay pending
     #[arg(long, value_name = "COUNT", default_value_t = 10, requires = "templates")]
     pub max_rollouts: usize,
-    /// Remove no key if more objects than this would lose one, in each cluster
+    /// Remove no key if more objects than this would lose one, in each cluster. Without it, a key stays that most namespaces would lose
     #[arg(long, value_name = "COUNT")]
     pub max_removals: Option<usize>,
-    /// Change a key even if that takes a Pod out of a Service, NetworkPolicy or PodDisruptionBudget, and prune one that the settings seem to misspell
+    /// Change a key even if that takes a Pod out of a Service, NetworkPolicy or PodDisruptionBudget
     #[arg(long)]
     pub force: bool,
     /// Write even though the policy has mode: monitor
@@ -502,12 +511,9 @@ pub struct Controller {
     /// How long the others wait for a leader that has gone silent
     #[arg(long, value_name = "SECONDS", default_value_t = 15, value_parser = value_parser!(u16).range(3..))]
     pub lease_seconds: u16,
-    /// Remove no key while more objects than this would lose one
+    /// Remove no key while more objects than this would lose one. Without it, a key stays that most namespaces would lose
     #[arg(long, value_name = "COUNT")]
     pub max_removals: Option<usize>,
-    /// Prune a key even if the settings seem to misspell it
-    #[arg(long)]
-    pub force: bool,
     /// Export what each value of these labels requests, as metrics. It takes list and watch on claims
     #[arg(long, value_name = "KEY", value_delimiter = ',')]
     pub allocate_by: Vec<String>,

@@ -31,7 +31,6 @@ pub async fn run(arguments: Controller) -> anyhow::Result<Exit> {
     let options = Options {
         settings,
         max_removals: arguments.max_removals,
-        force: arguments.force,
         allocate_by,
         report_name: arguments.reports,
         scope: common.scope(&api),

@@ -68,8 +68,7 @@ async fn compare(session: &Session, new: &Policy, common: &Common) -> anyhow::Re
             unlisted.push(kind.clone());
         }
     }
-    let mut warnings = policy.warnings.clone();
-    warnings.extend(diff.typing_errors.iter().map(ToString::to_string));
+    let warnings = policy.warnings.clone();
     let complete = unlisted.is_empty();
     Ok(ClusterDiff {
         complete,

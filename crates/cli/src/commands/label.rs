@@ -1,6 +1,7 @@
 use anyhow::{Context, bail, ensure};
 use propagator_kubernetes::store::ObjectKey;
 use propagator_kubernetes::{Loaded, Scope};
+use propagator_operations::Goal;
 use propagator_operations::Session;
 use propagator_operations::follow::Pause;
 use propagator_operations::relabel::{Planned, Relabel, namespace_below};
@@ -34,7 +35,11 @@ pub async fn run(arguments: Label) -> anyhow::Result<Exit> {
         common: common.clone(),
     };
     let job = async |cluster: &Cluster<'_>| {
-        cluster.with_writer(async |writer| label(cluster, writer, &relabel, &arguments).await).await
+        cluster
+            .with_writer(Goal::Propagate, async |writer| {
+                label(cluster, writer, &relabel, &arguments).await
+            })
+            .await
     };
     writing::on_each(Fleet::new(common)?, &sync, job).await
 }

@@ -1,7 +1,8 @@
 use std::io::IsTerminal;
 
+use anyhow::ensure;
 use propagator_operations::installation::label_policies;
-use propagator_operations::remove::{Planned, Removal, Touched};
+use propagator_operations::remove::{Planned, Request, Touched, without_a_policy};
 use propagator_operations::sync::{ACTIVE_POLICY, Summary};
 
 use super::Exit;
@@ -12,18 +13,19 @@ use crate::writing::{self, Cluster};
 const MOST_NAMESPACES: usize = 10;
 
 pub async fn run(arguments: Remove) -> anyhow::Result<Exit> {
-    let removal = Removal {
+    let request = Request {
         record_annotation: arguments.record_annotation.clone(),
         keys: arguments.keys.clone(),
     };
-    let fleet = Fleet::with_default(&arguments.sync.common, removal.policy()?)?;
-    let job = async |cluster: &Cluster<'_>| remove(cluster, &removal, &arguments).await;
+    request.check()?;
+    let fleet = Fleet::new(&arguments.sync.common)?.or_else(without_a_policy());
+    let job = async |cluster: &Cluster<'_>| remove(cluster, &request, &arguments).await;
     writing::on_each(fleet, &arguments.sync, job).await
 }
 
 async fn remove(
     cluster: &Cluster<'_>,
-    removal: &Removal,
+    request: &Request,
     arguments: &Remove,
 ) -> anyhow::Result<Summary> {
     let given = &cluster.session;
@@ -38,27 +40,26 @@ async fn remove(
     }
 
     let scope = arguments.sync.common.scope(api);
-    let planned = removal.plan(given, &scope, cluster.options()).await?;
-    if given.policy.is_bare() && !removal.keys.is_empty() && !arguments.sync.dry_run.is_on() {
-        let touches_any = announce(cluster, &planned).await;
-        // Scripts were written against a command that does not ask.
-        if touches_any && !arguments.yes && std::io::stdin().is_terminal() {
-            cluster.asking(writing::confirm)?;
-        }
+    let planned = request.plan(given, &scope, cluster.options()).await?;
+    let takes_their_own = !request.keys.is_empty() && announce(cluster, &planned).await;
+    if takes_their_own && !arguments.yes && !arguments.sync.dry_run.is_on() {
+        ensure!(
+            std::io::stdin().is_terminal(),
+            "nothing was changed, because no record says that we wrote those keys. Pass --yes to remove them all the same"
+        );
+        cluster.asking(writing::confirm)?;
     }
-    let settings = planned.session().policy.settings.clone();
-    Ok(planned.run(&|progress| cluster.show(progress, &settings)).await)
+    let session = planned.session().clone();
+    Ok(planned.run(&|progress| cluster.show(progress, &session.policy.settings)).await)
 }
 
-/// Says what the removal will touch, and returns whether that is anything.
-async fn announce(cluster: &Cluster<'_>, planned: &Planned<'_>) -> bool {
-    let touched = planned.touched().await;
+/// Says which objects would lose a key that is not ours, and returns whether there are any.
+async fn announce(cluster: &Cluster<'_>, planned: &Planned) -> bool {
+    let touched = planned.losing_their_own().await;
     if touched.is_empty() {
         return false;
     }
-    cluster.note(
-        "Without a policy, --key reaches every kind, whoever wrote the key. This will touch:",
-    );
+    cluster.note("--key also takes off keys that are not ours, from:");
     for (kind, Touched { objects, namespaces }) in touched {
         let names: Vec<&str> =
             namespaces.iter().take(MOST_NAMESPACES).map(|name| &**name).collect();

@@ -60,7 +60,6 @@ fn worst_exit<'r>(
 }
 
 async fn survey(session: &Session, common: &Common) -> anyhow::Result<ClusterReport> {
-    report::keep_applied_manifests(session);
     let loaded = fleet::load(session, common).await?;
     Ok(report::survey(session, loaded, common.concurrency.into()).await)
 }

@@ -18,7 +18,7 @@ pub use diff::diff;
 pub use effect::effect;
 pub use explanation::explanation;
 pub use security::security;
-pub use status::tables;
+pub use status::{tables, unnamed_key};
 pub use table::table;
 pub use uses::{key_usage, uses};
 

@@ -53,10 +53,13 @@ fn cluster_tables(cluster: &ClusterReport) -> String {
         .flat_map(|key| [remark(key), exclusions(key)])
         .flatten()
         .collect();
+    let unnamed: Vec<String> =
+        cluster.unnamed_keys.keys().take(MOST_ROWS).map(|key| unnamed_key(key)).collect();
     let unlisted: Vec<String> = cluster.unlisted.iter().map(not_checked).collect();
     let mut parts = vec![
         key_table(cluster),
         remarks.join("\n"),
+        unnamed.join("\n"),
         rule_table(cluster),
         namespace_table(cluster),
         cause_table(cluster),
@@ -67,6 +70,15 @@ fn cluster_tables(cluster: &ClusterReport) -> String {
     ];
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n") + "\n"
+}
+
+/// Returns a sentence about a key that we wrote, and that nothing will take off.
+pub fn unnamed_key(key: &str) -> String {
+    format!(
+        "{} stays where we wrote it, because the settings do not name it. \
+         Unless another policy does, list it under retired.",
+        plain(key)
+    )
 }
 
 /// How one key stands, in one cluster or in several.

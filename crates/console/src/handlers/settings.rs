@@ -252,7 +252,6 @@ async fn add_effect(
         let warning = format!("not all of {context} can be listed, so more may change there");
         preview.warnings.push(warning);
     }
-    preview.warnings.extend(diff.typing_errors.iter().map(ToString::to_string));
     preview.effects.push(ClusterEffect { cluster: context.clone(), effect: diff.effect });
     Ok(())
 }

@@ -4,7 +4,7 @@ use propagator_admission::KeyChange;
 use propagator_kubernetes::FETCH_LIFETIME;
 use propagator_kubernetes::store::ObjectKey;
 use propagator_labels::Settings;
-use propagator_operations::brakes::{SELECTORS_UNSEEN, TOO_MANY_REMOVALS, TYPING_ERROR};
+use propagator_operations::brake::{SELECTORS_UNSEEN, TOO_MANY_REMOVALS};
 use propagator_operations::{Assessment, Difference, Role};
 use tokio::time::Instant;
 
@@ -18,7 +18,7 @@ use crate::summary::Summary;
 
 /// Each of these holds has one cause for the whole cluster. That is reported once, and not on each
 /// of thousands of objects.
-const CLUSTER_WIDE_HOLDS: [&str; 3] = [TYPING_ERROR, TOO_MANY_REMOVALS, SELECTORS_UNSEEN];
+const CLUSTER_WIDE_HOLDS: [&str; 2] = [TOO_MANY_REMOVALS, SELECTORS_UNSEEN];
 
 /// What to do about one object.
 #[derive(Default)]

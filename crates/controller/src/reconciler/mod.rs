@@ -75,8 +75,6 @@ pub struct Reconciler {
     uncounted_removals: BTreeSet<ObjectKey>,
     /// The version of the cache's health that the summaries reflect.
     health_version: Option<u64>,
-    /// Whether a change since the last sweep can have made or mended a typing error.
-    must_look_for_typing_errors: bool,
     keeps_reports: bool,
 }
 
@@ -109,7 +107,6 @@ impl Reconciler {
             histories: BTreeMap::new(),
             uncounted_removals: BTreeSet::new(),
             health_version: None,
-            must_look_for_typing_errors: false,
             keeps_reports: false,
         }
     }
@@ -130,16 +127,12 @@ impl Reconciler {
 
     /// Goes on with settings that differ only in the rows of their tables. All that was evaluated
     /// in other namespaces than those of the changed rows still holds.
-    pub fn set_rows(&mut self, writer: &Writer, now: Instant) {
+    pub fn set_rows(&mut self, writer: &Writer) {
         let old = std::mem::replace(&mut self.session.policy, writer.session().policy.clone());
         let settings = &self.session.policy.settings;
         let affected = Affected::by_rows(&old.settings, settings, &self.session.cache.store());
         self.backlog.add_changed(affected.objects);
         self.metrics.census().settings = Some(settings.clone());
-        self.braking.set_writer(writer.clone());
-        if self.braking.look_for_typing_errors(now) {
-            self.revisit_unsettled();
-        }
     }
 
     /// Takes up the exceptions that have ended since the last call. No watch reports those.
@@ -155,7 +148,7 @@ impl Reconciler {
 
     /// Takes up what has changed or come due, and evaluates some of it.
     pub fn advance(&mut self, now: Instant) -> Progress {
-        self.take_up_health(now);
+        self.take_up_health();
         self.take_up_changes();
         while let Some(key) = self.timers.pop_due(now) {
             self.backlog.add_due(key);
@@ -192,11 +185,6 @@ impl Reconciler {
 
     /// Does what is too costly to do at every change.
     pub fn sweep(&mut self, now: Instant) {
-        if std::mem::take(&mut self.must_look_for_typing_errors)
-            && self.braking.look_for_typing_errors(now)
-        {
-            self.revisit_unsettled();
-        }
         self.braking.remind(now);
 
         let has_many = self.histories.len() > MANY_HISTORIES;
@@ -209,14 +197,12 @@ impl Reconciler {
         });
     }
 
-    fn take_up_health(&mut self, now: Instant) {
+    fn take_up_health(&mut self) {
         let version = Some(self.session.cache.health.version());
         if version == self.health_version {
             return;
         }
         self.health_version = version;
-        // What has come into sight may show a typing error, and must not be pruned before a look.
-        self.braking.look_for_typing_errors(now);
         self.revisit_unsettled();
     }
 
@@ -230,12 +216,7 @@ impl Reconciler {
         }
         let settings = &self.session.policy.settings;
         let affected = Affected::by(&changes, &self.session.cache.store(), settings);
-        self.must_look_for_typing_errors |= affected.has_source || self.braking.has_typing_errors();
         self.backlog.add_changed(affected.objects);
-
-        let waits_for_its_record =
-            |key: &ObjectKey| self.summaries.drifting_since(key).is_some() && !self.queue.has(key);
-        self.backlog.add_changed(affected.owners.into_iter().filter(waits_for_its_record));
 
         for namespace in &affected.selected_namespaces {
             let keys = self.summaries.selectable_by(namespace.as_deref(), &affected.selected_keys);
@@ -256,7 +237,7 @@ impl Reconciler {
 
     /// Evaluation must have caught up: a partial count would let the first removals through.
     fn count_removals(&mut self, now: Instant) {
-        if self.braking.limit_removals(self.summaries.removals(), now) {
+        if self.braking.judge(self.summaries.removals(), now) {
             self.revisit_unsettled();
         }
         for key in std::mem::take(&mut self.uncounted_removals) {
@@ -266,11 +247,8 @@ impl Reconciler {
         }
     }
 
-    /// Under a limit, an object loses a key only if it was part of a complete count.
+    /// An object loses a key only if it was part of a complete count.
     fn may_start_removal(&self, key: &ObjectKey) -> bool {
-        if !self.braking.limits_removals() {
-            return true;
-        }
         self.backlog.progress() == Progress::CaughtUp && self.summaries.loses_a_key(key)
     }
 
@@ -294,7 +272,8 @@ impl Reconciler {
 
     fn enqueue(&mut self, item: &Item) {
         let failures = self.histories.get(&item.key).map_or(0, |history| history.failures);
-        let stage = self.session.cache.store().stage(item);
+        // A source comes first, since the others copy from it.
+        let stage = u8::from(!item.is_source());
         self.queue.push(item.key.clone(), Rank { failures, stage });
     }
 }

@@ -48,9 +48,8 @@ impl Reconciler {
                 self.note_write(&before, now);
             }
             Written::Overridden | Written::Contradicted(_) => self.note_write(planned, now),
-            // At most its record differs, which waits for the objects that it owns. A change to one
-            // of those brings it back.
-            Written::NothingToDo(_) if !changes_a_key(planned) => {}
+            // It was only asked to give up its fields.
+            Written::NothingToDo(_) if !planned.has_changes() => {}
             Written::NothingToDo(_) | Written::Vanished => {
                 self.timers.set(&item.key, Some(now + FIRST_RETRY));
             }
@@ -89,8 +88,4 @@ impl Reconciler {
         history.write_failure = None;
         self.backlog.add_changed([key.clone()]);
     }
-}
-
-fn changes_a_key(assessment: &Assessment) -> bool {
-    assessment.decision.keys.iter().any(|key| key.change().is_some())
 }

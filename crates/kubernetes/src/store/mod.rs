@@ -228,26 +228,6 @@ impl Store {
         }
     }
 
-    /// Returns the object's place in the order of writes in a namespace, lowest first. Sources come
-    /// first. Then come owned objects before their owners, whose record is what lets an owned object
-    /// be pruned.
-    pub fn stage(&self, item: &Item) -> u8 {
-        if item.is_source() {
-            return 0;
-        }
-        let mut depth = 0;
-        let mut top = item;
-        for owner in self.owners_of(item) {
-            depth += 1;
-            top = owner;
-        }
-        // The top-most owner in the store may name another that is not there.
-        if top.packed.controller().is_some() {
-            depth += 1;
-        }
-        u8::MAX - depth
-    }
-
     /// Returns who selects on `key` here: see [`propagator_admission::Cluster::dependents`].
     pub fn dependents(&self, namespace: &str, key: &str, labels: &Map<'_>) -> Vec<Dependent> {
         let stored = self.get(&ObjectKey::of_namespace(namespace)).ok().map(|item| item.shared());

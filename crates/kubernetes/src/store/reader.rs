@@ -96,15 +96,19 @@ impl Reader {
     }
 
     fn pack(&mut self, object: &Object<'_>, resource: &Resource) -> PackedObject {
-        let annotations = &object.metadata().annotations;
-        let record = annotations.get(self.settings.record_annotation()).unwrap_or_default();
-        // The record is JSON, so each key that it lists or remembers stands between quotes, or
+        let record_key = self.settings.record_annotation();
+        let records = || {
+            object.places().iter().filter_map(|place| place.metadata.annotations.get(record_key))
+        };
+        // A record is JSON, so each key that it lists or remembers stands between quotes, or
         // before the bracket of a tag.
-        let recorded = LazyCell::new(|| record.split(['"', '[', '{']).collect::<HashSet<_>>());
+        let recorded = LazyCell::new(|| {
+            records().flat_map(|record| record.split(['"', '[', '{'])).collect::<HashSet<_>>()
+        });
         self.interner.pack(object, &mut |key, value| {
             let is_kept = (value.len() <= LONG_ANNOTATION && !object.is_pod())
                 || self.settings.reads_annotation(key)
-                || (!record.is_empty() && recorded.contains(key));
+                || recorded.contains(key);
             if is_kept {
                 return Kept::Whole;
             }

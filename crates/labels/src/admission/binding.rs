@@ -3,12 +3,14 @@
 
 use propagator_admission::object::text;
 use propagator_admission::{
-    Cause, Cluster, LookupFailure, Object, Place, Reference, Shared, Verdict,
+    Cause, Cluster, LookupFailure, Object, PlaceId, Reference, Shared, Verdict,
 };
 
 use super::request::Request;
-use crate::evaluate::record::{Record, Recorded};
-use crate::evaluate::{Attributes, Decision, Failure, Operation, RecordChange, User, evaluate};
+use crate::attributes::{Attributes, Operation, User};
+use crate::decision::{Decision, Failure, RecordChange};
+use crate::evaluate::evaluate;
+use crate::record;
 use crate::settings::{Action, Settings, Source};
 
 /// Gives a Binding the keys that rules copy from its node, and that the Pod lacks. It never rejects.
@@ -43,9 +45,11 @@ pub(super) fn admit<'a>(
         let is_from_node = step.rule.is_some_and(|rule| settings.rules[rule].from == Source::Node);
         is_from_node && step.current(&pod).is_none() && step.current(binding).is_none()
     });
-    if decision.record != RecordChange::Keep {
-        let record = extended_record(settings, &pod, &decision);
-        decision.record = record.map_or(RecordChange::Keep, RecordChange::Set);
+    // The Binding's annotation replaces the Pod's. Nothing is taken out, since a Binding removes nothing.
+    let text = record::extended(&pod, &settings.options, &decision.keys);
+    decision.records.truncate(usize::from(text.is_some()));
+    if let Some(record) = decision.records.first_mut() {
+        *record = RecordChange { place: PlaceId::OWN, text };
     }
     Verdict::accept(binding, &decision.changes(settings), decision.warnings(settings, &pod))
 }
@@ -65,16 +69,4 @@ fn bound_pod(
         Err(cause) => cause,
     };
     Err(Box::new(LookupFailure { target, cause }))
-}
-
-/// Returns the Pod's record with the added keys. Nothing is taken out, since a Binding removes
-/// nothing.
-fn extended_record(settings: &Settings, pod: &Object<'_>, decision: &Decision) -> Option<String> {
-    let record = Record::of(pod, &settings.options).ok()?;
-    let mut added = Vec::new();
-    for change in decision.keys.iter().filter_map(|step| step.change()) {
-        let key = change.key.to_owned();
-        added.push(Recorded { place: Place::OWN.to_owned(), field: change.field, key });
-    }
-    if added.is_empty() { None } else { record.with_added_keys(added).to_text() }
 }

@@ -7,7 +7,8 @@ use propagator_admission::object::{Outline, text};
 use propagator_admission::{FIELD_MANAGER, GroupKind, Malformed, Object, Projection};
 
 use super::terminating;
-use crate::evaluate::{Sender, guards};
+use crate::attributes::Sender;
+use crate::guard::checks;
 
 /// A CREATE or an UPDATE that may need labels.
 #[derive(Debug)]
@@ -90,8 +91,8 @@ impl<'a> Request<'a> {
         let is_binding = subresource.as_deref() == Some("binding")
             && text(group).is_none()
             && kind.as_ref().is_some_and(|kind| kind.eq_ignore_ascii_case("Binding"));
-        if guards::is_not_a_write(operation)
-            || guards::is_other_subresource(subresource.as_deref(), is_binding)
+        if checks::is_not_a_write(operation)
+            || checks::is_other_subresource(subresource.as_deref(), is_binding)
         {
             return Ok(None);
         }
@@ -103,7 +104,7 @@ impl<'a> Request<'a> {
         let is_create = operation.eq_ignore_ascii_case("CREATE");
         let mut outline = Outline::of(object);
         let old_outline = if is_create { None } else { old.map(Outline::of) };
-        if guards::is_created_by_a_user(is_create, user.is_some()) {
+        if checks::is_created_by_a_user(is_create, user.is_some()) {
             outline.deletion = None;
         }
         // A PUT may leave the timestamp out, and the API server puts it back.
@@ -193,7 +194,7 @@ fn text_in<'a>(json: Option<Json<'a>>, key: &str) -> Option<Cow<'a, str>> {
 
 /// Whether the object is being deleted, and the request changes nothing of it that we judge.
 fn is_left_to_go(new: &Outline<'_>, old: Option<&Outline<'_>>) -> bool {
-    guards::is_being_deleted(new.deletion.is_some())
+    checks::is_being_deleted(new.deletion.is_some())
         && !old.is_some_and(|old| terminating::concerns_terminating(new, old))
 }
 

@@ -4,12 +4,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use crate::evaluate::is_judged_without_an_entry;
-use crate::settings::{Action, Settings};
 use propagator_admission::json::{self, Json};
 use propagator_admission::object::Outline;
 use propagator_admission::text::Clipped;
 use propagator_admission::{KeyChange, Object, PlaceId, Verdict, Warnings, limits};
+
+use crate::settings::{Action, Settings};
+use crate::verdict::is_judged_without_an_entry;
 
 /// Whether an UPDATE changes the object's labels, its annotations or its selector. Any other
 /// UPDATE of a terminating object is admitted before the settings are read.

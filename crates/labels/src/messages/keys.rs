@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use propagator_admission::text::{Clipped, Quoted, fitted};
 use propagator_admission::{LABEL_VALUE_SYNTAX, Object, limits};
 
-use crate::evaluate::{
+use crate::decision::{
     Failure, Guard, KeyDecision, Notice, Outcome, SelectorConflict, TemplateOwner,
 };
 use crate::self_service::ANNOTATION;
@@ -155,8 +155,8 @@ impl Display for Notice {
             ),
             Self::ForgedRecord { key } => write!(
                 out,
-                "the record annotation lists {}, which no rule names, so that entry is dropped. \
-                 If the key is stale, remove it by hand",
+                "the record annotation lists {}, which its source lacks and only a pattern such as * \
+                 reaches, so that entry is dropped. If the key is stale, remove it by hand",
                 Quoted(key)
             ),
             Self::NewerRecord => out.write_str(

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use propagator_admission::text::{Clipped, fitted};
 
-use crate::evaluate::{Breach, BreachCause, InvalidSource};
+use crate::decision::{Breach, BreachCause, InvalidSource};
 use crate::settings::Settings;
 
 impl Breach {
@@ -20,7 +20,7 @@ impl Breach {
         let shown = Clipped(value, width);
         let changers = label.changed_by.join(", ");
         let changers = Clipped(&changers, width);
-        let table = label.table(settings);
+        let table = label.table(&settings.tables);
         let cause = match (self.cause, table) {
             (BreachCause::Missing, _) => "is required, and missing".to_owned(),
             (BreachCause::NotAllowed, Some(table)) => {

@@ -197,11 +197,6 @@ impl Entry {
     pub fn is_constant(&self) -> bool {
         matches!(self.origin, Origin::Constant(_))
     }
-
-    pub(super) fn uses_annotations(&self) -> bool {
-        self.field == Field::Annotations
-            || matches!(self.origin, Origin::Copied { field: Field::Annotations, .. })
-    }
 }
 
 /// Refuses an entry that names two origins for its value, or any for a pattern. Only `default` can
@@ -233,7 +228,7 @@ fn is_valid_pattern(field: Field, pattern: &str) -> bool {
 }
 
 /// Reads a key or a pattern that a rule may write.
-fn writable_key(json: Json<'_>, field: Field) -> Result<KeyPattern, SettingsError> {
+pub(super) fn writable_key(json: Json<'_>, field: Field) -> Result<KeyPattern, SettingsError> {
     let key = input::string(json)?;
     let is_pattern = key.as_bytes().contains(&b'*');
     let is_valid =

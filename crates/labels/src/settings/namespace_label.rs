@@ -5,7 +5,7 @@ use propagator_admission::input::{self, SettingsError, fields};
 use propagator_admission::json::Json;
 use propagator_admission::text::glob;
 
-use super::{Settings, Table};
+use super::table::Table;
 
 /// One item of `namespaceLabels`.
 #[derive(Debug, Clone)]
@@ -58,9 +58,9 @@ impl NamespaceLabel {
     }
 
     /// Returns the table whose rows are the allowed values.
-    pub fn table<'s>(&self, settings: &'s Settings) -> Option<&'s Table> {
+    pub fn table<'s>(&self, tables: &'s [Table]) -> Option<&'s Table> {
         let AllowedValues::Rows { table, .. } = &self.values else { return None };
-        settings.table(table)
+        tables.iter().find(|candidate| candidate.name == *table)
     }
 
     /// Returns the column that tells who may choose a value.
@@ -69,14 +69,14 @@ impl NamespaceLabel {
         chosen_by.as_deref()
     }
 
-    pub fn allows(&self, value: &str, settings: &Settings) -> bool {
+    pub fn allows(&self, value: &str, tables: &[Table]) -> bool {
         match &self.values {
             // An empty value would meet `required`, and tell nothing.
             _ if value.is_empty() && self.required => false,
             AllowedValues::Any => true,
             AllowedValues::Listed(patterns) => patterns.iter().any(|pattern| glob(pattern, value)),
             AllowedValues::Rows { .. } => {
-                self.table(settings).is_some_and(|table| table.row(value).is_some())
+                self.table(tables).is_some_and(|table| table.row(value).is_some())
             }
         }
     }

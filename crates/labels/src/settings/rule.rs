@@ -26,7 +26,7 @@ pub struct Rule {
     pub from: Source,
     /// For from: table, which row is copied.
     pub table: Option<TableSource>,
-    #[cfg_attr(feature = "schema", schemars(flatten, with = "super::schema::Entries"))]
+    #[cfg_attr(feature = "schema", schemars(flatten, with = "super::entry_schema::Entries"))]
     pub entries: Vec<Entry>,
     /// What happens when the object has another value.
     pub on_conflict: OnConflict,

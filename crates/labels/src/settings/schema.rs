@@ -3,12 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use propagator_admission::tags::TagFormat;
 use propagator_admission::targeting::LabelSelector;
 use propagator_admission::{ServiceType, schema_of};
 use schemars::{JsonSchema, Schema, json_schema};
 
-use super::{Exception, Options, Rule};
+use super::entry_schema::Key;
+use super::exception::Exception;
+use super::model::Options;
+use super::rule::Rule;
 
 /// A map in which a later file of values can take an entry away with a null.
 type Named<T> = BTreeMap<String, Option<T>>;
@@ -37,6 +39,8 @@ struct Written {
     cluster: Cluster,
     /// Objects that are left alone, with all that they own.
     exceptions: Vec<Exception>,
+    /// Keys or patterns that no rule writes any more. They are taken off wherever we wrote them.
+    retired: Vec<String>,
     #[schemars(flatten)]
     options: Options,
 }
@@ -96,60 +100,6 @@ struct FurtherScope {
     cluster_selector: LabelSelector,
 }
 
-#[derive(JsonSchema)]
-struct Key(
-    #[schemars(
-        length(max = 317),
-        regex(
-            pattern = r"^([A-Za-z0-9*]([A-Za-z0-9*._-]*[A-Za-z0-9*])?/)?[A-Za-z0-9*]([A-Za-z0-9*._-]*[A-Za-z0-9*])?$"
-        )
-    )]
-    String,
-);
-
-#[derive(JsonSchema)]
-pub(super) struct Entries {
-    /// The labels to write.
-    labels: Vec<Entry>,
-    /// The annotations to write.
-    annotations: Vec<Entry>,
-    /// Keys or patterns that the patterns of this rule skip.
-    #[schemars(rename = "exceptKeys")]
-    except_keys: Vec<String>,
-}
-
-#[derive(JsonSchema)]
-#[schemars(untagged)]
-enum Entry {
-    /// A key, or a pattern with *.
-    Plain(Key),
-    Detailed(DetailedEntry),
-}
-
-#[derive(JsonSchema)]
-#[schemars(rename_all = "camelCase", deny_unknown_fields)]
-struct DetailedEntry {
-    /// The key to write.
-    key: Key,
-    /// Take the value from this label of the source.
-    from_label: String,
-    /// Take the value from this annotation of the source.
-    from_annotation: String,
-    /// A constant.
-    value: String,
-    /// The value when the source lacks the key.
-    default: String,
-    /// Replaces the listed values of the source. Others pass.
-    map: BTreeMap<String, String>,
-    /// Turns any text into a valid label value, always the same one.
-    sanitize: bool,
-    /// For an annotation: the source's labels to write into it, beside the tags that others wrote.
-    #[schemars(length(min = 1))]
-    tags: Vec<String>,
-    /// How the tags are written: as k=v,k=v or as a JSON object.
-    format: TagFormat,
-}
-
 /// Matches the labels that belong to controllers, and that no rule may write.
 const CONTROLLERS_LABELS: &str = "^((batch|statefulset|apps)\\.kubernetes\\.io/.*|pod-template-hash|\
     controller-revision-hash|pod-template-generation|controller-uid|job-name)$";
@@ -196,9 +146,8 @@ mod tests {
 
     use propagator_admission::custom_kind;
 
-    use super::super::{
-        FIELDS, cluster, entry, exception, namespace_label, rule, table, template_owners,
-    };
+    use super::super::parse::FIELDS;
+    use super::super::{cluster, entry, exception, namespace_label, rule, table, template_owners};
 
     #[test]
     fn the_schema_has_exactly_the_fields_that_are_read() {

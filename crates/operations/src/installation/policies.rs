@@ -89,11 +89,12 @@ pub async fn clashes(api: &Api, policy: &Policy) -> Result<Vec<String>, ApiError
 
         let name = other.name().unwrap_or_default();
         let record = &ours.options.record_annotation;
-        let both_prune = ours.options.prune && theirs.options.prune;
-        if both_prune && *record == theirs.options.record_annotation {
+        if let Some(key) =
+            contested_key(ours, theirs).filter(|_| *record == theirs.options.record_annotation)
+        {
             clashes.push(format!(
-                "policy {name} shares the record {record}, so each would prune the other's keys. \
-                 Give one its own recordAnnotation"
+                "policy {name} also names {key}, and shares the record {record}, so one may undo what the \
+                 other wrote. Merge the two, or give one its own recordAnnotation"
             ));
         }
         if writes_templates(ours) && writes_templates(theirs) {
@@ -104,6 +105,17 @@ pub async fn clashes(api: &Api, policy: &Policy) -> Result<Vec<String>, ApiError
         }
     }
     Ok(clashes)
+}
+
+/// Returns a key or a pattern of one policy that the other names too, if either of them prunes.
+fn contested_key<'s>(ours: &'s Settings, theirs: &'s Settings) -> Option<&'s str> {
+    let named_by = |one: &'s Settings, other: &Settings| {
+        let mut entries = one.rules.iter().flat_map(|rule| &rule.entries);
+        let shared = entries.find(|entry| other.names(entry.field, entry.key.as_str()));
+        shared.map(|entry| entry.key.as_str())
+    };
+    let shared = named_by(ours, theirs).or_else(|| named_by(theirs, ours));
+    shared.filter(|_| ours.options.prune || theirs.options.prune)
 }
 
 /// Bare settings have no name, so they are recognised by their content.

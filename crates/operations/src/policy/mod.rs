@@ -198,13 +198,9 @@ impl Policy {
 
     /// Returns a policy that writes by `settings`, and reaches exactly what this one does.
     pub(crate) fn with_same_reach(&self, settings: Settings) -> Self {
-        let resources = match &self.resources {
-            Resources::Named => Resources::NamedBy(self.settings.clone()),
-            other => other.clone(),
-        };
         Self {
             form: self.form,
-            resources,
+            resources: self.resources.clone(),
             namespace_selector: self.namespace_selector.clone(),
             object_selector: self.object_selector.clone(),
             ..Self::bare(settings, Value::Null)

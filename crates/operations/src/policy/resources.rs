@@ -1,7 +1,5 @@
 //! The kinds that a policy serves.
 
-use std::sync::Arc;
-
 use propagator_admission::GroupKind;
 use propagator_kubernetes::api::Resource;
 use propagator_labels::Settings;
@@ -12,8 +10,6 @@ use serde::Deserialize;
 pub(super) enum Resources {
     /// The built-in workloads, and the kinds that the policy's settings name.
     Named,
-    /// The same, by other settings than the policy's own.
-    NamedBy(Arc<Settings>),
     /// The `rules` of a ClusterAdmissionPolicy.
     Listed(Vec<ResourceRule>),
 }
@@ -46,7 +42,6 @@ impl Resources {
     pub fn include(&self, resource: &Resource, settings: &Settings) -> bool {
         match self {
             Self::Named => is_named(&resource.group_kind, settings),
-            Self::NamedBy(other) => is_named(&resource.group_kind, other),
             Self::Listed(rules) => rules.iter().any(|rule| rule.includes(resource)),
         }
     }
@@ -54,7 +49,6 @@ impl Resources {
     pub fn need_discovery_of(&self, group: &str, known: &[Resource], settings: &Settings) -> bool {
         match self {
             Self::Named => names_an_unknown_kind(group, known, settings),
-            Self::NamedBy(other) => names_an_unknown_kind(group, known, other),
             Self::Listed(rules) => rules.iter().any(|rule| rule.has_unknown_kinds(group, known)),
         }
     }

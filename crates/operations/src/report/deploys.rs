@@ -1,21 +1,18 @@
 //! Finds the workloads that run today, and whose next deploy admission will refuse.
 //!
 //! A deploy sends the manifest, which can differ from the stored object because we have corrected
-//! that. kubectl keeps the manifest in an annotation. For other tools, our record tells what they sent.
+//! that. Our record tells what was sent.
 
 use std::sync::Arc;
 
-use propagator_admission::json::Document;
-use propagator_admission::{Cluster, Field, Object, Projection, Reads};
+use propagator_admission::{Cluster, Field, Object};
 use propagator_kubernetes::store::Item;
-use propagator_labels::{Attributes, Decision, Operation, Settings, User, evaluate};
+use propagator_labels::{Attributes, Decision, Operation, Removal, RemovedKeys, User, take_back};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::coverage::is_top_workload;
-use crate::{Role, Session, remove};
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+use crate::{Role, Session};
 
 #[derive(Serialize, JsonSchema)]
 pub struct RefusedDeploy {
@@ -38,32 +35,6 @@ pub enum Occasion {
     CreatedAgain,
 }
 
-/// Settings, for a store that also keeps what kubectl has applied.
-struct WithAppliedManifests(Arc<Settings>);
-
-impl Reads for WithAppliedManifests {
-    fn projection(&self) -> &Projection {
-        Reads::projection(&self.0)
-    }
-
-    fn reads_annotation(&self, key: &str) -> bool {
-        key == LAST_APPLIED || Reads::reads_annotation(&self.0, key)
-    }
-
-    fn record_annotation(&self) -> &str {
-        Reads::record_annotation(&self.0)
-    }
-}
-
-/// Makes a session that has not listed anything yet keep the manifests that kubectl has applied.
-/// They take too much memory for a program that runs for long.
-pub fn keep_applied_manifests(session: &Session) {
-    let settings = &session.policy.settings;
-    if session.policy.may_reject() {
-        session.cache.reader().switch_to(Arc::new(WithAppliedManifests(settings.clone())));
-    }
-}
-
 pub(super) async fn refused_deploys(
     session: &Session,
     targets: &[Arc<Item>],
@@ -72,7 +43,6 @@ pub(super) async fn refused_deploys(
     if !session.policy.may_reject() {
         return refused;
     }
-    let taking_back = remove::settings_that_take_back(&session.policy);
     let is_deployed = |item: &&Arc<Item>| {
         is_top_workload(item, &session.policy.settings)
             && item.packed.controller().is_none()
@@ -81,7 +51,7 @@ pub(super) async fn refused_deploys(
     for item in targets.iter().filter(is_deployed) {
         let found = session.ask(|cluster| {
             let deploy = Deploy { session, cluster, namespace: item.key.namespace() };
-            deploy.first_refusal(&item.object(), taking_back.as_ref())
+            deploy.first_refusal(&item.object())
         });
         if let Some((when, rejection)) = found.await {
             refused.push(RefusedDeploy {
@@ -103,12 +73,8 @@ struct Deploy<'a> {
 }
 
 impl Deploy<'_> {
-    fn first_refusal(
-        &self,
-        stored: &Object<'_>,
-        taking_back: Option<&Settings>,
-    ) -> Option<(Occasion, String)> {
-        let manifest = self.manifest_of(stored, taking_back);
+    fn first_refusal(&self, stored: &Object<'_>) -> Option<(Occasion, String)> {
+        let manifest = self.manifest_of(stored);
         // An UPDATE is refused for nothing that a CREATE would pass with.
         let as_new = self.rejection(&manifest, Operation::Create)?;
 
@@ -137,24 +103,12 @@ impl Deploy<'_> {
     }
 
     /// Returns the object with the labels and annotations that its user sends.
-    fn manifest_of(&self, stored: &Object<'_>, taking_back: Option<&Settings>) -> Object<'static> {
-        if let Some(applied) = last_applied(stored, &self.session.policy.settings) {
-            return applied;
-        }
+    fn manifest_of(&self, stored: &Object<'_>) -> Object<'static> {
         let attributes = Role::StoredWithTemplates.attributes(stored, self.namespace);
-        match taking_back {
-            Some(settings) => with_changes(stored, &evaluate(settings, attributes, self.cluster)),
-            None => stored.clone().into_owned(),
-        }
+        let removal = Removal::of(RemovedKeys::Named);
+        let settings = &self.session.policy.settings;
+        with_changes(stored, &take_back(&removal, settings, attributes, self.cluster))
     }
-}
-
-fn last_applied(stored: &Object<'_>, settings: &Settings) -> Option<Object<'static>> {
-    let text = stored.metadata().annotations.get(LAST_APPLIED)?;
-    let document = Document::parse(text.as_bytes()).ok()?;
-    let projection = Projection::whole(settings.options.custom_kinds.clone());
-    let applied = Object::from_json(document.root(), stored.kind.clone(), &projection).ok()?;
-    Some(applied.into_owned())
 }
 
 fn with_changes(object: &Object<'_>, decision: &Decision) -> Object<'static> {

@@ -11,7 +11,7 @@ mod tally;
 use std::collections::BTreeMap;
 
 pub use crowding::{CrowdedWorkload, MOST_BILLED_LABELS};
-pub use deploys::{Occasion, RefusedDeploy, keep_applied_manifests};
+pub use deploys::{Occasion, RefusedDeploy};
 pub use object::{Details, Group, ObjectReport};
 use propagator_kubernetes::{Scope, Unlisted};
 use schemars::JsonSchema;
@@ -57,6 +57,8 @@ pub struct ClusterReport {
     pub invalid_namespaces: usize,
     /// How many objects have a held key, by the reason for the hold.
     pub holds: BTreeMap<&'static str, usize>,
+    /// How many objects have each key that we wrote, and that the settings neither name nor retire.
+    pub unnamed_keys: BTreeMap<String, usize>,
     pub skipped: usize,
     /// Each namespace's self-service annotation.
     #[serde(skip)]

@@ -92,6 +92,7 @@ struct Tally<'s> {
     details: Pool<Details>,
     samples: Samples,
     holds: BTreeMap<&'static str, usize>,
+    unnamed_keys: BTreeMap<String, usize>,
     crowded: BTreeMap<ObjectKey, CrowdedWorkload>,
     invalid_namespaces: usize,
 }
@@ -108,6 +109,7 @@ impl<'s> Tally<'s> {
             details: Pool::default(),
             samples: Samples::default(),
             holds: BTreeMap::new(),
+            unnamed_keys: BTreeMap::new(),
             crowded: BTreeMap::new(),
             invalid_namespaces: 0,
         }
@@ -121,6 +123,10 @@ impl<'s> Tally<'s> {
 
         for reason in assessment.hold_reasons() {
             *self.holds.entry(reason).or_default() += count;
+        }
+
+        for key in &assessment.decision.unnamed_keys {
+            *self.unnamed_keys.entry(key.clone()).or_default() += count;
         }
 
         if !assessment.decision.breaches.is_empty() {
@@ -191,6 +197,7 @@ impl<'s> Tally<'s> {
             rules: rules.collect(),
             groups: self.groups,
             holds: self.holds,
+            unnamed_keys: self.unnamed_keys,
             crowded_workloads: self.crowded.into_values().collect(),
             invalid_namespaces: self.invalid_namespaces,
             ..ClusterReport::default()

@@ -15,12 +15,14 @@ use propagator_kubernetes::api::{Api, ApiError, Resource};
 use propagator_kubernetes::store::{Item, ObjectKey};
 use propagator_kubernetes::{Cache, Fetched, Kinds, Loaded};
 use propagator_labels::settings::Source;
-use propagator_labels::{Attributes, Decision, Failure, Operation, User, evaluate};
+use propagator_labels::{
+    Attributes, Decision, Failure, Operation, Removal, User, adopt, evaluate, take_back,
+};
 
 use self::foresight::Foreseen;
 use self::view::{Reads, View};
 use crate::assessment::Assessment;
-use crate::brakes::Brakes;
+use crate::brake::Brake;
 use crate::policy::Policy;
 
 /// Clones share their cache.
@@ -34,12 +36,28 @@ pub struct Session {
     pub protects_dependents: bool,
     /// A source as it would be after a change, in place of the stored one.
     pub draft: Option<Arc<Item>>,
-    /// Only a writer's session has brakes.
-    pub brakes: Option<Arc<Brakes>>,
+    /// Only a writer's session has a brake.
+    pub brake: Option<Arc<Brake>>,
+    pub goal: Goal,
     /// It is empty unless [`Self::foreseeing`] has made the session.
     pub foreseen: Arc<Foreseen>,
     /// The day that is taken for today, in place of the clock's.
     pub date: Option<Date>,
+}
+
+/// What the session's evaluations are for.
+#[derive(Clone)]
+pub enum Goal {
+    Propagate,
+    /// Propagate, and make the values ours that are right already.
+    Adopt,
+    TakeBack(Arc<Removal>),
+}
+
+impl Goal {
+    pub fn takes_back(&self) -> bool {
+        matches!(self, Self::TakeBack(_))
+    }
 }
 
 /// What an object is taken for.
@@ -59,7 +77,8 @@ impl Session {
             policy,
             protects_dependents: true,
             draft: None,
-            brakes: None,
+            brake: None,
+            goal: Goal::Propagate,
             foreseen: Arc::default(),
             date: None,
         }
@@ -183,7 +202,11 @@ impl Session {
     pub(crate) fn evaluate(&self, attributes: Attributes<'_>, cluster: &dyn Cluster) -> Decision {
         let settings = &self.policy.settings;
         match self.is_sent_to_webhook(&attributes, cluster) {
-            Ok(true) => evaluate(settings, attributes, cluster),
+            Ok(true) => match &self.goal {
+                Goal::Propagate => evaluate(settings, attributes, cluster),
+                Goal::Adopt => adopt(settings, attributes, cluster),
+                Goal::TakeBack(removal) => take_back(removal, settings, attributes, cluster),
+            },
             Ok(false) => Decision::empty(settings),
             Err(failure) => {
                 Decision { failures: vec![Failure::Lookup(failure)], ..Decision::empty(settings) }

@@ -12,7 +12,7 @@ use propagator_kubernetes::store::{Item, ObjectKey, Store};
 use propagator_kubernetes::{Doubt, Fetched};
 
 use super::Session;
-use crate::brakes::SELECTORS_UNSEEN;
+use crate::brake::SELECTORS_UNSEEN;
 
 /// The engine cannot wait for the network. So what it misses is noted, to be fetched before it is
 /// asked again.
@@ -110,13 +110,13 @@ impl Cluster for View<'_> {
     }
 
     fn holds_back(&self, field: Field, key: &str, is_removal: bool) -> Option<Hold> {
-        let brakes = self.session.brakes.as_ref()?;
+        let brake = self.session.brake.as_ref()?;
         if field == Field::Labels
             && self.session.protects_dependents
             && let Some(hold) = self.hold_for_unseen_selectors()
         {
             return Some(hold);
         }
-        if is_removal { brakes.hold_of_removal(field, key) } else { None }
+        if is_removal { brake.hold_of_removal(field, key) } else { None }
     }
 }

@@ -15,7 +15,6 @@ pub use summary::{Listener, Progress, Summary};
 use tokio::time::{Instant, sleep};
 
 use self::plan::{Job, Plan};
-use crate::brakes::TYPING_ERROR;
 use crate::follow::Pause;
 use crate::write::{ADMISSION_CACHE, Written};
 use crate::writer::Writer;
@@ -35,9 +34,8 @@ pub struct Options {
     pub max_rollouts: Option<usize>,
     /// Whether a workload rolls without a dry run of its new Pod.
     pub skips_pod_check: bool,
-    /// No key is removed if more objects than this would lose one.
+    /// No key is removed if more objects than this would lose one. It takes the place of the default brake.
     pub max_removals: Option<usize>,
-    pub ignores_typing_errors: bool,
     pub concurrency: usize,
 }
 
@@ -48,7 +46,6 @@ impl Default for Options {
             max_rollouts: None,
             skips_pod_check: false,
             max_removals: None,
-            ignores_typing_errors: false,
             concurrency: 8,
         }
     }
@@ -82,11 +79,8 @@ pub async fn run(
     listener: Listener<'_>,
 ) -> Summary {
     let summary = Summary { skipped: loaded.skipped, ..Summary::default() };
-    if !options.ignores_typing_errors {
-        writer.look_for_typing_errors();
-    }
     let foreseeing = &writer.session().foreseeing(&loaded.targets, Role::Stored).await;
-    let mut run = Run { writer, foreseeing, options, listener, summary, has_held_a_typo: false };
+    let mut run = Run { writer, foreseeing, options, listener, summary };
     run.report_unlisted(&loaded);
     let plan = plan::make(writer, foreseeing, loaded.targets, options).await;
     run.summary.rollouts = plan.rollouts;
@@ -98,7 +92,9 @@ pub async fn run(
     if let Err(Stopped(cause)) = run.write_all(&plan.jobs).await {
         run.error(format!("{cause}. Run this again to finish"));
     }
-    run.report_brakes();
+    for excess in writer.brake().excesses() {
+        run.error(excess.to_string());
+    }
     run.summary
 }
 
@@ -109,7 +105,6 @@ struct Run<'a> {
     options: Options,
     listener: Listener<'a>,
     summary: Summary,
-    has_held_a_typo: bool,
 }
 
 /// Why the rest of the objects were not tried.
@@ -149,33 +144,17 @@ impl Run<'_> {
         }
     }
 
-    fn report_brakes(&mut self) {
-        let brakes = self.writer.brakes();
-        if self.has_held_a_typo {
-            for error in brakes.typing_errors() {
-                self.error(error.to_string());
-            }
-        }
-        if let Some(excess) = brakes.too_many_removals() {
-            self.error(excess.to_string());
-        }
-    }
-
     async fn write_all(&mut self, jobs: &[Job]) -> Result<(), Stopped> {
-        let mut done = 0;
         for round in jobs.chunk_by(|one, other| one.round == other.round) {
-            let retried = self.write_round(round).await?;
-            done += round.len();
-            self.finish_owners(&jobs[..done], &retried).await?;
+            self.write_round(round).await?;
         }
         Ok(())
     }
 
-    /// Returns the jobs that needed a second try.
-    async fn write_round(&mut self, jobs: &[Job]) -> Result<Vec<Job>, Stopped> {
+    async fn write_round(&mut self, jobs: &[Job]) -> Result<(), Stopped> {
         let overridden = self.pass(jobs).await?;
         if overridden.is_empty() {
-            return Ok(Vec::new());
+            return Ok(());
         }
         (self.listener)(Progress::Retrying { writes: overridden.len() });
         sleep(ADMISSION_CACHE).await;
@@ -184,7 +163,7 @@ impl Run<'_> {
         for Overridden { job, cause } in self.pass(&retries).await? {
             self.fail_as_overridden(&job.key, &cause);
         }
-        Ok(retries)
+        Ok(())
     }
 
     /// It may as well be our view of a namespace that is out of date, and not admission's.
@@ -200,51 +179,25 @@ impl Run<'_> {
         }
     }
 
-    /// The owners of the retried objects have kept their records until now.
-    async fn finish_owners(&mut self, jobs: &[Job], retried: &[Job]) -> Result<(), Stopped> {
-        let session = self.writer.session();
-        if retried.is_empty() || !session.policy.settings.options.prune {
-            return Ok(());
-        }
-        let mut owners = BTreeSet::new();
-        for item in retried.iter().filter_map(|job| session.item(&job.key)) {
-            owners.extend(session.cache.store().owners_of(&item).map(|owner| owner.key.clone()));
-        }
-        for job in jobs.iter().filter(|job| owners.contains(&job.key)) {
-            match write(self.writer, &job.key, Role::Stored, self.listener).await? {
-                Written::Failed(cause) | Written::Contradicted(cause) => {
-                    self.fail(&job.key, &cause)
-                }
-                Written::Overridden => {
-                    self.fail_as_overridden(&job.key, "admission undid the write")
-                }
-                Written::NothingToDo(_) | Written::Changed(_) | Written::Vanished => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// Tries each job once, stage by stage.
+    /// Tries each job once.
     async fn pass(&mut self, jobs: &[Job]) -> Result<Vec<Overridden>, Stopped> {
         let Self { writer, foreseeing, options, listener, .. } = *self;
         let mut overridden = Vec::new();
-        for stage in jobs.chunk_by(|one, other| one.stage == other.stage) {
-            let writes = stream::iter(stage).map(async |job| {
-                if options.only_counts || cannot_be_tried(foreseeing, job).await {
-                    (job, Ok(pretend(foreseeing, job).await))
-                } else {
-                    (job, write(writer, &job.key, job.role, listener).await)
-                }
-            });
-            let mut writes = writes.buffer_unordered(options.concurrency);
-            while let Some((job, written)) = writes.next().await {
-                match self.count(job, written?) {
-                    Some(cause) => overridden.push(Overridden { job: job.clone(), cause }),
-                    None => listener(Progress::Advanced),
-                }
-                if writer.session().api.as_ref().is_some_and(|api| api.is_down()) {
-                    return Err(Stopped("the cluster stopped answering".into()));
-                }
+        let writes = stream::iter(jobs).map(async |job| {
+            if options.only_counts || cannot_be_tried(foreseeing, job).await {
+                (job, Ok(pretend(foreseeing, job).await))
+            } else {
+                (job, write(writer, &job.key, job.role, listener).await)
+            }
+        });
+        let mut writes = writes.buffer_unordered(options.concurrency);
+        while let Some((job, written)) = writes.next().await {
+            match self.count(job, written?) {
+                Some(cause) => overridden.push(Overridden { job: job.clone(), cause }),
+                None => listener(Progress::Advanced),
+            }
+            if writer.session().api.as_ref().is_some_and(|api| api.is_down()) {
+                return Err(Stopped("the cluster stopped answering".into()));
             }
         }
         Ok(overridden)
@@ -263,13 +216,12 @@ impl Run<'_> {
     }
 
     fn count_done(&mut self, before: &Assessment) {
-        self.has_held_a_typo |= before.hold_reasons().contains(&TYPING_ERROR);
         self.summary.count(before);
         (self.listener)(Progress::Done(before));
     }
 
     fn fail_as_overridden(&mut self, key: &ObjectKey, cause: &str) {
-        let advice = if self.writer.session().policy.settings.options.takes_back {
+        let advice = if self.writer.session().goal.takes_back() {
             ACTIVE_POLICY
         } else {
             "Do its settings differ from these?"

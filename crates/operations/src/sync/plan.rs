@@ -1,4 +1,4 @@
-//! What is decided before anything is written: the order, whose templates change, and the brakes.
+//! What is decided before anything is written: the order, whose templates change, and the brake.
 
 use std::sync::Arc;
 
@@ -6,25 +6,47 @@ use propagator_kubernetes::store::{Item, ObjectKey};
 
 use super::Options;
 use super::pod_check::{self, NewPod};
+use crate::brake::Removals;
 use crate::writer::Writer;
 use crate::{Role, Session};
 
-/// Each round may copy from the earlier ones. So those are finished first, second tries included.
+/// Each round is finished before the next begins, second tries included. Sources come first, since
+/// the others copy from them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Round {
     ClusterWideSources,
     Services,
+    /// In a removal, the workloads that have no record. They go by those of their Pods.
+    Unrecorded,
+    /// In a removal, the Pods. One from an earlier release goes by the record of its owner.
+    Pods,
     Others,
+    /// In a removal, the ReplicaSets with a record. Until its own is gone, a Deployment copies that again.
+    Copies,
 }
 
 impl Round {
-    fn of(item: &Item) -> Self {
-        if !item.is_source() {
-            Self::Others
-        } else if item.resource.is_namespaced {
-            Self::Services
+    fn of(item: &Item, session: &Session) -> Self {
+        if item.is_source() {
+            return if item.resource.is_namespaced {
+                Self::Services
+            } else {
+                Self::ClusterWideSources
+            };
+        }
+        if !session.goal.takes_back() {
+            return Self::Others;
+        }
+        if item.key.is_pod() {
+            return Self::Pods;
+        }
+        let record = &session.policy.settings.options.record_annotation;
+        if item.object().metadata().annotations.get(record).is_none() {
+            Self::Unrecorded
+        } else if item.key.kind.is("apps", "ReplicaSet") {
+            Self::Copies
         } else {
-            Self::ClusterWideSources
+            Self::Others
         }
     }
 }
@@ -34,13 +56,11 @@ pub(super) struct Job {
     pub key: ObjectKey,
     pub role: Role,
     pub round: Round,
-    /// See `Store::stage`.
-    pub stage: u8,
 }
 
 #[derive(Default)]
 pub(super) struct Plan {
-    /// They are ordered by round, and then by stage.
+    /// They are ordered by round.
     pub jobs: Vec<Job>,
     pub rollouts: usize,
     /// The workloads that would roll too, were there no limit.
@@ -58,29 +78,32 @@ pub(super) async fn make(
     targets: Vec<Arc<Item>>,
     options: Options,
 ) -> Plan {
-    // The brakes come first, because a template that they hold starts no rollout.
-    if let Some(limit) = options.max_removals {
-        let removals = count_removals(session, &targets, options).await;
-        writer.brakes().limit_removals(removals, limit);
+    // The brake comes first, because a template that it holds starts no rollout.
+    let settings = &session.policy.settings;
+    let has_the_default = settings.may_remove() && !session.goal.takes_back();
+    let mut excesses = Vec::new();
+    if options.max_removals.is_some() || has_the_default {
+        excesses = count_removals(session, &targets, options)
+            .await
+            .excesses(options.max_removals, settings);
     }
+    writer.brake().set(excesses);
     let mut plan = Plan::default();
     for item in targets {
         let role = plan.role_of(session, &item, options).await;
-        let stage = session.cache.store().stage(&item);
-        plan.jobs.push(Job { key: item.key.clone(), role, round: Round::of(&item), stage });
+        plan.jobs.push(Job { key: item.key.clone(), role, round: Round::of(&item, session) });
     }
-    plan.jobs.sort_by_key(|job| (job.round, job.stage));
+    plan.jobs.sort_by_key(|job| job.round);
     plan
 }
 
-async fn count_removals(session: &Session, targets: &[Arc<Item>], options: Options) -> usize {
+async fn count_removals(session: &Session, targets: &[Arc<Item>], options: Options) -> Removals {
     let role =
         if options.max_rollouts.is_some() { Role::StoredWithTemplates } else { Role::Stored };
-    let mut removals = 0;
+    let mut removals = Removals::default();
     for replicas in session.replicas(targets) {
-        if session.assess(&replicas[0], role).await.loses_a_key() {
-            removals += replicas.len();
-        }
+        let keys = session.assess(&replicas[0], role).await.present_keys();
+        removals.add(&replicas[0].key, &keys, replicas.len().cast_signed());
     }
     removals
 }

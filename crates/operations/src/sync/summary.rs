@@ -1,5 +1,7 @@
 //! What a sync tells while it runs, and when it is done.
 
+use std::collections::BTreeSet;
+
 use propagator_kubernetes::store::ObjectKey;
 use serde::Serialize;
 
@@ -43,6 +45,8 @@ pub struct Summary {
     pub rollouts: usize,
     /// The keys that `remove` has removed although no record tells what stood there before.
     pub without_former_value: usize,
+    /// The keys that we wrote and that stay, because the settings neither name nor retire them.
+    pub unnamed_keys: BTreeSet<String>,
     pub errors: Vec<String>,
 }
 
@@ -57,6 +61,7 @@ impl Summary {
         self.held += usize::from(before.has(Difference::Held));
         self.pending_rollout += usize::from(before.has(Difference::PendingRollout));
         self.without_former_value += before.decision.removals_without_a_former_value;
+        self.unnamed_keys.extend(before.decision.unnamed_keys.iter().cloned());
     }
 
     pub(crate) fn fail(&mut self, key: &ObjectKey, cause: &str, listener: Listener<'_>) {

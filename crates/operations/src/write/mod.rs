@@ -11,7 +11,7 @@ use http::StatusCode;
 pub use patch::{edited, merge_patch, patch, patch_metadata};
 use propagator_kubernetes::api::ApiError;
 use propagator_kubernetes::store::{Item, ObjectKey};
-use propagator_labels::{CONTRADICTED, RecordChange};
+use propagator_labels::CONTRADICTED;
 
 use crate::assessment::Assessment;
 use crate::session::{Role, Session};
@@ -75,7 +75,7 @@ fn forget(session: &Session, item: &Item) {
 
 async fn attempt(session: &Session, item: &Arc<Item>, role: Role) -> Result<Written, ApiError> {
     let settings = &session.policy.settings;
-    let before = writable(session, item, role).await;
+    let before = session.assess(item, role).await;
     if let Some(failure) = before.blocking_failure() {
         return Ok(Written::Failed(failure));
     }
@@ -93,33 +93,8 @@ async fn attempt(session: &Session, item: &Arc<Item>, role: Role) -> Result<Writ
         return Ok(Written::Overridden);
     }
     // A value that was put back is no longer ours, so a second look would tell nothing about it.
-    if !settings.options.takes_back && writable(session, &reply.item, role).await.has_changes() {
+    if !session.goal.takes_back() && session.assess(&reply.item, role).await.has_changes() {
         return Ok(Written::Overridden);
     }
     Ok(Written::Changed(before))
-}
-
-/// An owner's record can be the only proof that a key on what it owns is ours. So it stays as it
-/// is while such a key waits to be pruned.
-async fn writable(session: &Session, item: &Arc<Item>, role: Role) -> Assessment {
-    let mut assessment = session.assess(item, role).await;
-    let record = &session.policy.settings.options.record_annotation;
-    let changes_its_record = assessment.decision.record != RecordChange::Keep
-        && item.object().metadata().annotations.get(record).is_some();
-    if changes_its_record && owns_a_stale_key(session, item).await {
-        assessment.decision.record = RecordChange::Keep;
-    }
-    assessment
-}
-
-async fn owns_a_stale_key(session: &Session, owner: &Item) -> bool {
-    let owned: Vec<_> = session.cache.store().owned_by(&owner.key).into_iter().cloned().collect();
-    // Backing out reaches finished objects too.
-    let takes_back = session.policy.settings.options.takes_back;
-    for item in owned.iter().filter(|item| takes_back || !item.is_finished) {
-        if session.assess(item, Role::Stored).await.prunes() {
-            return true;
-        }
-    }
-    false
 }

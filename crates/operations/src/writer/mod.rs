@@ -1,7 +1,7 @@
 //! The one writer. `sync`, `remove`, `label`, the console and the controller all write through it.
 //!
 //! It writes nothing during a [`Pause`]. Its session holds back what it must not change yet: existing
-//! labels while it cannot see what selects Pods, and removals while a brake has engaged.
+//! labels while it cannot see what selects Pods, and removals while its brake has engaged.
 
 #[cfg(test)]
 mod tests;
@@ -11,17 +11,17 @@ use std::sync::Arc;
 use propagator_kubernetes::store::ObjectKey;
 use tokio::sync::watch;
 
-use crate::brakes::Brakes;
+use crate::brake::Brake;
 use crate::follow::{Followed, Pause};
 use crate::policy::Policy;
 use crate::session::{Role, Session};
 use crate::write::{self, Written};
 
-/// Clones share their brakes.
+/// Clones share their brake.
 #[derive(Clone)]
 pub struct Writer {
     session: Session,
-    brakes: Arc<Brakes>,
+    brake: Arc<Brake>,
     /// Without a follower, the session's settings are taken to stay in force.
     followed: Option<watch::Receiver<Followed>>,
     ignores_monitor_mode: bool,
@@ -29,9 +29,9 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(mut session: Session) -> Self {
-        let brakes = Arc::new(Brakes::default());
-        session.brakes = Some(brakes.clone());
-        Self { session, brakes, followed: None, ignores_monitor_mode: false }
+        let brake = Arc::new(Brake::default());
+        session.brake = Some(brake.clone());
+        Self { session, brake, followed: None, ignores_monitor_mode: false }
     }
 
     /// Pauses whenever the followed settings ask for it, or are no longer the session's.
@@ -39,7 +39,7 @@ impl Writer {
         Self { followed: Some(followed), ..self }
     }
 
-    /// Returns the writer for other settings, with the same brakes.
+    /// Returns the writer for other settings, with the same brake.
     pub fn with_policy(&self, policy: Arc<Policy>) -> Self {
         Self { session: Session { policy, ..self.session.clone() }, ..self.clone() }
     }
@@ -54,14 +54,8 @@ impl Writer {
         &self.session
     }
 
-    pub fn brakes(&self) -> &Brakes {
-        &self.brakes
-    }
-
-    /// Engages or releases the brake for typing errors, and returns whether it has changed.
-    pub fn look_for_typing_errors(&self) -> bool {
-        let store = self.session.cache.store();
-        self.brakes.look_for_typing_errors(&self.session.policy.settings, &store)
+    pub fn brake(&self) -> &Brake {
+        &self.brake
     }
 
     /// Returns why nothing may be written now, if there is a reason. A dry run stores nothing, and
@@ -85,7 +79,7 @@ impl Writer {
         followed.pauses().find(counts)
     }
 
-    /// Makes the stored object as the settings want it, as far as the guards and brakes allow.
+    /// Makes the stored object as the settings want it, as far as the guards and brake allow.
     ///
     /// # Errors
     ///

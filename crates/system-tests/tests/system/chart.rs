@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use propagator_kubernetes::api::Resource;
 use propagator_operations::Policy;
 use propagator_operations::access::{Grant, required_access};
-use propagator_kubernetes::api::Resource;
 use serde_json::{Value, json};
 use system_tests::installation::CHART;
 use system_tests::mock_api::{MockApi, Reply};

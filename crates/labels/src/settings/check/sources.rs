@@ -2,8 +2,11 @@
 
 use propagator_admission::{Field, GroupKind};
 
-use super::{Checked, refuse, tables};
-use crate::settings::{Entry, OnConflict, OnHeld, OnMissing, Origin, Rule, Settings, Source};
+use super::refusal::{Checked, refuse};
+use super::tables;
+use crate::settings::entry::{Entry, Origin};
+use crate::settings::model::Settings;
+use crate::settings::rule::{OnConflict, OnHeld, OnMissing, Rule, Source};
 
 pub(super) fn of_rule(settings: &Settings, rule: &Rule) -> Checked {
     for (path, scope) in ["match", "exclude"].into_iter().zip(&rule.clusters) {

@@ -4,8 +4,11 @@ use propagator_admission::input::{self, SettingsError};
 use propagator_admission::text::Quoted;
 use propagator_admission::{Field, LABEL_VALUE_SYNTAX, is_label_value};
 
-use super::Checked;
-use crate::settings::{AllowedValues, Entry, NamespaceLabel, Rule, Settings};
+use super::refusal::Checked;
+use crate::settings::entry::Entry;
+use crate::settings::model::Settings;
+use crate::settings::namespace_label::{AllowedValues, NamespaceLabel};
+use crate::settings::rule::Rule;
 
 pub(super) fn exists(settings: &Settings, name: &str) -> Checked {
     let names: Vec<&str> = settings.tables.iter().map(|table| table.name.as_str()).collect();

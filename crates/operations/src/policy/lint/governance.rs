@@ -15,7 +15,7 @@ pub(super) fn warnings(policy: &Policy) -> Vec<String> {
     let settings = &policy.settings;
     let mut warnings = unused_settings(settings);
     for label in &settings.namespace_labels {
-        let chosen_by = label.table(settings).zip(label.chosen_by());
+        let chosen_by = label.table(&settings.tables).zip(label.chosen_by());
         if let Some(lack) =
             chosen_by.and_then(|(table, column)| lacking_column(settings, &table.name, column))
         {
@@ -36,7 +36,7 @@ fn unused_settings(settings: &Settings) -> Vec<String> {
     for table in &settings.tables {
         let mut copied = settings.rules.iter().filter_map(|rule| rule.table.as_ref());
         let mut allowed =
-            settings.namespace_labels.iter().filter_map(|label| label.table(settings));
+            settings.namespace_labels.iter().filter_map(|label| label.table(&settings.tables));
         if !copied.any(|source| source.name == table.name)
             && !allowed.any(|other| other.name == table.name)
         {
