@@ -28,7 +28,7 @@ fn files_read_the_same_however_they_were_saved() {
         clean.replace('\n', "\r\n").into_bytes(),
         format!("\u{feff}{}", clean.replace("---", "\u{feff}---")).into_bytes(),
         utf16(u16::to_le_bytes, &format!("\u{feff}{clean}")),
-        utf16(u16::to_be_bytes, clean),
+        utf16(u16::to_be_bytes, &format!("\u{feff}{clean}")),
         "# only a comment\n---\n---\na: é\n...\n%YAML 1.1\n--- # next\nb: [1]\n---\n".into(),
         "{\"a\": \"é\"}\n{\n\t\"b\": [1]\n}".into(),
     ] {
