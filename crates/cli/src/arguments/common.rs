@@ -116,42 +116,17 @@ impl Common {
 /// A deadline of zero means none, for which a year stands in.
 const NO_DEADLINE: Duration = Duration::from_secs(365 * 24 * 3600);
 
-/// Go's units of time, in seconds. `ms` stands before `m`, since the first that fits is taken.
-const UNITS: [(&str, f64); 7] = [
-    ("ns", 1e-9),
-    ("us", 1e-6),
-    ("µs", 1e-6),
-    ("ms", 1e-3),
-    ("s", 1.0),
-    ("m", 60.0),
-    ("h", 3600.0),
-];
-
 /// Reads whole seconds, or a duration as Go writes it.
 pub(super) fn deadline(text: &str) -> Result<Duration, &'static str> {
-    let seconds = match text.parse::<u32>() {
-        Ok(whole) => f64::from(whole),
-        Err(_) => seconds_in(text).ok_or("expected a duration such as 30s, 1m30s or 0")?,
-    };
-    match Duration::try_from_secs_f64(seconds) {
-        Ok(duration) if !duration.is_zero() => Ok(duration.min(NO_DEADLINE)),
-        _ => Ok(NO_DEADLINE),
-    }
-}
-
-/// Adds up one or more numbers that each have a unit, as in `1m30s`.
-fn seconds_in(mut text: &str) -> Option<f64> {
-    let mut seconds = 0.0;
-    loop {
-        let unit_start = text.find(|letter: char| !letter.is_ascii_digit() && letter != '.')?;
-        let (number, rest) = text.split_at(unit_start);
-        let (unit, size) = UNITS.iter().find(|(unit, _)| rest.starts_with(unit))?;
-        seconds += number.parse::<f64>().ok()? * size;
-        text = rest.strip_prefix(unit)?;
-        if text.is_empty() {
-            return Some(seconds);
+    let duration = match text.parse::<u32>() {
+        Ok(whole) => Duration::from_secs(whole.into()),
+        Err(_) => {
+            let parsed =
+                text.parse::<kube::core::Duration>().ok().filter(|parsed| !parsed.is_negative());
+            parsed.ok_or("expected a duration such as 30s, 1m30s or 0")?.into()
         }
-    }
+    };
+    Ok(if duration.is_zero() { NO_DEADLINE } else { duration.min(NO_DEADLINE) })
 }
 
 #[cfg(test)]
@@ -163,10 +138,11 @@ mod tests {
         assert_eq!(deadline("45"), Ok(Duration::from_secs(45)));
         assert_eq!(deadline("1m30s"), Ok(Duration::from_secs(90)));
         assert_eq!(deadline("0.5h250ms"), Ok(Duration::from_millis(1_800_250)));
-        for endless in ["0", "0s", "99999999999999999999999h"] {
+        for endless in ["0", "0s", "99999h"] {
             assert_eq!(deadline(endless), Ok(NO_DEADLINE), "{endless}");
         }
-        for malformed in ["", "s", "1.5", "1m30", "-1s", "1d", "1..2s"] {
+        for malformed in ["", "s", "1.5", "1m30", "-1s", "1d", "1..2s", "99999999999999999999999h"]
+        {
             assert!(deadline(malformed).is_err(), "{malformed}");
         }
     }
