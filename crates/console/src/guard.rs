@@ -7,6 +7,7 @@ use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderName, HeaderValue, StatusCode, header};
+use subtle::ConstantTimeEq;
 
 use crate::secret::secret;
 
@@ -55,9 +56,7 @@ impl Guard {
 
     /// The comparison takes the same time, however much of the token is right.
     fn is_own_token(&self, token: &str) -> bool {
-        let pairs = token.bytes().zip(self.token.bytes());
-        let differing_bits = pairs.fold(0, |bits, (sent, own)| bits | (sent ^ own));
-        token.len() == self.token.len() && differing_bits == 0
+        token.as_bytes().ct_eq(self.token.as_bytes()).into()
     }
 }
 
