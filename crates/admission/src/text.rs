@@ -107,25 +107,16 @@ impl Display for Quoted<'_> {
     }
 }
 
-/// Returns the name that takes the fewest edits to reach from `typed`, and how many it takes.
+/// Returns the name that takes the fewest edits to reach from `typed`, and how many it takes. Another
+/// case is no edit, and only decides between names that are equally near.
 pub fn nearest<'n>(typed: &str, names: &[&'n str]) -> Option<(&'n str, usize)> {
-    let typed = &typed.as_bytes()[..typed.len().min(64)];
-    let distances = names.iter().map(|name| (*name, edit_distance(typed, name.as_bytes())));
-    distances.min_by_key(|(_, distance)| *distance)
-}
-
-/// Returns the Levenshtein distance, whatever the case of the letters.
-fn edit_distance(left: &[u8], right: &[u8]) -> usize {
-    let mut row: Vec<usize> = (0..=right.len()).collect();
-    for (done, from) in left.iter().enumerate() {
-        let mut diagonal = std::mem::replace(&mut row[0], done + 1);
-        for (column, to) in right.iter().enumerate() {
-            let replaced = diagonal + usize::from(!from.eq_ignore_ascii_case(to));
-            diagonal = row[column + 1];
-            row[column + 1] = replaced.min(diagonal + 1).min(row[column] + 1);
-        }
-    }
-    row[right.len()]
+    // No key is longer, and the time grows with the product of the two lengths.
+    const LONGEST: usize = 317;
+    let typed = &typed[..typed.floor_char_boundary(LONGEST)];
+    let lowered = typed.to_ascii_lowercase();
+    let distances =
+        names.iter().map(|name| (*name, strsim::levenshtein(&lowered, &name.to_ascii_lowercase())));
+    distances.min_by_key(|(name, distance)| (*distance, *name != typed))
 }
 
 #[cfg(test)]
@@ -140,6 +131,13 @@ mod tests {
         for (pattern, text) in [("a", "ab"), ("a*c", "acb"), ("*a", ""), ("", "a")] {
             assert!(!glob(pattern, text), "{pattern} should not fit {text}");
         }
+    }
+
+    #[test]
+    fn long_keys_are_told_apart_by_their_ends() {
+        let domain = "a".repeat(100);
+        let [unit, team] = ["unit", "team"].map(|name| format!("{domain}/{name}"));
+        assert_eq!(nearest(&format!("{domain}/Taem"), &[&unit, &team]), Some((&*team, 2)));
     }
 
     #[test]
