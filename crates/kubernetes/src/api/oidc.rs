@@ -1,6 +1,8 @@
 //! The token of a kubeconfig's `auth-provider: oidc`. kubectl renews it, since only kubectl stores
 //! the result: many providers take a refresh token once, so renewing it here would log the user out.
 
+use std::env::consts::EXE_SUFFIX;
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
@@ -57,9 +59,8 @@ impl Login {
     /// Returns `None` on a machine without kubectl, where there is no login of kubectl's to keep.
     pub fn new(connection: &Connection, context: Option<&str>, user: &str) -> Option<Self> {
         let folders = std::env::var_os("PATH")?;
-        let mut programs = std::env::split_paths(&folders).map(|folder| folder.join("kubectl"));
         Some(Self {
-            kubectl: programs.find(|program| program.is_file())?,
+            kubectl: find_kubectl(&folders, EXE_SUFFIX)?,
             connection: connection.clone(),
             context: context.map(str::to_owned),
             user: user.to_owned(),
@@ -133,5 +134,27 @@ impl Login {
             }
         }
         command
+    }
+}
+
+/// `suffix` is what the names of programs end in, which is `.exe` on Windows.
+fn find_kubectl(folders: &OsStr, suffix: &str) -> Option<PathBuf> {
+    let name = format!("kubectl{suffix}");
+    std::env::split_paths(folders)
+        .map(|folder| folder.join(&name))
+        .find(|program| program.is_file())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kubectl_is_found_by_the_name_that_it_has_on_windows() {
+        let folder = tempfile::tempdir().unwrap();
+        let program = folder.path().join("kubectl.exe");
+        std::fs::write(&program, "").unwrap();
+        assert_eq!(find_kubectl(folder.path().as_os_str(), ".exe"), Some(program));
+        assert_eq!(find_kubectl(folder.path().as_os_str(), ""), None);
     }
 }
