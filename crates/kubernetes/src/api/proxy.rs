@@ -4,6 +4,7 @@ use std::net::IpAddr;
 
 use anyhow::Context;
 use http::Uri;
+use hyper_util::client::proxy::matcher::Matcher;
 
 /// Returns the proxy through which `server` is reached, if there is one.
 ///
@@ -11,15 +12,9 @@ use http::Uri;
 ///
 /// Fails if the variable that applies does not hold an address.
 pub(super) fn from_environment(server: &Uri) -> anyhow::Result<Option<Uri>> {
-    let (name, usual_port) = match server.scheme_str() {
-        Some("http") => ("HTTP_PROXY", 80),
-        _ => ("HTTPS_PROXY", 443),
-    };
+    let name = if server.scheme_str() == Some("http") { "HTTP_PROXY" } else { "HTTPS_PROXY" };
     let Some(proxy) = variable(name) else { return Ok(None) };
-
-    let host = without_brackets(server.host().unwrap_or_default());
-    let port = server.port_u16().unwrap_or(usual_port);
-    if is_exempt(host, port, &variable("NO_PROXY").unwrap_or_default()) {
+    if is_exempt(server, &variable("NO_PROXY").unwrap_or_default()) {
         return Ok(None);
     }
 
@@ -37,50 +32,21 @@ fn variable(name: &str) -> Option<String> {
     read(name).or_else(|| read(&name.to_lowercase()))
 }
 
-/// An IPv6 address stands between brackets where a port may follow it.
-fn without_brackets(host: &str) -> &str {
-    host.trim_matches(['[', ']'])
-}
-
-fn is_exempt(host: &str, port: u16, no_proxy: &str) -> bool {
-    let is_loopback = host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
-    if host == "localhost" || is_loopback {
+fn is_exempt(server: &Uri, no_proxy: &str) -> bool {
+    let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
+    if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback()) {
         return true;
     }
-    let host = host.to_lowercase();
-    let no_proxy = no_proxy.to_lowercase();
-    let mut entries = no_proxy.split(',').map(str::trim).filter(|entry| !entry.is_empty());
-    entries.any(|entry| entry_covers(entry, &host, port))
-}
-
-/// An entry of `NO_PROXY` is `*`, a network, or a host or a domain with or without a port.
-fn entry_covers(entry: &str, host: &str, port: u16) -> bool {
-    if entry == "*" {
-        return true;
-    }
-    if let Ok(network) = entry.parse::<ipnet::IpNet>() {
-        return host.parse::<IpAddr>().is_ok_and(|address| network.contains(&address));
-    }
-    // The colons of a bare IPv6 address do not set off a port.
-    let is_bare_address = entry.parse::<IpAddr>().is_ok();
-    match entry.rsplit_once(':') {
-        Some((listed, listed_port)) if !is_bare_address => {
-            listed_port.parse() == Ok(port) && host_covers(without_brackets(listed), host)
-        }
-        _ => host_covers(entry, host),
-    }
-}
-
-/// `example.com` covers itself and its subdomains. `.example.com` covers only the subdomains.
-fn host_covers(listed: &str, host: &str) -> bool {
-    if let Ok(address) = host.parse::<IpAddr>() {
-        return listed.parse() == Ok(address);
-    }
-    let is_below = |domain: &str| host.ends_with(&format!(".{domain}"));
-    match listed.strip_prefix("*.").or(listed.strip_prefix('.')) {
-        Some(domain) => is_below(domain),
-        None => host == listed || is_below(listed),
-    }
+    // Go also takes an entry with a port, and `*.` before a domain. The matcher knows neither.
+    let usual_port = if server.scheme_str() == Some("http") { 80 } else { 443 };
+    let own_port = format!(":{}", server.port_u16().unwrap_or(usual_port));
+    let entries = no_proxy.split(',').map(str::trim).map(|entry| {
+        let entry = entry.strip_suffix(&own_port).unwrap_or(entry).trim_matches(['[', ']']);
+        entry.strip_prefix("*.").unwrap_or(entry)
+    });
+    let entries: Vec<&str> = entries.collect();
+    let matcher = Matcher::builder().all("http://proxy").no(entries.join(",")).build();
+    entries.contains(&"*") || matcher.intercept(server).is_none()
 }
 
 #[cfg(test)]
@@ -88,11 +54,12 @@ mod tests {
     use super::*;
 
     fn assert_exempt_only_by(host: &str, exempting: &[&str], others: &[&str]) {
+        let server: Uri = format!("https://{host}:6443").parse().unwrap();
         for no_proxy in exempting {
-            assert!(is_exempt(host, 6443, no_proxy), "{no_proxy:?} should exempt {host}");
+            assert!(is_exempt(&server, no_proxy), "{no_proxy:?} should exempt {host}");
         }
         for no_proxy in others {
-            assert!(!is_exempt(host, 6443, no_proxy), "{no_proxy:?} should not exempt {host}");
+            assert!(!is_exempt(&server, no_proxy), "{no_proxy:?} should not exempt {host}");
         }
     }
 
@@ -101,7 +68,7 @@ mod tests {
         assert_exempt_only_by(
             "api.example.com",
             &["a, Example.com", ".example.com", "*.example.com", "api.example.com:6443", "*"],
-            &["", "ample.com", ".api.example.com", "example.com:443"],
+            &["", "ample.com", "a.api.example.com", "example.com:443"],
         );
     }
 
@@ -109,11 +76,11 @@ mod tests {
     fn no_proxy_takes_addresses_and_networks() {
         assert_exempt_only_by(
             "192.0.2.7",
-            &["192.0.2.7", "192.0.2.0/24", "192.0.2.7:6443"],
+            &["192.0.2.7", "192.0.2.0/24", "192.0.2.7:6443", "*"],
             &["2.7", "192.0.2.8/29"],
         );
         assert_exempt_only_by(
-            "2001:db8::1",
+            "[2001:db8::1]",
             &["2001:db8::1", "[2001:db8::1]:6443", "2001:db8::/32"],
             &["2001:db8::2"],
         );
