@@ -2,27 +2,30 @@
 
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use tokio::time::{Instant, sleep};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(400);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 
-/// Each pause is twice as long as the one before, up to a limit.
-pub(crate) struct Backoff {
-    next_pause: Duration,
-}
+/// Each pause is about twice as long as the one before, up to a limit. The jitter keeps the watches
+/// of a server that has restarted from all coming back at once.
+pub(crate) struct Backoff(ExponentialBackoff);
 
 impl Default for Backoff {
     fn default() -> Self {
-        Self { next_pause: FIRST_PAUSE }
+        // The jitter adds up to as much again.
+        let pauses =
+            ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_delay(LONGEST_PAUSE / 2);
+        Self(pauses.with_jitter().without_max_times().build())
     }
 }
 
 impl Backoff {
     /// Waits for the next pause, or for as long as the server has asked if that is longer.
     pub async fn wait(&mut self, retry_after: Option<Duration>) {
-        sleep(self.next_pause.max(retry_after.unwrap_or_default())).await;
-        self.next_pause = LONGEST_PAUSE.min(2 * self.next_pause);
+        let pause = self.0.next().unwrap_or(LONGEST_PAUSE);
+        sleep(pause.max(retry_after.unwrap_or_default())).await;
     }
 
     pub fn reset(&mut self) {

@@ -4,20 +4,21 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
+use backon::{ExponentialBuilder, Retryable};
 use http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderMap, Method, Request, Response};
 use hyper::body::Bytes;
 use kube::client::Body;
 use propagator_admission::FIELD_MANAGER;
 use serde_json::Value;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 use super::connection::Connection;
 use super::error::ApiError;
 use super::oidc::Login;
 use super::throttle::Throttle;
 
-const ATTEMPTS: u32 = 5;
+const RETRIES: usize = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 /// After so many calls in a row without any answer, a cluster counts as down.
 const SILENT_CALLS: u32 = 3;
@@ -151,16 +152,12 @@ impl Api {
         path: &str,
         body: Option<&Value>,
     ) -> Result<Bytes, ApiError> {
-        let mut result = self.attempt(&method, path, body).await;
-        let mut pause = FIRST_PAUSE;
-        for _ in 1..ATTEMPTS {
-            if !result.as_ref().is_err_and(|error| retry.covers(error)) {
-                break;
-            }
-            sleep(pause).await;
-            pause *= 2;
-            result = self.attempt(&method, path, body).await;
-        }
+        let pauses = ExponentialBuilder::new()
+            .with_min_delay(FIRST_PAUSE)
+            .with_max_times(RETRIES)
+            .with_jitter();
+        let attempt = || self.attempt(&method, path, body);
+        let result = attempt.retry(pauses).when(|error| retry.covers(error)).await;
         if matches!(result, Err(ApiError::NoAnswer(_))) {
             self.silent_calls.fetch_add(1, Ordering::Relaxed);
         } else {
