@@ -108,7 +108,7 @@ impl Cache {
     async fn get(&self, api: &Api, reference: &Reference) -> Result<Option<Arc<Item>>, ApiError> {
         let kind = reference.group_kind();
         if self.resource_of(&kind).is_none() {
-            self.discover(api, &reference.api_version).await?;
+            self.discover(api).await?;
         }
         let Some(resource) = self.resource_of(&kind) else { return Ok(None) };
         let path = resource.path(reference.namespace.as_deref(), Some(&reference.name));
@@ -121,8 +121,8 @@ impl Cache {
         resources.iter().find(|resource| *resource.group_kind == *kind).cloned()
     }
 
-    async fn discover(&self, api: &Api, api_version: &str) -> Result<(), ApiError> {
-        let found = discovery::kinds(api, &[api_version.to_owned()]).await?;
+    async fn discover(&self, api: &Api) -> Result<(), ApiError> {
+        let found = discovery::all(api).await?;
         let mut resources = unpoisoned(self.resources.lock());
         for discovered in found {
             let resource = Arc::new(discovered.resource);

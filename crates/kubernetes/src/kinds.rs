@@ -5,6 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::api::discovery::Group;
 use crate::api::{Collection, Resource};
 use crate::store::{Item, Store};
 
@@ -23,6 +24,14 @@ pub struct Scope {
 pub struct Unlisted {
     pub kind: String,
     pub cause: String,
+}
+
+impl Unlisted {
+    /// Says that the kinds of `group` are not all known, if that is so.
+    pub fn if_stale(group: &Group) -> Option<Self> {
+        let cause = "the server behind this API group does not answer".to_owned();
+        group.is_stale.then(|| Self { kind: format!("{}/*", group.name), cause })
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -132,21 +132,16 @@ pub async fn uses_by_admission(
     let api = session.api()?;
     let keys: BTreeSet<&str> = keys.iter().map(String::as_str).collect();
     let mut uses = Uses::default();
-    for (group, versions) in discovery::groups(api).await? {
-        let Some((_, endings)) = ADMISSION_KINDS.iter().find(|(known, _)| *known == group) else {
+    for group in discovery::groups(api).await? {
+        let Some((_, endings)) = ADMISSION_KINDS.iter().find(|(known, _)| *known == group.name)
+        else {
             continue;
         };
-        match discovery::kinds(api, &versions).await {
-            Ok(kinds) => {
-                for Discovered { resource, .. } in kinds {
-                    if endings.iter().any(|ending| resource.kind.ends_with(ending)) {
-                        uses.add_all(api, resource, scope, &keys).await;
-                    }
-                }
+        uses.unlisted.extend(Unlisted::if_stale(&group));
+        for Discovered { resource, .. } in group.kinds {
+            if endings.iter().any(|ending| resource.kind.ends_with(ending)) {
+                uses.add_all(api, resource, scope, &keys).await;
             }
-            Err(error) => uses
-                .unlisted
-                .push(Unlisted { kind: format!("{group}/*"), cause: error.to_string() }),
         }
     }
     Ok(uses)

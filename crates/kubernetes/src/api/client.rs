@@ -5,15 +5,17 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
-use http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderMap, Method, Request, Response};
 use hyper::body::Bytes;
 use kube::client::Body;
+use kube::core::discovery::v2::ACCEPT_AGGREGATED_DISCOVERY_V2;
 use propagator_admission::FIELD_MANAGER;
 use serde_json::Value;
 use tokio::time::timeout;
 
 use super::connection::Connection;
+use super::discovery;
 use super::error::ApiError;
 use super::oidc::Login;
 use super::throttle::Throttle;
@@ -220,6 +222,9 @@ impl Api {
         };
         let mut request =
             Request::builder().method(method).uri(path).header(CONTENT_TYPE, content_type);
+        if discovery::PATHS.contains(&path) {
+            request = request.header(ACCEPT, ACCEPT_AGGREGATED_DISCOVERY_V2);
+        }
         if let Some(login) = &self.login {
             let token = login.authorization().await.map_err(ApiError::logged_out)?;
             request = request.header(AUTHORIZATION, token);

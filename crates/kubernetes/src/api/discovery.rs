@@ -1,12 +1,20 @@
 //! Asks a cluster which kinds it has.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{
-    APIGroup, APIGroupList, APIResource, APIResourceList,
-};
-use serde::de::DeserializeOwned;
+use anyhow::Context;
+use kube::core::discovery::v2::{APIGroupDiscovery, APIGroupDiscoveryList, APIResourceDiscovery};
 
-use super::resource::group_version_path;
 use super::{Api, ApiError, Resource};
+
+/// The paths at which the API server lists all kinds of the core group, and those of all others.
+pub(super) const PATHS: [&str; 2] = ["/api", "/apis"];
+
+/// An API group, with each of its kinds once, in the most preferred version that has it.
+pub struct Group {
+    pub name: String,
+    pub kinds: Vec<Discovered>,
+    /// Whether the server behind one of its versions does not answer, so that kinds may be missing.
+    pub is_stale: bool,
+}
 
 /// A kind that a cluster serves.
 pub struct Discovered {
@@ -17,13 +25,13 @@ pub struct Discovered {
 }
 
 impl Discovered {
-    fn new(api_version: &str, served: APIResource) -> Self {
+    fn new(api_version: &str, served: APIResourceDiscovery) -> Option<Self> {
         let allows = |needed: &str| served.verbs.iter().any(|verb| verb == needed);
-        Self {
-            resource: Resource::new(api_version, &served.kind, &served.name, served.namespaced),
-            is_stored: allows("list") && allows("patch"),
-            short_names: served.short_names.unwrap_or_default(),
-        }
+        let is_stored = allows("list") && allows("patch");
+        let is_namespaced = served.scope.as_deref() == Some("Namespaced");
+        let kind = served.response_kind?.kind?;
+        let resource = Resource::new(api_version, &kind, &served.resource?, is_namespaced);
+        Some(Self { resource, short_names: served.short_names, is_stored })
     }
 
     fn is_called(&self, typed: &str) -> bool {
@@ -33,56 +41,54 @@ impl Discovered {
     }
 }
 
-/// Returns each group's name and its versions, the preferred one first.
+impl Group {
+    fn new(listed: APIGroupDiscovery) -> Self {
+        let name = listed.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+        let mut group = Self { name, kinds: Vec::new(), is_stale: false };
+        for served in listed.versions {
+            group.is_stale |= served.freshness.as_deref() == Some("Stale");
+            let version = served.version.unwrap_or_default();
+            let api_version =
+                if group.name.is_empty() { version } else { format!("{}/{version}", group.name) };
+            for kind in
+                served.resources.into_iter().filter_map(|kind| Discovered::new(&api_version, kind))
+            {
+                if !group.kinds.iter().any(|earlier| earlier.resource.kind == kind.resource.kind) {
+                    group.kinds.push(kind);
+                }
+            }
+        }
+        group
+    }
+}
+
+/// Returns every group, in two calls however many there are.
 ///
 /// # Errors
 ///
 /// Fails if the API server does not list its groups.
-pub async fn groups(api: &Api) -> Result<Vec<(String, Vec<String>)>, ApiError> {
-    let list: APIGroupList = get(api, "/apis").await?;
-    let core = (String::new(), vec!["v1".to_owned()]);
-    let mut groups = vec![core];
-    for APIGroup { name, versions, preferred_version, .. } in list.groups {
-        let preferred = preferred_version.map(|version| version.group_version);
-        let mut versions: Vec<String> =
-            versions.into_iter().map(|version| version.group_version).collect();
-        versions.sort_by_key(|version| Some(version) != preferred.as_ref());
-        groups.push((name, versions));
+pub async fn groups(api: &Api) -> Result<Vec<Group>, ApiError> {
+    let mut groups = Vec::new();
+    for path in PATHS {
+        let body = api.get(path).await?;
+        let list: APIGroupDiscoveryList =
+            serde_json::from_slice(&body).map_err(ApiError::garbled)?;
+        groups.extend(list.items.into_iter().map(Group::new));
+    }
+    // A server that answered in an older form would seem to have no kinds, and a report would look complete.
+    if groups.is_empty() {
+        return Err(ApiError::garbled("no aggregated discovery, which Kubernetes has from 1.30"));
     }
     Ok(groups)
 }
 
-/// Returns each kind once, in the first of `versions` that has it.
-///
-/// # Errors
-///
-/// Fails if the kinds of one of `versions` cannot be read.
-pub async fn kinds(api: &Api, versions: &[String]) -> Result<Vec<Discovered>, ApiError> {
-    let mut found: Vec<Discovered> = Vec::new();
-    for api_version in versions {
-        let list: APIResourceList = get(api, &group_version_path(api_version)).await?;
-        for served in list.resources {
-            let is_subresource = served.name.contains('/');
-            let is_found = found.iter().any(|earlier| earlier.resource.kind == served.kind);
-            if !is_subresource && !is_found {
-                found.push(Discovered::new(api_version, served));
-            }
-        }
-    }
-    Ok(found)
-}
-
-/// Returns every kind. A group whose server is down is left out, and does not hide the others.
+/// Returns every kind that is known.
 ///
 /// # Errors
 ///
 /// Fails if the API server does not list its groups.
 pub async fn all(api: &Api) -> Result<Vec<Discovered>, ApiError> {
-    let mut found = Vec::new();
-    for (_, versions) in groups(api).await? {
-        found.extend(kinds(api, &versions).await.unwrap_or_default());
-    }
-    Ok(found)
+    Ok(groups(api).await?.into_iter().flat_map(|group| group.kinds).collect())
 }
 
 /// Returns the kind that a user calls `typed`, as kubectl takes it: `deploy`, `Deployment` or
@@ -92,24 +98,15 @@ pub async fn all(api: &Api) -> Result<Vec<Discovered>, ApiError> {
 ///
 /// Fails if the API server does not list its groups, or if no group that answers has the kind.
 pub async fn named(api: &Api, typed: &str) -> anyhow::Result<Resource> {
-    let (name, wanted_group) = match typed.split_once('.') {
+    let (name, group) = match typed.split_once('.') {
         Some((name, group)) => (name, Some(group)),
         None => (typed, None),
     };
-    for (group, versions) in groups(api).await? {
-        if wanted_group.is_some_and(|wanted| wanted != group) {
-            continue;
-        }
-        // An unrelated group whose server is down must not hide the others.
-        let candidates = kinds(api, &versions).await.unwrap_or_default();
-        if let Some(found) = candidates.into_iter().find(|kind| kind.is_called(name)) {
-            return Ok(found.resource);
-        }
-    }
-    anyhow::bail!("the cluster serves no kind \"{typed}\"")
-}
-
-async fn get<T: DeserializeOwned>(api: &Api, path: &str) -> Result<T, ApiError> {
-    let body = api.get(path).await?;
-    serde_json::from_slice(&body).map_err(ApiError::garbled)
+    let is_meant = |kind: &Discovered| {
+        kind.is_called(name) && group.is_none_or(|group| group == kind.resource.group_kind.group)
+    };
+    let found = all(api).await?.into_iter().find(is_meant);
+    found
+        .map(|kind| kind.resource)
+        .with_context(|| format!("the cluster serves no kind \"{typed}\""))
 }

@@ -152,7 +152,7 @@ impl Resource {
     }
 }
 
-pub(super) fn group_version_path(api_version: &str) -> String {
+fn group_version_path(api_version: &str) -> String {
     let mut path = String::from(if api_version.contains('/') { "/apis" } else { "/api" });
     for segment in api_version.splitn(2, '/') {
         push_segment(&mut path, segment);

@@ -21,19 +21,11 @@ impl Session {
         let known = Resource::well_known();
         let mut candidates = known.clone();
         let mut undiscovered = Vec::new();
-        for (group, versions) in discovery::groups(api).await? {
-            if !self.policy.needs_discovery_of(&group, &known) {
-                continue;
-            }
-            match discovery::kinds(api, &versions).await {
-                Ok(found) => {
-                    let usable = found.into_iter().filter(|kind| is_new_candidate(kind, &known));
-                    candidates.extend(usable.map(|kind| kind.resource));
-                }
-                Err(error) => {
-                    let kind = format!("{group}/*");
-                    undiscovered.push(Unlisted { kind, cause: error.to_string() });
-                }
+        for group in discovery::groups(api).await? {
+            if self.policy.needs_discovery_of(&group.name, &known) {
+                undiscovered.extend(Unlisted::if_stale(&group));
+                let usable = group.kinds.into_iter().filter(|kind| is_new_candidate(kind, &known));
+                candidates.extend(usable.map(|kind| kind.resource));
             }
         }
         candidates.retain(|resource| self.policy.serves(resource));

@@ -25,6 +25,12 @@ pub struct Objects {
     pub page_size: Option<usize>,
 }
 
+/// Discovery, in which the plugin finds nothing but Pods. It knows the other usual kinds by itself.
+fn core_group() -> Value {
+    let pods = json!({"resource": "pods", "responseKind": {"kind": "Pod"}, "scope": "Namespaced"});
+    json!({"items": [{"versions": [{"version": "v1", "resources": [pods]}]}]})
+}
+
 fn key_of(object: &Value) -> Key {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let resource = format!("{}s", text(&object["kind"]).to_lowercase()).replace("ys", "ies");
@@ -103,7 +109,7 @@ impl Objects {
             ["namespaces", namespace, resource, name] => (namespace, resource, Some(name)),
             [resource] => ("", resource, None),
             [resource, name] => ("", resource, Some(name)),
-            _ => return Some(Reply::Status(200, json!({"kind": "APIGroupList", "groups": []}))),
+            _ => return Some(Reply::Status(200, core_group())),
         };
         let path = format!(
             "{resource}/{namespace}/{}",

@@ -2,7 +2,7 @@
 
 use propagator_admission::text::is_unprintable;
 use serde_json::json;
-use system_tests::mock_api::{Call, MockApi, Objects, Reply};
+use system_tests::mock_api::MockApi;
 
 const NASTY: &str = "a\u{1b}[2J\u{7}\r\u{7f}\u{9b}31m\u{202e}z";
 
@@ -13,11 +13,7 @@ fn every_format_spells_them_out() {
         json!({"apiVersion": "example.com/v1", "kind": "Job", "name": NASTY, "controller": true});
     let metadata = json!({"name": "web", "namespace": "shop", "annotations": {"note": format!("{NASTY}!")}, "ownerReferences": [owner]});
     let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata});
-    let kinds = json!({"groupVersion": "v1", "resources": [{"name": "pods", "kind": "Pod", "namespaced": true, "verbs": []}]});
-    let discovery = move |call: &Call, _: &mut Objects| {
-        (call.url == "/api/v1").then(|| Reply::Status(200, kinds.clone()))
-    };
-    let api = MockApi::start(vec![namespace, pod], Box::new(discovery));
+    let api = MockApi::start(vec![namespace, pod], Box::new(|_, _| None));
     let settings = "propagatedAnnotations: [note]";
     for arguments in [
         "status",
