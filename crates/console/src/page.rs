@@ -1,7 +1,10 @@
-//! The front end as one page that loads nothing. Its modules are joined here, so that building needs
-//! no JavaScript tools; in turn, no two of them may declare the same name.
+//! The front end as one page that loads nothing. An import map holds its modules, so that building
+//! needs no JavaScript tools.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use propagator_admission::text::printable_json;
+use serde_json::{Value, json};
 
 use crate::replies::Embedded;
 use crate::secret::secret;
@@ -9,34 +12,17 @@ use crate::secret::secret;
 const SHELL: &str = include_str!("../web/index.html");
 const STYLE: &str = include_str!("../web/style.css");
 
-/// A module stands after those whose constants it needs at the start.
-const MODULES: [&str; 25] = [
-    include_str!("../web/dom.js"),
-    include_str!("../web/words.js"),
-    include_str!("../web/router.js"),
-    include_str!("../web/storage.js"),
-    include_str!("../web/query.js"),
-    include_str!("../web/data.js"),
-    include_str!("../web/widgets.js"),
-    include_str!("../web/charts.js"),
-    include_str!("../web/filters.js"),
-    include_str!("../web/list.js"),
-    include_str!("../web/overview.js"),
-    include_str!("../web/namespaces.js"),
-    include_str!("../web/allocation.js"),
-    include_str!("../web/security.js"),
-    include_str!("../web/rules.js"),
-    include_str!("../web/effect.js"),
-    include_str!("../web/review.js"),
-    include_str!("../web/conditions.js"),
-    include_str!("../web/rule.js"),
-    include_str!("../web/form.js"),
-    include_str!("../web/editor.js"),
-    include_str!("../web/source.js"),
-    include_str!("../web/object.js"),
-    include_str!("../web/frame.js"),
-    include_str!("../web/main.js"),
-];
+macro_rules! modules {
+    ($($name:ident)*) => {
+        [$((stringify!($name), include_str!(concat!("../web/", stringify!($name), ".js")))),*]
+    };
+}
+
+/// Each module's name and text. The others import it as `console/NAME`.
+const MODULES: &[(&str, &str)] = &modules! {
+    allocation charts conditions data dom editor effect filters form frame list main namespaces
+    object overview query review router rule rules security source storage widgets words
+};
 
 pub struct Page {
     pub html: String,
@@ -63,22 +49,17 @@ pub fn assemble(embedded: Option<&Embedded>) -> anyhow::Result<Page> {
         .replace("/*POLICY*/", &policy)
         .replace("/*NONCE*/", &nonce)
         .replace("/*STYLE*/", STYLE)
-        .replace("/*SCRIPT*/", &script())
+        .replace("/*IMPORT_MAP*/", &import_map())
         .replacen("/*DATA*/", &data, 1);
     // Browsers take `frame-ancestors` only from a header, not from the page's own copy of the policy.
     Ok(Page { html, content_security_policy: policy + "; frame-ancestors 'none'" })
 }
 
-/// Joins the modules, without their imports and exports.
-fn script() -> String {
-    let statements = MODULES.iter().flat_map(|module| module.split_inclusive(";\n"));
-    let joined: String = statements.map(without_import).collect();
-    joined.replace("\nexport ", "\n")
-}
-
-fn without_import(statement: &str) -> &str {
-    match statement.split_once("import {") {
-        Some((comments, _)) if statement.ends_with(".js\";\n") => comments,
-        _ => statement,
-    }
+fn import_map() -> String {
+    let entry = |(name, text): &(&str, &str)| {
+        let address = format!("data:text/javascript;base64,{}", BASE64_STANDARD.encode(text));
+        (format!("console/{name}"), address)
+    };
+    let imports: Value = MODULES.iter().map(entry).collect();
+    json!({"imports": imports}).to_string()
 }

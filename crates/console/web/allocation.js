@@ -1,15 +1,15 @@
 // Who requests what, by the value of one label.
 
-import { bars } from "./charts.js";
-import { call, embedded, isAllKnown, isFleet, oneAtATime, reached } from "./data.js";
-import { fill, h } from "./dom.js";
-import { chooser } from "./filters.js";
-import { amend, route } from "./router.js";
-import { button, countLink, countStat, empty, heading, loading, notice, toast } from "./widgets.js";
-import { bytes, cores, counted, messageOf, number, own, percent } from "./words.js";
+import { bars } from "console/charts";
+import { call, embedded, isAllKnown, isFleet, oneAtATime, reached } from "console/data";
+import { fill, h } from "console/dom";
+import { chooser } from "console/filters";
+import { amend, route } from "console/router";
+import { button, countLink, countStat, empty, heading, loading, notice, toast } from "console/widgets";
+import { bytes, cores, counted, messageOf, number, own, percent } from "console/words";
 
-/** @import {Filter, Screen} from "./shapes.js" */
-/** @import {Amounts, Breakdown, Share} from "./types.js" */
+/** @import {Filter, Screen} from "console/shapes" */
+/** @import {Amounts, Breakdown, Share} from "console/types" */
 
 /** @typedef {{field: keyof Amounts, words: string, subject: string, spell: (amount: number) => string}} Measure */
 
@@ -63,7 +63,7 @@ const objectsIn = (amounts, { subject }) => (subject === "pod" ? amounts.pods : 
 
 /**
  * @param {string} by @param {string | null} value @param {Share} share @param {Measure} measure @param {number} whole
- * @returns {import("./charts.js").Bar}
+ * @returns {import("console/charts").Bar}
  */
 function shareBar(by, value, share, measure, whole) {
   const { field, subject, spell } = measure;

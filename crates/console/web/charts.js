@@ -1,11 +1,11 @@
 // Charts of plain elements. Each has its figures in text beside it, and each part links to what it counts.
 
-import { h } from "./dom.js";
-import { countLink } from "./widgets.js";
-import { COVERAGE, number, percent, STATES, sum } from "./words.js";
+import { h } from "console/dom";
+import { countLink } from "console/widgets";
+import { COVERAGE, number, percent, STATES, sum } from "console/words";
 
-/** @import {Child, Filter} from "./shapes.js" */
-/** @import {Census, Coverage} from "./types.js" */
+/** @import {Child, Filter} from "console/shapes" */
+/** @import {Census, Coverage} from "console/types" */
 
 /** @param {Coverage} coverage @param {string} label What stands in its middle. @param {Filter} filter */
 export function ring(coverage, label, filter) {

@@ -1,12 +1,12 @@
 // Since when a rule has been as it is, and what the cluster says of its policy.
 
-import { embedded, isFleet } from "./data.js";
-import { h } from "./dom.js";
-import { card } from "./widgets.js";
-import { dateOf, own } from "./words.js";
+import { embedded, isFleet } from "console/data";
+import { h } from "console/dom";
+import { card } from "console/widgets";
+import { dateOf, own } from "console/words";
 
-/** @import {Reached} from "./shapes.js" */
-/** @import {PolicyView, RuleHistory, Since} from "./types.js" */
+/** @import {Reached} from "console/shapes" */
+/** @import {PolicyView, RuleHistory, Since} from "console/types" */
 
 /** @param {Since} since */
 const sinceWords = ({ time, isExact }) => `since ${dateOf(time)}${isExact ? "" : ", or earlier"}`;
@@ -28,7 +28,7 @@ function policyLines({ createdAt, conditions }) {
   return [["Created", dateOf(createdAt)], ...lines];
 }
 
-/** @param {(import("./shapes.js").Child | import("./shapes.js").Child[])[][]} lines */
+/** @param {(import("console/shapes").Child | import("console/shapes").Child[])[][]} lines */
 function termList(lines) {
   const terms = lines.flatMap(([term, words]) => [h("dt", {}, term), h("dd", {}, words)]);
   return h("dl", {}, terms);

@@ -1,12 +1,12 @@
 // Where the data comes from: the console's server, or the page itself.
 
-import { find } from "./dom.js";
-import { findGroups, pageOf } from "./query.js";
-import { queryOf } from "./router.js";
-import { sum } from "./words.js";
+import { find } from "console/dom";
+import { findGroups, pageOf } from "console/query";
+import { queryOf } from "console/router";
+import { sum } from "console/words";
 
-/** @import {Filter, Reached} from "./shapes.js" */
-/** @import {Embedded, GroupPage, Overview} from "./types.js" */
+/** @import {Filter, Reached} from "console/shapes" */
+/** @import {Embedded, GroupPage, Overview} from "console/types" */
 
 /** @type {Embedded | null} */
 export const embedded = JSON.parse(find("#data").textContent ?? "null");

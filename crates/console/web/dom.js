@@ -1,6 +1,6 @@
 // Builds the page. Strings become text nodes here, so nothing from a cluster is ever parsed as markup.
 
-/** @import {Child} from "./shapes.js" */
+/** @import {Child} from "console/shapes" */
 
 /** @param {(Child | Child[])[]} children */
 function nodesOf(children) {

@@ -1,18 +1,18 @@
 // A new or edited rule, as a form or as YAML.
 
-import { call, isFleet, mayEdit, reached } from "./data.js";
-import { fill, h, takeUpTyping } from "./dom.js";
-import { ruleForm } from "./form.js";
-import { review } from "./review.js";
-import { address } from "./router.js";
-import { definitionList, settingsOf } from "./rule.js";
-import { definitionOf, withRule } from "./rules.js";
-import { keepDraft, readDraft } from "./storage.js";
-import { button, field, heading, loading, notice } from "./widgets.js";
-import { messageOf } from "./words.js";
+import { call, isFleet, mayEdit, reached } from "console/data";
+import { fill, h, takeUpTyping } from "console/dom";
+import { ruleForm } from "console/form";
+import { review } from "console/review";
+import { address } from "console/router";
+import { definitionList, settingsOf } from "console/rule";
+import { definitionOf, withRule } from "console/rules";
+import { keepDraft, readDraft } from "console/storage";
+import { button, field, heading, loading, notice } from "console/widgets";
+import { messageOf } from "console/words";
 
-/** @import {Screen, Written} from "./shapes.js" */
-/** @import {Suggestions} from "./types.js" */
+/** @import {Screen, Written} from "console/shapes" */
+/** @import {Suggestions} from "console/types" */
 
 /**
  * @typedef {object} RuleDraft

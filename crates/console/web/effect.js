@@ -1,11 +1,11 @@
 // What a change would do to one cluster.
 
-import { isFleet } from "./data.js";
-import { h } from "./dom.js";
-import { notice, stat } from "./widgets.js";
-import { counted, number } from "./words.js";
+import { isFleet } from "console/data";
+import { h } from "console/dom";
+import { notice, stat } from "console/widgets";
+import { counted, number } from "console/words";
 
-/** @import {ClusterEffect, Contest, Effect, Tally} from "./types.js" */
+/** @import {ClusterEffect, Contest, Effect, Tally} from "console/types" */
 
 const MOST_SELECTORS = 20;
 

@@ -1,10 +1,10 @@
 // Search boxes and choices. Their state is the address, so Back and a reload keep them in step.
 
-import { clustersOf, isFleet, reached } from "./data.js";
-import { fill, h } from "./dom.js";
-import { amend, route } from "./router.js";
-import { button } from "./widgets.js";
-import { NO_NAMESPACE, sorted } from "./words.js";
+import { clustersOf, isFleet, reached } from "console/data";
+import { fill, h } from "console/dom";
+import { amend, route } from "console/router";
+import { button } from "console/widgets";
+import { NO_NAMESPACE, sorted } from "console/words";
 
 /** @typedef {(string | [string, string])[]} Options Values, or values with their words. */
 /** @typedef {Record<string, () => Options>} Choices */

@@ -1,11 +1,11 @@
 // The fields of a rule's form. Each edits the rule in place, and leaves alone what it does not show.
 
-import { fill, h } from "./dom.js";
-import { button, field, notice } from "./widgets.js";
-import { own } from "./words.js";
+import { fill, h } from "console/dom";
+import { button, field, notice } from "console/widgets";
+import { own } from "console/words";
 
-/** @import {Written} from "./shapes.js" */
-/** @import {RuleView, Suggestions} from "./types.js" */
+/** @import {Written} from "console/shapes" */
+/** @import {RuleView, Suggestions} from "console/types" */
 
 /** The fields of a rule, and of its `match`, that the form has a control for. */
 const IN_THE_FORM = [

@@ -1,13 +1,13 @@
 // What stands around every screen: the tabs, how fresh and how complete the figures are, and the theme.
 
-import { clustersOf, embedded, isAllKnown, known, reached } from "./data.js";
-import { fill, find, h } from "./dom.js";
-import { address } from "./router.js";
-import { keepTheme, readTheme } from "./storage.js";
-import { notice } from "./widgets.js";
-import { ageOf, dateOf, sorted } from "./words.js";
+import { clustersOf, embedded, isAllKnown, known, reached } from "console/data";
+import { fill, find, h } from "console/dom";
+import { address } from "console/router";
+import { keepTheme, readTheme } from "console/storage";
+import { notice } from "console/widgets";
+import { ageOf, dateOf, sorted } from "console/words";
 
-/** @import {ClusterView} from "./types.js" */
+/** @import {ClusterView} from "console/types" */
 
 const TABS = [
   ["", "Overview"],

@@ -1,15 +1,15 @@
 // Objects, grouped by workload and cause.
 
-import { embedded, groupPage, isAllKnown, isFleet, oneAtATime, reached } from "./data.js";
-import { fill, h } from "./dom.js";
-import { filterBar, keyNames, PLACES } from "./filters.js";
-import { statesOf } from "./query.js";
-import { route } from "./router.js";
-import { badge, empty, heading, loading, notice, objectLink, pager, table } from "./widgets.js";
-import { counted, messageOf, NO_NAMESPACE, number, own, STATES, sorted } from "./words.js";
+import { embedded, groupPage, isAllKnown, isFleet, oneAtATime, reached } from "console/data";
+import { fill, h } from "console/dom";
+import { filterBar, keyNames, PLACES } from "console/filters";
+import { statesOf } from "console/query";
+import { route } from "console/router";
+import { badge, empty, heading, loading, notice, objectLink, pager, table } from "console/widgets";
+import { counted, messageOf, NO_NAMESPACE, number, own, STATES, sorted } from "console/words";
 
-/** @import {Filter, Screen} from "./shapes.js" */
-/** @import {Finding, GroupView} from "./types.js" */
+/** @import {Filter, Screen} from "console/shapes" */
+/** @import {Finding, GroupView} from "console/types" */
 
 /** @type {Record<string, (value: string) => string>} */
 const LINKED_FILTERS = {
@@ -133,7 +133,7 @@ function leftOutNote() {
 
 /** @param {Filter} fixed Filters that the screen sets itself. */
 export function objectList(fixed) {
-  /** @type {import("./filters.js").Choices} */
+  /** @type {import("console/filters").Choices} */
   const choices = {
     ...PLACES,
     kind: () => sorted(reached().flatMap(({ report }) => report.kinds)),

@@ -1,22 +1,22 @@
 // Chooses the screen by the address, and keeps it current.
 
-import { allocationScreen } from "./allocation.js";
-import { embedded, follow, known, reached } from "./data.js";
-import { find, noteUnfolded, takeUpTyping } from "./dom.js";
-import { editorScreen } from "./editor.js";
-import { showFrame, showFreshness, startTheme } from "./frame.js";
-import { objectsScreen } from "./list.js";
-import { namespacesScreen } from "./namespaces.js";
-import { objectScreen } from "./object.js";
-import { overviewScreen } from "./overview.js";
-import { arrive, route } from "./router.js";
-import { ruleScreen } from "./rule.js";
-import { rulesScreen } from "./rules.js";
-import { securityScreen } from "./security.js";
-import { loading } from "./widgets.js";
-import { own } from "./words.js";
+import { allocationScreen } from "console/allocation";
+import { embedded, follow, known, reached } from "console/data";
+import { find, noteUnfolded, takeUpTyping } from "console/dom";
+import { editorScreen } from "console/editor";
+import { showFrame, showFreshness, startTheme } from "console/frame";
+import { objectsScreen } from "console/list";
+import { namespacesScreen } from "console/namespaces";
+import { objectScreen } from "console/object";
+import { overviewScreen } from "console/overview";
+import { arrive, route } from "console/router";
+import { ruleScreen } from "console/rule";
+import { rulesScreen } from "console/rules";
+import { securityScreen } from "console/security";
+import { loading } from "console/widgets";
+import { own } from "console/words";
 
-/** @import {Screen} from "./shapes.js" */
+/** @import {Screen} from "console/shapes" */
 
 /**
  * Each with its tab, and the parameters that make it another screen. The others only filter it.

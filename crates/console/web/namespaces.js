@@ -1,16 +1,16 @@
 // Which namespaces are worst, which break the rules for their own labels, and which exceptions end soon.
 
-import { progress } from "./charts.js";
-import { isAllKnown, isFleet, reached } from "./data.js";
-import { fill, h } from "./dom.js";
-import { filterBar, keyNames, PLACES } from "./filters.js";
-import { inOrder, pageOf } from "./query.js";
-import { address, route } from "./router.js";
-import { card, countLink, empty, heading, notice, objectLink, pager, table } from "./widgets.js";
-import { counted, number, percent, STATES, sum } from "./words.js";
+import { progress } from "console/charts";
+import { isAllKnown, isFleet, reached } from "console/data";
+import { fill, h } from "console/dom";
+import { filterBar, keyNames, PLACES } from "console/filters";
+import { inOrder, pageOf } from "console/query";
+import { address, route } from "console/router";
+import { card, countLink, empty, heading, notice, objectLink, pager, table } from "console/widgets";
+import { counted, number, percent, STATES, sum } from "console/words";
 
-/** @import {Screen} from "./shapes.js" */
-/** @import {ExceptionView, NamespaceView} from "./types.js" */
+/** @import {Screen} from "console/shapes" */
+/** @import {ExceptionView, NamespaceView} from "console/types" */
 
 /** An exception ends soon if it has at most so many days left. `check` warns from the same day. */
 const SOON = 14;

@@ -1,16 +1,16 @@
 // One object: why it has or lacks each key and, if it is a source, its labels.
 
-import { call, embedded, isFleet, oneAtATime } from "./data.js";
-import { fill, h } from "./dom.js";
-import { findingLine } from "./list.js";
-import { review } from "./review.js";
-import { address } from "./router.js";
-import { labelsCard, resumeLabelDraft } from "./source.js";
-import { badge, card, empty, heading, loading, notice, objectLink } from "./widgets.js";
-import { messageOf } from "./words.js";
+import { call, embedded, isFleet, oneAtATime } from "console/data";
+import { fill, h } from "console/dom";
+import { findingLine } from "console/list";
+import { review } from "console/review";
+import { address } from "console/router";
+import { labelsCard, resumeLabelDraft } from "console/source";
+import { badge, card, empty, heading, loading, notice, objectLink } from "console/widgets";
+import { messageOf } from "console/words";
 
-/** @import {Screen} from "./shapes.js" */
-/** @import {Explained, KeyExplanation} from "./types.js" */
+/** @import {Screen} from "console/shapes" */
+/** @import {Explained, KeyExplanation} from "console/types" */
 
 /** @param {KeyExplanation} key */
 function explanationCard({ key, state, current, wanted, winner, rules, chain, exception, findings, fix }) {
@@ -49,7 +49,7 @@ export function objectScreen({ cluster = "", type = "", namespace = "", name = "
   const draftKey = JSON.stringify(["label", object]);
   let hasLoaded = false;
 
-  /** @type {import("./source.js").Editing["propose"]} */
+  /** @type {import("console/source").Editing["propose"]} */
   function propose(title, change, onInvalid, onWritten) {
     const onSaved = () => {
       onWritten?.();

@@ -1,15 +1,26 @@
 // The first screen: does every Pod have each key?
 
-import { bars, progress, ring } from "./charts.js";
-import { clustersOf, isAllKnown, isFleet, reached } from "./data.js";
-import { fill, h } from "./dom.js";
-import { governanceNotice } from "./namespaces.js";
-import { address } from "./router.js";
-import { card, countLink, countStat, empty, heading, notice, objectLink, stat, stateColumn, table } from "./widgets.js";
-import { atLeast, COVERAGE, counted, number, percent, STATES, sum } from "./words.js";
+import { bars, progress, ring } from "console/charts";
+import { clustersOf, isAllKnown, isFleet, reached } from "console/data";
+import { fill, h } from "console/dom";
+import { governanceNotice } from "console/namespaces";
+import { address } from "console/router";
+import {
+  card,
+  countLink,
+  countStat,
+  empty,
+  heading,
+  notice,
+  objectLink,
+  stat,
+  stateColumn,
+  table,
+} from "console/widgets";
+import { atLeast, COVERAGE, counted, number, percent, STATES, sum } from "console/words";
 
-/** @import {Screen} from "./shapes.js" */
-/** @import {ClusterView, Coverage, KeyView} from "./types.js" */
+/** @import {Screen} from "console/shapes" */
+/** @import {ClusterView, Coverage, KeyView} from "console/types" */
 
 /** @typedef {KeyView & {cluster: string}} ClusterKey */
 
@@ -41,7 +52,7 @@ function podsByValue(key, reports) {
   // A cluster whose settings lack the key has not counted its Pods for it.
   const canCountNone = reports.length === reached().length;
   const commonest = [...counts].sort((one, other) => other[1] - one[1]).slice(0, MOST_VALUES);
-  /** @type {(label: string, count: number, value: string, cluster?: string) => import("./charts.js").Bar} */
+  /** @type {(label: string, count: number, value: string, cluster?: string) => import("console/charts").Bar} */
   const bar = (label, count, value, cluster) => {
     const tone = value === "none" ? "unassigned" : "value";
     return { label, count, size: count, tone, filter: { cluster, key, value, subject: "pod" } };

@@ -1,9 +1,9 @@
 // Filters and sorts the static page's rows, as `src/filter.rs` does for the live console.
 
-import { NO_NAMESPACE, own, STATES } from "./words.js";
+import { NO_NAMESPACE, own, STATES } from "console/words";
 
-/** @import {Filter} from "./shapes.js" */
-/** @import {GroupView, Traits} from "./types.js" */
+/** @import {Filter} from "console/shapes" */
+/** @import {GroupView, Traits} from "console/types" */
 
 /** @typedef {{key: string, values: string[] | null, isNegated: boolean}} Requirement */
 

@@ -1,13 +1,13 @@
 // Nothing is saved unseen: every change passes through this dialog, which shows its effect first.
 
-import { call, Refused, Unanswered } from "./data.js";
-import { h } from "./dom.js";
-import { effectView } from "./effect.js";
-import { button, field, loading, notice, openDialog, toast } from "./widgets.js";
-import { messageOf } from "./words.js";
+import { call, Refused, Unanswered } from "console/data";
+import { h } from "console/dom";
+import { effectView } from "console/effect";
+import { button, field, loading, notice, openDialog, toast } from "console/widgets";
+import { messageOf } from "console/words";
 
-/** @import {Child} from "./shapes.js" */
-/** @import {Cancelled, Preview, Saved} from "./types.js" */
+/** @import {Child} from "console/shapes" */
+/** @import {Cancelled, Preview, Saved} from "console/types" */
 
 /**
  * @typedef {object} Change

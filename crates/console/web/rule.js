@@ -1,17 +1,17 @@
 // One rule: what it says, how far it has got, and what is in its way.
 
-import { conditionsCard } from "./conditions.js";
-import { call, embedded, isAllKnown, isFleet, mayEdit, reached } from "./data.js";
-import { fill, h } from "./dom.js";
-import { objectList } from "./list.js";
-import { review } from "./review.js";
-import { address } from "./router.js";
-import { definitionOf, progressCell, stateOfRule, targetsOf, withRule } from "./rules.js";
-import { badge, button, card, countLink, empty, heading, loading, notice, stateColumn, table } from "./widgets.js";
-import { counted, dateOf, messageOf, spelled } from "./words.js";
+import { conditionsCard } from "console/conditions";
+import { call, embedded, isAllKnown, isFleet, mayEdit, reached } from "console/data";
+import { fill, h } from "console/dom";
+import { objectList } from "console/list";
+import { review } from "console/review";
+import { address } from "console/router";
+import { definitionOf, progressCell, stateOfRule, targetsOf, withRule } from "console/rules";
+import { badge, button, card, countLink, empty, heading, loading, notice, stateColumn, table } from "console/widgets";
+import { counted, dateOf, messageOf, spelled } from "console/words";
 
-/** @import {Filter, Reached, Screen, Written} from "./shapes.js" */
-/** @import {Census, EventView, RuleView} from "./types.js" */
+/** @import {Filter, Reached, Screen, Written} from "console/shapes" */
+/** @import {Census, EventView, RuleView} from "console/types" */
 
 /** @typedef {{cluster: string, view: Reached, rule: RuleView, census: Census, filter: Filter}} RuleInCluster */
 

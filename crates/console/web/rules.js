@@ -1,16 +1,16 @@
 // The list of rules, and of the namespaces that have chosen keys themselves.
 
-import { needsAWrite, progress } from "./charts.js";
-import { embedded, isAllKnown, isFleet, mayEdit, reached } from "./data.js";
-import { fill, h } from "./dom.js";
-import { filterBar, PLACES } from "./filters.js";
-import { inOrder, pageOf } from "./query.js";
-import { address, route } from "./router.js";
-import { badge, countLink, empty, heading, pager, stateColumn, table } from "./widgets.js";
-import { counted, NO_NAMESPACE, own } from "./words.js";
+import { needsAWrite, progress } from "console/charts";
+import { embedded, isAllKnown, isFleet, mayEdit, reached } from "console/data";
+import { fill, h } from "console/dom";
+import { filterBar, PLACES } from "console/filters";
+import { inOrder, pageOf } from "console/query";
+import { address, route } from "console/router";
+import { badge, countLink, empty, heading, pager, stateColumn, table } from "console/widgets";
+import { counted, NO_NAMESPACE, own } from "console/words";
 
-/** @import {Filter, Reached, Screen, Written} from "./shapes.js" */
-/** @import {Census, RuleView} from "./types.js" */
+/** @import {Filter, Reached, Screen, Written} from "console/shapes" */
+/** @import {Census, RuleView} from "console/types" */
 
 /** What the two short lists are called once they are edited as rules. @type {Record<string, [string, string]>} */
 const SHORTHANDS = {

@@ -1,15 +1,15 @@
 // Can Pod Security Admission be turned on here?
 
-import { call, clustersOf, embedded, isFleet, oneAtATime } from "./data.js";
-import { fill, h } from "./dom.js";
-import { chooser, filterBar, PLACES } from "./filters.js";
-import { pageOf } from "./query.js";
-import { address, route } from "./router.js";
-import { button, card, empty, heading, loading, notice, pager, stat, table } from "./widgets.js";
-import { atLeast, counted, dateOf, messageOf, number, sum } from "./words.js";
+import { call, clustersOf, embedded, isFleet, oneAtATime } from "console/data";
+import { fill, h } from "console/dom";
+import { chooser, filterBar, PLACES } from "console/filters";
+import { pageOf } from "console/query";
+import { address, route } from "console/router";
+import { button, card, empty, heading, loading, notice, pager, stat, table } from "console/widgets";
+import { atLeast, counted, dateOf, messageOf, number, sum } from "console/words";
 
-/** @import {Filter, Screen} from "./shapes.js" */
-/** @import {JudgedWorkload, SecurityView} from "./types.js" */
+/** @import {Filter, Screen} from "console/shapes" */
+/** @import {JudgedWorkload, SecurityView} from "console/types" */
 
 /** The worst stands first. @type {Record<string, string>} */
 const VERDICTS = { cannotBeFixed: "cannot be fixed", willBeFixed: "the module fixes", passes: "pass as they are" };
@@ -57,7 +57,7 @@ function verdictsByNamespace(rows, level) {
   /** @type {(row: VerdictRow, verdict: string) => string} */
   const hrefOf = (row, verdict) =>
     securityAddress({ cluster: isFleet() ? row.cluster : "", namespace: row.namespace, verdict });
-  /** @param {string} verdict @returns {import("./widgets.js").Column<VerdictRow>} */
+  /** @param {string} verdict @returns {import("console/widgets").Column<VerdictRow>} */
   const column = (verdict) => ({
     title: VERDICTS[verdict].replace(/./, (first) => first.toUpperCase()),
     isNumber: true,

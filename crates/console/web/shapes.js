@@ -1,6 +1,6 @@
 // The shapes that only the front end has. Those that the server sends are in types.js.
 
-/** @import {ClusterView, ReportView} from "./types.js" */
+/** @import {ClusterView, ReportView} from "console/types" */
 
 /**
  * @typedef {Record<string, any>} Written Settings, or a part of them, as users write them.

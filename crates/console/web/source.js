@@ -1,12 +1,12 @@
 // The labels of an object that rules copy from, and the form that changes them.
 
-import { mayEdit } from "./data.js";
-import { h } from "./dom.js";
-import { address } from "./router.js";
-import { keepDraft, readDraft } from "./storage.js";
-import { button, card, empty, field, notice, openDialog, table } from "./widgets.js";
+import { mayEdit } from "console/data";
+import { h } from "console/dom";
+import { address } from "console/router";
+import { keepDraft, readDraft } from "console/storage";
+import { button, card, empty, field, notice, openDialog, table } from "console/widgets";
 
-/** @import {SourceLabel, SourceView} from "./types.js" */
+/** @import {SourceLabel, SourceView} from "console/types" */
 
 /**
  * @typedef {object} Editing

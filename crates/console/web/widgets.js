@@ -1,12 +1,12 @@
 // The small parts that screens share.
 
-import { embedded, isAllKnown } from "./data.js";
-import { find, h } from "./dom.js";
-import { address, amend, route } from "./router.js";
-import { atLeast, number, STATES } from "./words.js";
+import { embedded, isAllKnown } from "console/data";
+import { find, h } from "console/dom";
+import { address, amend, route } from "console/router";
+import { atLeast, number, STATES } from "console/words";
 
-/** @import {Child, Filter} from "./shapes.js" */
-/** @import {Census} from "./types.js" */
+/** @import {Child, Filter} from "console/shapes" */
+/** @import {Census} from "console/types" */
 
 /** @param {string} state */
 export const badge = (state) => h("span", `badge ${state}`, STATES[state] ?? state);
