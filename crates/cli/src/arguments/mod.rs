@@ -301,12 +301,15 @@ pub enum TestFormat {
 
 #[derive(Args)]
 pub struct Import {
-    /// A sheet with commas, semicolons or tabs; - is standard input
+    /// An .xlsx or .ods workbook, or text with commas, semicolons or tabs; - is standard input
     #[arg(value_name = "FILE")]
     pub file: PathBuf,
     /// The table's name
     #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     pub name: String,
+    /// The sheet to read, if the workbook has several
+    #[arg(long, value_name = "NAME")]
+    pub sheet: Option<String>,
     /// The column that names each row, in place of the first
     #[arg(long, value_name = "HEADING")]
     pub key: Option<String>,

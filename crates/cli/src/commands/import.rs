@@ -11,14 +11,11 @@ use super::Exit;
 use crate::arguments::Import;
 use crate::terminal;
 
-const WORKBOOKS: [&str; 4] = ["xlsx", "xls", "ods", "numbers"];
-
 pub fn run(arguments: Import) -> anyhow::Result<Exit> {
     let Import { file, name, into, .. } = &arguments;
-    let is_workbook = file
-        .extension()
-        .is_some_and(|ending| WORKBOOKS.iter().any(|known| ending.eq_ignore_ascii_case(known)));
-    ensure!(!is_workbook, "{}: is a workbook: save the sheet as CSV", file.display());
+    let is_from_numbers =
+        file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("numbers"));
+    ensure!(!is_from_numbers, "{}: export it from Numbers as Excel or CSV", file.display());
     let sheet = Sheet::open(file, &layout_of(&arguments)?)?;
     sheet.bare_rows().iter().for_each(terminal::warning);
 
@@ -49,6 +46,7 @@ fn layout_of(arguments: &Import) -> anyhow::Result<Layout> {
     Ok(Layout {
         key: arguments.key.clone(),
         renamed,
+        sheet: arguments.sheet.clone(),
         delimiter: arguments.delimiter,
         header_line: arguments.header_line,
     })

@@ -1,6 +1,8 @@
 //! Finds the cells of a sheet, and the line that has its headings.
 
-use super::{Fault, Layout, key_of};
+use std::ops::Range;
+
+use super::layout::{Fault, Layout, key_of};
 
 const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
 
@@ -15,6 +17,8 @@ pub(super) struct Line {
     pub number: usize,
     /// The cells have no spaces around them.
     pub cells: Vec<String>,
+    /// The line of the file that follows it.
+    next: usize,
     is_before_an_empty_line: bool,
 }
 
@@ -75,7 +79,10 @@ impl Grid {
     }
 
     fn split_at(delimiter: u8, text: &str, layout: &Layout) -> Result<Self, Fault> {
-        let mut lines = lines_of(text, delimiter)?;
+        Self::of_lines(lines_of(text, delimiter)?, layout)
+    }
+
+    pub fn of_lines(mut lines: Vec<Line>, layout: &Layout) -> Result<Self, Fault> {
         let header = match layout.header_line {
             Some(number) => {
                 let found = lines.iter().position(|line| line.number == number);
@@ -86,7 +93,7 @@ impl Grid {
             None => find_header(&lines),
         };
         let mut from_header = lines.drain(..).skip(header);
-        let header = from_header.next().ok_or(Fault { line: None, cause: "is empty".into() })?;
+        let header = from_header.next().ok_or(Fault::of_file("is empty"))?;
         Ok(Self { header, body: from_header.collect() })
     }
 }
@@ -119,7 +126,6 @@ fn lines_of(text: &str, delimiter: u8) -> Result<Vec<Line>, Fault> {
     let mut record = csv::StringRecord::new();
     let mut read_to = 0;
     let mut number = 1;
-    let mut next_without_a_gap = 1;
     while reader.read_record(&mut record).map_err(|error| Fault::at(number, error.to_string()))? {
         let end = usize::try_from(reader.position().byte()).unwrap_or(text.len());
         let written = text.get(read_to..end).unwrap_or_default();
@@ -134,17 +140,30 @@ fn lines_of(text: &str, delimiter: u8) -> Result<Vec<Line>, Fault> {
                 "a quote opens here and is never closed, so the lines below would be lost",
             ));
         }
-        let cells: Vec<String> = record.iter().map(cleaned).collect();
-        if cells.iter().all(String::is_empty) {
-            continue;
-        }
-        if let Some(previous) = lines.last_mut() {
-            previous.is_before_an_empty_line = first > next_without_a_gap;
-        }
-        next_without_a_gap = number;
-        lines.push(Line { number: first, cells, is_before_an_empty_line: false });
+        add_line(&mut lines, first..number, record.iter());
     }
     Ok(lines)
+}
+
+/// Adds the line that takes up these `numbers` of the file, unless all its cells are empty.
+pub(super) fn add_line<'c>(
+    lines: &mut Vec<Line>,
+    numbers: Range<usize>,
+    cells: impl Iterator<Item = &'c str>,
+) {
+    let cells: Vec<String> = cells.map(cleaned).collect();
+    if cells.iter().all(String::is_empty) {
+        return;
+    }
+    if let Some(previous) = lines.last_mut() {
+        previous.is_before_an_empty_line = numbers.start > previous.next;
+    }
+    lines.push(Line {
+        number: numbers.start,
+        next: numbers.end,
+        cells,
+        is_before_an_empty_line: false,
+    });
 }
 
 /// Exports write `="0042"` so that a spreadsheet keeps the zeros. People type a space before a quote.

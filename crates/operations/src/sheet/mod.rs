@@ -1,29 +1,21 @@
-//! Makes a table of a sheet that a spreadsheet has saved as text.
+//! Makes a table of a sheet, in a workbook or saved as text.
 
 mod grid;
+mod layout;
 mod placing;
+mod workbook;
 
 use std::collections::HashMap;
 use std::path::Path;
 
+pub use layout::Layout;
 pub use placing::{Changes, check_against, put_into};
 use propagator_admission::{Field, LABEL_VALUE_SYNTAX, is_key, is_label_value};
 use propagator_documents::{Error, read_text};
 use serde_json::{Map, Value};
 
 use self::grid::{Grid, Line};
-
-/// What the user has said about the sheet.
-#[derive(Default)]
-pub struct Layout {
-    /// The heading of the column that names the rows, in place of the first column.
-    pub key: Option<String>,
-    /// Headings, each with the key that its column gets. An empty key leaves the column out.
-    pub renamed: Vec<(String, String)>,
-    pub delimiter: Option<u8>,
-    /// The line that has the headings.
-    pub header_line: Option<usize>,
-}
+use self::layout::{Fault, key_of};
 
 pub struct Sheet {
     file: String,
@@ -35,18 +27,6 @@ pub struct Row {
     pub line: usize,
     /// Each cell that is not empty, with the key of its column.
     pub cells: Vec<(String, String)>,
-}
-
-/// What is wrong in one line.
-struct Fault {
-    line: Option<usize>,
-    cause: String,
-}
-
-impl Fault {
-    fn at(line: usize, cause: impl Into<String>) -> Self {
-        Self { line: Some(line), cause: cause.into() }
-    }
 }
 
 /// What becomes of one of the sheet's columns.
@@ -64,8 +44,14 @@ impl Sheet {
     ///
     /// Fails for anything that could be read in two ways, and names its line.
     pub fn open(path: &Path, layout: &Layout) -> Result<Self, Error> {
-        let (file, text) = read_text(path)?;
-        match Grid::read(&text, layout).and_then(|grid| rows_of(&grid, layout)) {
+        let (file, grid) = if workbook::is_workbook(path) {
+            let lines = workbook::lines_of(path, layout.sheet.as_deref());
+            (path.display().to_string(), lines.and_then(|lines| Grid::of_lines(lines, layout)))
+        } else {
+            let (file, text) = read_text(path)?;
+            (file, Grid::read(&text, layout))
+        };
+        match grid.and_then(|grid| rows_of(&grid, layout)) {
             Ok(rows) => Ok(Self { file, rows }),
             Err(Fault { line, cause }) => Err(Error { file, line, cause }),
         }
@@ -212,14 +198,4 @@ fn row_of(line: &Line, columns: &[Option<Column>], header_line: usize) -> Result
         return Err(Fault::at(line.number, cause));
     }
     Ok(row)
-}
-
-/// Turns a heading such as `Cost Center` into `cost-center`. One with a domain keeps that.
-fn key_of(heading: &str) -> String {
-    let heading = heading.to_lowercase();
-    if heading.contains('/') && heading.contains('.') && is_key(Field::Labels, &heading) {
-        return heading;
-    }
-    let words = heading.split(|letter: char| !letter.is_alphanumeric());
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
 }

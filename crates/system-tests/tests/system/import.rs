@@ -1,6 +1,8 @@
 //! `kubectl propagate import` reads sheets as people save them.
 
 use std::fs;
+use std::io::Write;
+use std::path::Path;
 
 use system_tests::program::{Ran, command, run};
 use system_tests::{read, yaml};
@@ -121,4 +123,115 @@ fn the_recipes_table_is_that_of_the_example_sheet() {
         yaml(&imported.stdout)["tables"],
         yaml(&read("docs/recipes/governed-cost-centers.yaml"))["tables"]
     );
+}
+
+/// Writes an archive with these files.
+fn pack(path: &Path, files: &[(&str, String)]) {
+    let mut archive = zip::ZipWriter::new(fs::File::create(path).unwrap());
+    let stored =
+        zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    for (name, text) in files {
+        archive.start_file(*name, stored).unwrap();
+        archive.write_all(text.as_bytes()).unwrap();
+    }
+    archive.finish().unwrap();
+}
+
+/// Each sheet is a name, and rows with `|` between their cells.
+type Sheets<'a> = &'a [(&'a str, &'a str)];
+
+fn save_as_xlsx(path: &Path, sheets: Sheets<'_>) {
+    let mut listed = String::new();
+    let mut relations = String::new();
+    let mut files = Vec::new();
+    for (index, (name, rows)) in sheets.iter().enumerate() {
+        listed += &format!(r#"<sheet name="{name}" sheetId="{index}" r:id="s{index}"/>"#);
+        relations += &format!(
+            r#"<Relationship Id="s{index}" Type="{OFFICE}/worksheet" Target="worksheets/{index}.xml"/>"#
+        );
+        let cell = |text: &str| match text.parse::<u32>() {
+            Ok(number) if !text.starts_with('0') => format!("<c><v>{number}</v></c>"),
+            _ => format!(r#"<c t="inlineStr"><is><t>{text}</t></is></c>"#),
+        };
+        let row =
+            |line: &str| format!("<row>{}</row>", line.split('|').map(cell).collect::<String>());
+        let data: String = rows.lines().map(row).collect();
+        files.push((
+            format!("xl/worksheets/{index}.xml"),
+            format!("<worksheet><sheetData>{data}</sheetData></worksheet>"),
+        ));
+    }
+    let mut files: Vec<_> =
+        files.iter().map(|(name, text)| (name.as_str(), text.clone())).collect();
+    let root = format!(
+        r#"<Relationship Id="w" Type="{OFFICE}/officeDocument" Target="xl/workbook.xml"/>"#
+    );
+    files.push(("_rels/.rels", format!("<Relationships>{root}</Relationships>")));
+    files.push((
+        "xl/workbook.xml",
+        format!(r#"<workbook xmlns:r="{OFFICE}"><sheets>{listed}</sheets></workbook>"#),
+    ));
+    files.push((
+        "xl/_rels/workbook.xml.rels",
+        format!("<Relationships>{relations}</Relationships>"),
+    ));
+    pack(path, &files);
+}
+
+const OFFICE: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+
+fn save_as_ods(path: &Path, sheets: Sheets<'_>) {
+    let cell = |text: &str| {
+        format!(
+            r#"<table:table-cell office:value-type="string"><text:p>{text}</text:p></table:table-cell>"#
+        )
+    };
+    let row = |line: &str| {
+        format!(
+            "<table:table-row>{}</table:table-row>",
+            line.split('|').map(cell).collect::<String>()
+        )
+    };
+    let table = |(name, rows): &(&str, &str)| {
+        format!(
+            r#"<table:table table:name="{name}">{}</table:table>"#,
+            rows.lines().map(row).collect::<String>()
+        )
+    };
+    let content: String = sheets.iter().map(table).collect();
+    pack(
+        path,
+        &[
+            ("mimetype", "application/vnd.oasis.opendocument.spreadsheet".to_owned()),
+            ("META-INF/manifest.xml", "<manifest:manifest/>".to_owned()),
+            ("content.xml", format!("<office:spreadsheet>{content}</office:spreadsheet>")),
+        ],
+    );
+}
+
+#[test]
+fn a_workbook_gives_the_same_table_and_names_its_sheets_where_it_has_several() {
+    let teams = ("Teams", "Budget\n\nTeam|Cost Center|Unit\ncheckout|0042|retail\nsearch|CC-2|");
+    let folder = tempfile::tempdir().unwrap();
+    for (name, save) in [("a.xlsx", save_as_xlsx as fn(&Path, Sheets<'_>)), ("a.ods", save_as_ods)]
+    {
+        let path = folder.path().join(name);
+        let import = |flags: &str| {
+            run(command(&format!("kubectl-propagate import --name teams {flags}")).arg(&path), "")
+        };
+        save(&path, &[teams]);
+        assert_eq!(yaml(&import("").exits(0).stdout), yaml(TEAMS), "{name}");
+
+        save(&path, &[("Old", "Team|Unit\nerp|7"), teams]);
+        import("").exits(2).says("pass --sheet with one of Old, Teams");
+        import("--sheet New").exits(2).says("Its sheets are: Old, Teams");
+        assert_eq!(yaml(&import("--sheet teams").exits(0).stdout), yaml(TEAMS), "{name}");
+        assert_eq!(
+            yaml(&import("--sheet Old").exits(0).stdout),
+            yaml("tables: {teams: {erp: {unit: '7'}}}")
+        );
+
+        fs::write(&path, "Team,Unit\n").unwrap();
+        import("").exits(2).says("cannot be read as a workbook");
+    }
 }
