@@ -125,10 +125,8 @@ controller:
   image: ""
   imagePullSecrets: []
   replicas: 2
-  # No key is removed while more objects than this would lose one. null sets no limit.
+  # No key is removed while more objects than this would lose one. With null, a key stays that most namespaces would lose.
   maxRemovals: null
-  # true prunes a key even if the settings seem to misspell it. It does not lift maxRemovals.
-  force: false
   # true keeps an openreports.io Report in each namespace, with its holds and failures. Install that kind first.
   reports: false
   # Up to 5 labels, such as [cost-center]. What each of their values requests is exported as metrics.

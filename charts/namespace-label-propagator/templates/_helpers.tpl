@@ -9,12 +9,11 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 
 {{/* Which parts are installed, as JSON: policy, podSecurity and controller. */}}
 {{- define "propagator.parts" -}}
-{{- $values := .Values.AsMap }}
 {{- $settings := include "propagator.settings" . | fromJson }}
-{{- $hasKeys := not (empty (or $settings.propagatedLabels $settings.propagatedAnnotations $settings.rules $settings.namespaceLabels)) }}
-{{- $podSecurity := dig "podSecurity" "enabled" false $values }}
-{{- $controller := dig "controller" "enabled" false $values }}
-{{- $policy := and $hasKeys (dig "policy" "enabled" true $values) }}
+{{- $hasKeys := not (empty (or $settings.propagatedLabels $settings.propagatedAnnotations $settings.rules $settings.namespaceLabels $settings.retired)) }}
+{{- $podSecurity := .Values.podSecurity.enabled | default false }}
+{{- $controller := .Values.controller.enabled }}
+{{- $policy := and $hasKeys .Values.policy.enabled }}
 {{- if and (not $hasKeys) (or $controller (not $podSecurity)) }}
   {{- fail "settings need at least one key: --set 'settings.propagatedLabels={cost-center}'" }}
 {{- else if not (or $policy $podSecurity $controller) }}
@@ -26,7 +25,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{/* The PolicyServer that runs the policies, as JSON: name, serviceAccount and isOurs. */}}
 {{- define "propagator.server" -}}
 {{- $name := include "propagator.name" . }}
-{{- if dig "ownPolicyServer" "enabled" false .Values.AsMap }}
+{{- if .Values.ownPolicyServer.enabled }}
   {{- dict "name" $name "serviceAccount" (printf "%s-policy-server" $name) "isOurs" true | toJson }}
 {{- else }}
   {{- pick .Values.policyServer "name" "serviceAccount" | toJson }}

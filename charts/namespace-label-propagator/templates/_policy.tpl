@@ -21,9 +21,8 @@ spec:
   failurePolicy: Ignore
   timeoutSeconds: 3
   {{- else }}
-  {{- /* `helm upgrade --reuse-values` brings no defaults for values that are new. */}}
-  failurePolicy: {{ $values.failurePolicy | default "Fail" }}
-  {{- $timeout := $values.timeoutSeconds | default 10 | int }}
+  failurePolicy: {{ $values.failurePolicy }}
+  {{- $timeout := $values.timeoutSeconds | int }}
   timeoutSeconds: {{ $timeout }}
   {{- with $values.timeoutEvalSeconds }}
     {{- if gt (int .) $timeout }}
@@ -32,7 +31,7 @@ spec:
   timeoutEvalSeconds: {{ . }}
   {{- end }}
   {{- end }}
-  backgroundAudit: {{ ne (toString $values.backgroundAudit) "false" }}
+  backgroundAudit: {{ $values.backgroundAudit }}
   {{- with $values.objectSelector }}
   objectSelector: {{ toJson . }}
   {{- end }}
@@ -93,6 +92,7 @@ spec:
 {{/* The Pod security module's settings, as YAML. The plugin fills in the same when it reads values. */}}
 {{- define "propagator.podSecuritySettings" -}}
 {{- $settings := .Values.podSecurity.settings | default dict | deepCopy }}
+{{- /* A stored `rules: null` takes the default out of the values. */}}
 {{- if not (hasKey $settings "rules") }}
   {{- $_ := set $settings "rules" (list (dict "name" "pass-admission" "standard" "namespace")) }}
 {{- end }}

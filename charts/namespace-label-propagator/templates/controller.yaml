@@ -15,7 +15,7 @@ data:
     {{- include "propagator.policy" . | nindent 4 }}
 ---
 {{- end }}
-{{- if and (dig "disruptionBudget" "enabled" true $controller) (gt (int $controller.replicas) 1) }}
+{{- if and $controller.disruptionBudget.enabled (gt (int $controller.replicas) 1) }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: {{- include "propagator.controllerMetadata" . | nindent 2 }}
@@ -44,7 +44,7 @@ spec:
       priorityClassName: {{ quote . }}
       {{- end }}
       {{- $affinity := $controller.affinity | default dict | deepCopy }}
-      {{- with dig "architectures" (list "amd64" "arm64") $controller }}
+      {{- with $controller.architectures }}
         {{- $term := dict "matchExpressions" (list (dict "key" "kubernetes.io/arch" "operator" "In" "values" .)) }}
         {{- $required := dict "requiredDuringSchedulingIgnoredDuringExecution" (dict "nodeSelectorTerms" (list $term)) }}
         {{- $affinity = merge $affinity (dict "nodeAffinity" $required) }}
@@ -83,9 +83,6 @@ spec:
             {{- /* 0 is a limit too, which `with` would take for none. */}}
             {{- if not (kindIs "invalid" $controller.maxRemovals) }}
             - --max-removals={{ int64 $controller.maxRemovals }}
-            {{- end }}
-            {{- if $controller.force }}
-            - --force
             {{- end }}
             {{- if $controller.reports }}
             - --reports={{ include "propagator.name" . }}

@@ -11,39 +11,39 @@ spec:
   selector: {{ toJson $metadata.labels }}
   ports:
     - {name: http, port: 8080, targetPort: http}
-{{- if dig "serviceMonitor" "enabled" false $controller }}
+{{- if $controller.serviceMonitor.enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
-metadata: {{ merge (deepCopy $metadata) (dict "labels" (dig "serviceMonitor" "labels" dict $controller)) | toJson }}
+metadata: {{ merge (deepCopy $metadata) (dict "labels" ($controller.serviceMonitor.labels | default dict)) | toJson }}
 spec:
   selector:
     matchLabels: {{ toJson $metadata.labels }}
   endpoints:
     - {port: http, path: /metrics}
 {{- end }}
-{{- if dig "alerts" "enabled" false $controller }}
+{{- if $controller.alerts.enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
-metadata: {{ merge (deepCopy $metadata) (dict "labels" (dig "alerts" "labels" dict $controller)) | toJson }}
+metadata: {{ merge (deepCopy $metadata) (dict "labels" ($controller.alerts.labels | default dict)) | toJson }}
 spec: {{- .Files.Get "monitoring/alerts.yaml" | replace "JOB" $metadata.name | nindent 2 }}
 {{- end }}
-{{- if dig "coreHours" "enabled" false $controller }}
+{{- if $controller.coreHours.enabled }}
 {{- if not $controller.allocateBy }}
   {{- fail "controller.coreHours adds up the metrics of controller.allocateBy: name a label there, such as cost-center" }}
 {{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
-metadata: {{ merge (dict "name" (printf "%s-core-hours" (include "propagator.name" .))) (deepCopy $metadata) (dict "labels" (dig "coreHours" "labels" dict $controller)) | toJson }}
+metadata: {{ merge (dict "name" (printf "%s-core-hours" (include "propagator.name" .))) (deepCopy $metadata) (dict "labels" ($controller.coreHours.labels | default dict)) | toJson }}
 spec: {{- .Files.Get "monitoring/core-hours.yaml" | replace "JOB" $metadata.name | nindent 2 }}
 {{- end }}
-{{- if dig "dashboard" "enabled" false $controller }}
+{{- if $controller.dashboard.enabled }}
 ---
 apiVersion: v1
 kind: ConfigMap
-metadata: {{ merge (dict "name" (printf "%s-dashboard" (include "propagator.name" .))) (deepCopy $metadata) (dict "labels" (dig "dashboard" "labels" dict $controller)) | toJson }}
+metadata: {{ merge (dict "name" (printf "%s-dashboard" (include "propagator.name" .))) (deepCopy $metadata) (dict "labels" ($controller.dashboard.labels | default dict)) | toJson }}
 data:
   label-propagator.json: {{ .Files.Get "monitoring/dashboard.json" | quote }}
 {{- end }}

@@ -25,9 +25,8 @@ metadata:
 spec:
   image: {{ quote $image }}
   serviceAccountName: {{ $server.serviceAccount }}
-  {{- /* `helm upgrade --reuse-values` brings no defaults for values that are new. */}}
-  replicas: {{ $own.replicas | default 2 }}
-  maxUnavailable: {{ dig "maxUnavailable" 1 $own | toJson }}
+  replicas: {{ $own.replicas }}
+  maxUnavailable: {{ $own.maxUnavailable | toJson }}
   {{- range $field := list "imagePullSecret" "sourceAuthorities" "insecureSources" "verificationConfig" "sigstoreTrustConfig" "requests" "limits" "tolerations" "priorityClassName" "affinity" "env" }}
     {{- with get $own $field }}
   {{ $field }}: {{ toJson . }}

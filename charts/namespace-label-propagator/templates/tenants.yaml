@@ -1,4 +1,4 @@
-{{- if dig "enabled" false (.Values.tenants | default dict) }}
+{{- if .Values.tenants.enabled }}
 {{- $name := include "propagator.name" . }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -27,7 +27,7 @@ metadata:
   labels: {{- include "propagator.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}-view-policy}
 subjects:
-  {{- range dig "groups" (list "system:authenticated") .Values.tenants }}
+  {{- range .Values.tenants.groups }}
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: {{ quote . }}}
   {{- end }}
 {{- end }}

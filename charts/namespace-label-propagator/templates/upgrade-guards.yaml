@@ -1,3 +1,9 @@
+{{- /* Helm renders this file first. With --reuse-values, it puts the old chart's defaults in place of ours. */}}
+{{- range list "policy" "failurePolicy" "timeoutSeconds" "backgroundAudit" "ownPolicyServer" "tenants" "podSecurity" }}
+  {{- if not (hasKey $.Values .) }}
+    {{- fail (printf "the value %s is missing. If you passed --reuse-values, pass --reset-then-reuse-values in its place" .) }}
+  {{- end }}
+{{- end }}
 {{- /* Refuses an upgrade that would stop Pods from starting, before Helm has changed anything. */}}
 {{- if .Release.IsUpgrade }}
 {{- $name := include "propagator.name" . }}
@@ -7,7 +13,7 @@
 {{- range $policyName, $stays := dict $name $parts.policy $securityName $parts.podSecurity }}
   {{- $installed := include "propagator.installed" (dict "root" $ "kind" "ClusterAdmissionPolicy" "name" $policyName) | fromJson }}
   {{- if eq (dig "metadata" "labels" "app.kubernetes.io/instance" "" $installed) $.Release.Name }}
-    {{- if and (eq $policyName $securityName) (kindIs "invalid" (dig "podSecurity" "enabled" nil $.Values.AsMap)) }}
+    {{- if and (eq $policyName $securityName) (kindIs "invalid" $.Values.podSecurity.enabled) }}
       {{- fail (printf "these values say nothing of podSecurity, so the upgrade would delete the policy %s, and restricted namespaces might refuse their Pods. To keep it, add podSecurity to your values file. To remove it, run `kubectl propagate security -A --fail-on dependent`, and then set podSecurity.enabled=false" $policyName) }}
     {{- end }}
     {{- /* Kubewarden would refuse the move only after the old server had lost its role. */}}
