@@ -72,7 +72,9 @@ proptest! {
         if owner(&case).is_some() {
             prop_assert_eq!(&reply.object["spec"], &sent["spec"]);
         }
-        if sent["kind"] == "ReplicaSet" && sent["metadata"]["ownerReferences"][1]["kind"] == "Deployment" {
+        // An annotation may go together with its entry, which only its Deployment overwrites.
+        let keeps_its_record = old.is_none_or(|old| old["metadata"]["annotations"][RECORD] == sent["metadata"]["annotations"][RECORD]);
+        if sent["kind"] == "ReplicaSet" && sent["metadata"]["ownerReferences"][1]["kind"] == "Deployment" && keeps_its_record {
             prop_assert_eq!(&reply.object["metadata"]["annotations"], &sent["metadata"]["annotations"]);
         }
         if old.is_some_and(|old| old["metadata"] == sent["metadata"] && sent["spec"]["replicas"] == 3) {

@@ -166,6 +166,21 @@ fn a_replica_sets_own_labels_go_by_its_template() {
 }
 
 #[test]
+fn a_replica_set_loses_an_annotation_when_its_deployment_overwrites_the_entry() {
+    let [deployment, replica_set, _] = lineage();
+    let record = r#"{"v":2,"annotations":{"note":{"wrote":"ours"}}}"#;
+    let stored = replica_set.annotated("note", "ours").annotated(RECORD, record);
+    let overwritten = stored.annotated(RECORD, r#"{"v":2,"labels":{"team":{"wrote":"new"}}}"#);
+    let run = |sent| {
+        let case =
+            Case::update(&stored, sent).settings("{propagatedAnnotations: [note], prune: false}");
+        case.with(&[&deployment]).run()
+    };
+    assert_eq!(run(&overwritten).object["metadata"]["annotations"].get("note"), None);
+    run(&stored).is_untouched();
+}
+
+#[test]
 fn a_key_of_the_workloads_own_metadata_does_not_cost_its_pods_theirs() {
     let [deployment, replica_set, pod] = lineage();
     let record = r#"{"v":2,"labels":{"team":{"wrote":"mine"}}}"#;

@@ -67,6 +67,8 @@ impl<'a> Holds<'a> {
         slot.field == Field::Annotations
             && writers::has_copied_annotations(&self.diff.settings.projection, self.attributes)
             && self.context.still_copied.is_none_or(is_still_copied)
+            && !(self.diff.undos.get(slot.field, slot.key).is_some()
+                && self.diff.undoing.is_stranded(slot.field, slot.key))
     }
 
     /// Returns what is left of `asked` once the guards have had their say.

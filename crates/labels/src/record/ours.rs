@@ -204,6 +204,14 @@ impl<'a> Records<'a> {
         key: &str,
     ) -> Was {
         let current = versions.current(field, key);
+        // An old revision may hold a value of ours without its entry.
+        if versions.id.is_template()
+            && self.attributes.is_rolled_back(versions.id, field)
+            && ours.arrived.get(field, key).is_none()
+            && let Some(entry) = self.sent.entry_for_copy(&versions.place.name, field, key, current)
+        {
+            return entry.was.clone();
+        }
         if !self.doubts_sender(versions.id, field) {
             return former(&ours.arrived, field, key, current);
         }

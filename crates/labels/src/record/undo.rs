@@ -7,7 +7,7 @@ use propagator_admission::{Field, Place};
 
 use super::format::{Entries, Entry, Record, Was};
 use super::ours::{Ours, Records};
-use crate::attributes::Versions;
+use crate::attributes::{Operation, Versions};
 use crate::decision::{KeyDecision, Outcome};
 use crate::desire::{Want, Wanted};
 use crate::goal::{Goal, Removal};
@@ -70,17 +70,32 @@ impl<'a> Undoing<'a> {
         };
         let is_left_alone =
             self.versions.id.is_template() && settings.options.templates == Templates::Never;
-        let is_pruned = || settings.options.prune && settings.names(field, key);
+        let is_pruned = || {
+            (settings.options.prune || self.is_stranded(field, key)) && settings.names(field, key)
+        };
         !is_decided
             && !is_left_alone
             && (is_pruned() || settings.retires(field, key))
             && !self.wanted.might_want(field, key)
     }
 
+    /// Whether this request replaces a ReplicaSet's record with one that has no entry for the key.
+    /// A Deployment takes no annotation off there, so this is the last moment at which we know it for ours.
+    pub fn is_stranded(&self, field: Field, key: &str) -> bool {
+        field == Field::Annotations
+            && !self.versions.id.is_template()
+            && matches!(self.records.attributes.operation, Operation::Update { .. })
+            && self.ours.stored.get(field, key).is_some()
+            && self.records.sent.keys.get(field, key).is_none()
+            && self.records.is_copy()
+    }
+
     pub fn undos(&self) -> Undos {
         let mut undos = Undos::default();
         let removal = self.goal.removal();
-        if self.records.is_newer || (removal.is_none() && !self.records.settings.may_undo()) {
+        let may_undo =
+            removal.is_some() || self.records.settings.may_undo() || self.records.is_copy();
+        if self.records.is_newer || !may_undo {
             return undos;
         }
         for (field, key) in self.candidates() {
@@ -97,13 +112,22 @@ impl<'a> Undoing<'a> {
         }
         for key in removal.into_iter().flat_map(Removal::listed) {
             for field in Field::BOTH {
-                if self.versions.current(field, key).is_some() && undos.get(field, key).is_none() {
+                let is_left =
+                    self.versions.current(field, key).is_some() && undos.get(field, key).is_none();
+                if is_left && !self.is_source_of(field, key) {
                     undos.former.insert((field, key.clone()), Was::Unknown);
                     undos.not_ours.insert((field, key.clone()));
                 }
             }
         }
         undos
+    }
+
+    /// A Namespace or a Node has a key as its source, unless a rule writes the key there.
+    fn is_source_of(&self, field: Field, key: &str) -> bool {
+        let kind = &self.records.attributes.object.kind;
+        let mut entries = self.records.settings.entries_for(field, key);
+        kind.is_namespace_or_node() && !entries.any(|(rule, _)| rule.writes_to(kind))
     }
 
     /// Returns the entries that make the values ours which `steps` have found right already.
