@@ -26,12 +26,14 @@ edited() {
 }
 
 # labels_only REQUEST PLACES [REPLAY]: the PLACES get the namespace's labels, nothing else in the
-# object changes, and a second pass changes nothing.
+# object changes but the record, and a second pass changes nothing.
 labels_only() {
   local request=test_data/requests/$1.json
   admit "$request" "${3:-}"
   response_has '.allowed'
-  diff <(jq -S ".object | ($2).metadata.labels += {\"cost-center\": \"retail\", team: \"checkout\"}" "$request") - <<<"$after"
+  local labelled='.labels += {"cost-center": "retail", team: "checkout"}'
+  local unrecorded='walk(if type == "object" then del(."label-propagator/managed") | del(.annotations | select(. == {})) else . end)'
+  diff <(jq -S ".object | ($2).metadata |= ($labelled) | $unrecorded" "$request") <(jq -S "$unrecorded" <<<"$after")
   local first_response=$output
   admit "$(edited "$1" ".object = $after")" "${3:-}"
   response_has '.allowed and .patch == null'
@@ -41,6 +43,8 @@ labels_only() {
 @test "a Pod is labelled" {
   labels_only pod-create .
   labels_only pod-update .
+  admit test_data/requests/pod-create.json
+  jq -e '.metadata.annotations."label-propagator/managed" | fromjson | .labels.team == {wrote: "checkout"}' <<<"$after"
 }
 
 @test "a ReplicationController and its template are labelled" {
@@ -50,7 +54,7 @@ labels_only() {
 
 @test "a Deployment and its template are labelled, with a warning when that replaces Pods" {
   labels_only deployment-create '., .spec.template'
-  response_has '.warnings == null and .auditAnnotations == {"changed-keys": "labels: cost-center, team"}'
+  response_has '.warnings == null and .auditAnnotations == {"changed-keys": "labels: cost-center, team; annotations: label-propagator/managed"}'
   labels_only deployment-update '., .spec.template'
   response_has '.warnings[0] | contains("replace the Pods")'
 }

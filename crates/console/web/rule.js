@@ -57,9 +57,7 @@ function ruleActions(cluster, name, isSuspended) {
         h(
           "p",
           {},
-          settingsOf(cluster).prune
-            ? "prune is on, so its keys are removed from objects, unless a guard holds them. Templates keep them until they are next written."
-            : "The keys that it wrote stay on every object, because prune is off. kubectl propagate remove --key takes them away.",
+          "The keys that it wrote stay on every object. To take them off, list them under retired in the settings.",
         ),
       onSaved: () => location.assign(address("rules")),
     });

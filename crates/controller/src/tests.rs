@@ -22,7 +22,7 @@ use super::readiness::Progress;
 use super::reconciler::{Duty, Reconciler, Task};
 
 const RECORDED: &str = r#"labels: {team: blue}, annotations: {label-propagator/managed:
-    '{"v":1,"places":{"metadata":{"labels":["team"]}}}'}"#;
+    '{"v":2,"labels":{"team":{"wrote":"blue"}}}'}"#;
 
 struct Bench {
     session: Session,
@@ -203,18 +203,17 @@ fn a_kind_in_doubt_is_not_written_and_the_others_go_on() {
 }
 
 #[test]
-fn a_misspelt_key_prunes_nothing_and_another_key_does() {
+fn a_misspelt_key_prunes_nothing_and_a_retired_one_goes() {
     let mut bench = Bench::with("{prune: true, propagatedLabels: [taem]}", RECORDED, None);
     assert!(bench.after(0).is_none());
-    assert_eq!(bench.held_for("TypingError"), 6);
 
-    let mut bench = Bench::with("{prune: true, propagatedLabels: [cost-center]}", RECORDED, None);
+    let mut bench = Bench::with("retired: [team]", RECORDED, None);
     assert!(bench.write_after(0).unwrap().loses_a_key());
 }
 
 #[test]
 fn no_key_is_removed_while_more_objects_than_the_limit_would_lose_one() {
-    let mut bench = Bench::with("{prune: true, propagatedLabels: [unit]}", RECORDED, Some(5));
+    let mut bench = Bench::with("retired: [team]", RECORDED, Some(5));
     assert!(bench.after(0).is_none());
     assert_eq!(bench.held_for("TooManyRemovals"), 6);
     bench.put("v1 Pod a/1", "", "{}");
@@ -261,10 +260,14 @@ fn what_an_exception_has_spared_is_written_when_its_last_day_is_over() {
 }
 
 #[test]
-fn a_misspelt_label_for_the_row_prunes_nothing() {
-    let settings = "{prune: true, tables: {teams: {blue: {team: blue}}},
-        rules: [{name: a, from: table, table: {name: teams, by: taem}, labels: [team]}]}";
-    let mut bench = Bench::with(settings, RECORDED, None);
+fn a_key_stays_while_most_of_five_namespaces_would_lose_it() {
+    let mut bench = Bench::with("{prune: true, propagatedLabels: [team]}", RECORDED, None);
+    for namespace in ["c", "d", "e"] {
+        bench.put(&format!("v1 Namespace {namespace}"), "", "{}");
+        bench.put(&format!("v1 Pod {namespace}/1"), RECORDED, "{}");
+    }
     assert!(bench.after(0).is_none());
-    assert_eq!(bench.held_for("TypingError"), 6);
+    assert_eq!(bench.held_for("TooManyRemovals"), 3);
+    bench.put("v1 Namespace c", "labels: {team: blue}", "{}");
+    assert!(bench.write_after(0).unwrap().loses_a_key());
 }

@@ -6,7 +6,7 @@ use crate::sandbox::Sandbox;
 use crate::{read, yaml};
 
 pub const COST: &str = "cost-center";
-/// The annotation in which `prune` lists the keys that it may remove.
+/// The annotation that lists the keys that we wrote.
 pub const RECORD: &str = "label-propagator/managed";
 
 /// The cost recipe, with Services protected as the chart has them.

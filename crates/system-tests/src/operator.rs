@@ -1,8 +1,9 @@
-//! Stands in for an operator that compares its StatefulSet's template with the one that it wants,
+//! Stands in for an operator that compares its StatefulSet's template and annotations with its own,
 //! and makes the StatefulSet again when they differ.
 
 use serde_json::{Value, json};
 
+use crate::cost::RECORD;
 use crate::sandbox::Sandbox;
 use crate::until;
 
@@ -56,6 +57,7 @@ impl<'s> Operator<'s> {
             stored["spec"]["template"]["metadata"][field]
                 != self.wanted["spec"]["template"]["metadata"][field]
         });
+        let differs = differs || stored["metadata"]["annotations"].get(RECORD).is_some();
         if differs {
             self.sandbox.kubectl(&format!("delete statefulset {OPERATED}"));
             until("its Pod to go", || self.sandbox.of_app("pods", OPERATED).is_empty());

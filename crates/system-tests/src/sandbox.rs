@@ -20,6 +20,13 @@ pub fn shared_plane() -> &'static ControlPlane {
     &PLANE
 }
 
+/// A second one, in which no test installs a ClusterAdmissionPolicy. So `remove` finds none there.
+pub fn plane_without_policies() -> &'static ControlPlane {
+    static PLANE: LazyLock<ControlPlane> =
+        LazyLock::new(|| ControlPlane::start(Controllers::Running).unwrap());
+    &PLANE
+}
+
 pub struct Sandbox<'p> {
     pub plane: &'p ControlPlane,
     pub name: String,
@@ -228,8 +235,9 @@ impl<'p> Sandbox<'p> {
 
     /// Whether Kubernetes' controllers report that they have acted on the newest `spec` of every
     /// workload. A controller may stop reporting on one that is being deleted.
-    fn workloads_are_observed(&self) -> bool {
-        let resources = ["deployments", "replicasets", "statefulsets", "daemonsets"];
+    pub fn workloads_are_observed(&self) -> bool {
+        let resources =
+            ["deployments", "replicasets", "statefulsets", "daemonsets", "replicationcontrollers"];
         resources.into_iter().flat_map(|resource| self.list(resource)).all(|workload| {
             let metadata = &workload["metadata"];
             metadata["deletionTimestamp"].is_string()

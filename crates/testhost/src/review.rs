@@ -77,3 +77,16 @@ pub fn create_request(object: &Value, namespace: &str) -> Value {
         "object": object,
     })
 }
+
+/// Returns the value without our records, and without annotations that hold nothing else.
+pub fn without_records(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(without_records).collect(),
+        Value::Object(members) => {
+            let others = members.iter().filter(|(key, _)| *key != "label-propagator/managed");
+            let stripped = others.map(|(key, member)| (key.clone(), without_records(member)));
+            stripped.filter(|(key, member)| key != "annotations" || *member != json!({})).collect()
+        }
+        other => other.clone(),
+    }
+}

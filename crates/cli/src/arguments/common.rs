@@ -121,8 +121,10 @@ pub(super) fn deadline(text: &str) -> Result<Duration, &'static str> {
     let duration = match text.parse::<u32>() {
         Ok(whole) => Duration::from_secs(whole.into()),
         Err(_) => {
-            let parsed =
-                text.parse::<kube::core::Duration>().ok().filter(|parsed| !parsed.is_negative());
+            // kube's parser panics on a number that no duration can hold.
+            let fitting = Some(text).filter(|text| (1..=15).contains(&text.len()));
+            let parsed = fitting.and_then(|text| text.parse::<kube::core::Duration>().ok());
+            let parsed = parsed.filter(|parsed| !parsed.is_negative());
             parsed.ok_or("expected a duration such as 30s, 1m30s or 0")?.into()
         }
     };

@@ -36,7 +36,7 @@ pub fn effect(effect: &Effect) -> String {
     lines.push(format!("No Pod restarts now. {} will be replaced {when}", effect.restarts));
     if effect.left_behind > 0 {
         lines.push(format!(
-            "{} objects keep a key that no rule wants any more. Only prune: true removes it",
+            "{} objects keep a key that no rule wants any more. To take it off, list it under retired",
             effect.left_behind
         ));
     }

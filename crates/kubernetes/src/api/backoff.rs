@@ -39,3 +39,15 @@ impl Backoff {
         }
     }
 }
+
+/// The jitter leaves each pause between its step and twice that.
+#[cfg(test)]
+#[track_caller]
+pub(crate) fn assert_growing(pauses: &[Duration]) {
+    let steps = [400, 800, 1600, 3200, 6400, 7500, 7500].map(Duration::from_millis);
+    assert_eq!(pauses.len(), steps.len());
+    for (pause, step) in pauses.iter().zip(steps) {
+        // A timer is rounded up to a whole millisecond.
+        assert!((step..=2 * step + Duration::from_millis(2)).contains(pause), "{pauses:?}");
+    }
+}

@@ -106,11 +106,12 @@ async fn a_follower_that_keeps_failing_backs_off() {
     let mut failed_at = Instant::now();
     for _ in 0..8 {
         let list = server.next_list().await;
-        pauses.push(failed_at.elapsed().as_secs());
+        pauses.push(failed_at.elapsed());
         failed_at = Instant::now();
         list.refuse(401).await;
     }
-    assert_eq!(pauses, [0, 0, 0, 1, 3, 6, 12, 15]);
+    assert!(pauses[0].is_zero());
+    super::backoff::assert_growing(&pauses[1..]);
 }
 
 #[tokio::test(start_paused = true)]

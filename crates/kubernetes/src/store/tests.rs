@@ -111,16 +111,11 @@ fn the_indexes_follow_an_object_and_end_with_it() {
 }
 
 #[test]
-fn owners_of_any_kind_are_written_after_what_they_own_and_a_cycle_ends() {
+fn a_cycle_of_owners_ends() {
     let mut store = Store::default();
-    let chain = [
-        put(&mut store, "v1 Service", "metadata: {name: front}"),
-        put(&mut store, "v1 Pod", &owned("pod", "apps/v1 StatefulSet set")),
-        put(&mut store, "apps/v1 StatefulSet", &owned("set", "z.io/v1 Shard shard")),
-        put(&mut store, "z.io/v1 Shard", &owned("shard", "a.io/v1 Database db")),
-        put(&mut store, "a.io/v1 Database", "metadata: {name: db}"),
-    ];
-    assert!(chain.iter().map(|item| store.stage(item)).is_sorted_by(|a, b| a < b));
+    put(&mut store, "v1 Pod", &owned("pod", "apps/v1 StatefulSet set"));
+    put(&mut store, "apps/v1 StatefulSet", &owned("set", "z.io/v1 Shard shard"));
+    put(&mut store, "z.io/v1 Shard", &owned("shard", "a.io/v1 Database db"));
     let looped = put(&mut store, "a.io/v1 Database", &owned("db", "z.io/v1 Shard shard"));
     assert_eq!(names(store.owned_by(&looped.key)), ["shard", "db", "set", "pod"]);
     assert_eq!(store.owners_of(&looped).count(), limits::OWNER_CHAIN);

@@ -258,11 +258,17 @@ async fn failures_are_followed_by_growing_pauses_or_by_the_one_that_the_server_a
     let mut pauses = Vec::new();
     for _ in 0..8 {
         let list = scene.server.next_list().await;
-        pauses.push(failed_at.elapsed().as_secs());
+        pauses.push(failed_at.elapsed());
         failed_at = Instant::now();
         list.refuse(403).await;
     }
-    assert_eq!(pauses, [20, 0, 1, 3, 6, 12, 15, 15]);
+    assert_eq!(pauses[0].as_secs(), 20);
+    let least = [800, 1600, 3200, 6400, 7500, 7500, 7500];
+    assert!(
+        pauses[1..].iter().zip(least).all(|(pause, least)| pause.as_millis() >= least),
+        "{pauses:?}"
+    );
+    assert!(pauses[1..].iter().all(|pause| pause.as_secs() <= 15), "{pauses:?}");
 }
 
 #[tokio::test(start_paused = true)]

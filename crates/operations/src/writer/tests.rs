@@ -7,10 +7,11 @@ use propagator_kubernetes::{Doubt, Kinds};
 use serde_json::Value;
 
 use super::*;
+use crate::brake::Excess;
 use crate::follow::{Follower, SettingsSource};
 use crate::{Policy, manifest};
 
-const RECORD: &str = r#"{"v":1,"places":{"metadata":{"labels":["cost-center"]}}}"#;
+const RECORD: &str = r#"{"v":2,"labels":{"cost-center":{"wrote":"old"}}}"#;
 
 fn yaml(text: &str) -> Value {
     File::parse("test", text.as_bytes()).unwrap().into_only().unwrap()
@@ -92,7 +93,10 @@ async fn a_failing_kind_stops_only_what_rests_on_it() {
     set_failing(&writer, Resource::services());
     let assessment = writer.session().assess(&pod, Role::Stored).await;
     let changes = assessment.decision.changes(&writer.session().policy.settings);
-    assert_eq!(changes.iter().map(|change| change.key).collect::<Vec<_>>(), ["team"]);
+    assert_eq!(
+        changes.iter().map(|change| change.key).collect::<Vec<_>>(),
+        ["team", "label-propagator/managed"]
+    );
     assert_eq!(assessment.hold_reasons(), ["SelectorsUnseen"]);
 
     set_failing(&writer, Resource::namespaces());
@@ -104,32 +108,12 @@ async fn a_failing_kind_stops_only_what_rests_on_it() {
 }
 
 #[tokio::test]
-async fn a_prune_is_held_only_if_the_settings_seem_to_misspell_its_key() {
-    for (keys, labels, is_held) in [
-        ("[cost-centre]", "{cost-center: old}", true),
-        ("[costcenter]", "{cost-center: old}", true),
-        ("[{key: cost-center, fromLabel: cost-centre}]", "{cost-center: old}", true),
-        ("[business-unit]", "{cost-center: old}", false),
-        ("[cost-centre]", "{cost-center: old, cost-centre: new}", false),
-        ("[cost-center]", "{team: a}", false),
-        ("[cost-center, cost-centre]", "{cost-centre: new}", false),
-    ] {
-        let settings = format!("{{prune: true, rules: [{{name: a, labels: {keys}}}]}}");
-        let (writer, pod) = with_settings(&settings, labels);
-        assert_eq!(writer.look_for_typing_errors(), is_held, "{keys} {labels}");
-        let assessment = writer.session().assess(&pod, Role::Stored).await;
-        assert_eq!(assessment.loses_a_key(), !is_held, "{keys} {labels}");
-    }
-}
-
-#[tokio::test]
 async fn the_limit_on_removals_holds_a_removal_and_no_change() {
     let settings = "{prune: true, propagatedLabels: [cost-center]}";
     for (labels, reasons) in [("{}", &["TooManyRemovals"][..]), ("{cost-center: new}", &[])] {
         let (writer, pod) = with_settings(settings, labels);
-        assert!(!writer.brakes().limit_removals(1, 1));
         assert!(holds(&writer, &pod).await.is_empty());
-        assert!(writer.brakes().limit_removals(2, 1));
+        assert!(writer.brake().set(vec![Excess::Objects { objects: 2, limit: 1 }]));
         assert_eq!(holds(&writer, &pod).await, reasons);
     }
 }

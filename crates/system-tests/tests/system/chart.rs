@@ -329,7 +329,7 @@ fn the_brakes_are_passed_to_the_controller_only_when_they_are_set() {
         ("replicas: 1", vec![]),
         ("maxRemovals: null, force: null", vec![]),
         ("maxRemovals: 0", vec!["--max-removals=0"]),
-        ("maxRemovals: 2000000, force: true", vec!["--force", "--max-removals=2000000"]),
+        ("maxRemovals: 2000000, force: true", vec!["--max-removals=2000000"]),
     ] {
         let deployment = rendered(&values(brakes), "Deployment", "labels-controller");
         let mut flags = words(&deployment["spec"]["template"]["spec"]["containers"], "args");
@@ -360,7 +360,7 @@ const FAULTS: [Fault; 8] = [
     fault("drifting_objects", 0, 3, "DriftRemains"),
     fault("contested_objects", 0, 1, "Contested"),
     Fault { labels: r#"kind="Service""#, ..fault("kind_unseen", 0, 1, "KindUnseen") },
-    Fault { labels: r#"reason="TypingError""#, ..fault("braking", 0, 1, "Braking") },
+    Fault { labels: r#"reason="TooManyRemovals""#, ..fault("braking", 0, 1, "Braking") },
     Fault { labels: r#"key="team",state="missing""#, ..fault("pods", 0, 10, "CoverageLow") },
 ];
 

@@ -36,7 +36,11 @@ fn a_write_is_a_merge_patch_of_the_differing_keys_with_a_precondition() {
     assert_eq!(patches[0].url, "/api/v1/namespaces/shop/pods/pod-1?fieldManager=label-propagator");
     assert_eq!(
         patches[0].body,
-        json!({"metadata": {"labels": {"team": "a"}, "resourceVersion": "2"}})
+        json!({"metadata": {
+            "labels": {"team": "a"},
+            "annotations": {"label-propagator/managed": r#"{"v":2,"labels":{"team":{"wrote":"a"}}}"#},
+            "resourceVersion": "2",
+        }})
     );
 }
 
@@ -49,10 +53,7 @@ fn sync_prints_each_object_only_when_asked_and_never_the_records_json() {
     for flag in ["--diff", "--dry-run"] {
         let printed = mock(|_, _| None).run(&format!("sync {flag}"), pruning).stdout;
         assert_eq!(printed.matches("+ team: a").count(), 5, "{printed}");
-        assert!(
-            printed.contains("our record of these keys") && !printed.contains('{'),
-            "{printed}"
-        );
+        assert!(!printed.contains('{'), "{printed}");
     }
 }
 
@@ -116,31 +117,6 @@ fn a_vanished_object_is_no_error_and_a_refused_one_is_named() {
         mock(|call, _| call.url.contains("/pod-2").then(|| refusal(403, "no \u{1b}[31mentry"))?);
     api.run("sync", TEAM).exits(2).says(r"Pod shop/pod-2: no \u{1b}[31mentry").says("1 failed");
     assert_eq!(labelled(&api), 4);
-}
-
-#[test]
-fn an_owner_keeps_its_record_until_what_it_owns_has_been_pruned() {
-    let common = "name: web, namespace: shop, resourceVersion: '1', labels: {team: a}";
-    let record =
-        r#"{label-propagator/managed: '{"v":1,"places":{"metadata":{"labels":["team"]}}}'}"#;
-    let owner = "{apiVersion: apps/v1, kind: Deployment, name: web, controller: true}";
-    let objects = vec![
-        yaml("{kind: Namespace, metadata: {name: shop}}"),
-        yaml(&format!("{{kind: Deployment, metadata: {{{common}, annotations: {record}}}}}")),
-        yaml(&format!("{{kind: ReplicaSet, metadata: {{{common}, ownerReferences: [{owner}]}}}}")),
-    ];
-    let mut fault = refusal(403, "not now");
-    let api =
-        MockApi::start(objects, Box::new(move |call, _| fault.take_if(|_| call.method == "PATCH")));
-    let settings = "{propagatedLabels: [team], prune: true}";
-    let teams =
-        || ["deployments", "replicasets"].map(|resource| team(&api.list(resource)[0]).is_some());
-
-    api.run("sync", settings).exits(2).says("ReplicaSet shop/web: not now").says("1 changed");
-    assert_eq!(teams(), [false, true]);
-    api.run("sync", settings).exits(0).says("2 changed");
-    assert_eq!(teams(), [false, false]);
-    api.run("status", settings).exits(0);
 }
 
 #[test]
@@ -253,7 +229,7 @@ fn the_json_report_keeps_its_shape() {
     let finding = "{difference: missing, place: metadata, field: labels, key: team, current: null, wanted: a, rule: propagatedLabels, reason: the object lacks it}";
     let expected = format!(
         "{{version: 1, clusters: [{{context: up, error: null, complete: true, unlisted: [], totals: {{{counts}}}, skipped: 0,
-          settings: {{{TEAM}}}, withHeldKeys: 0, holds: {{}}, invalidNamespaces: 0, refusedDeploys: [], crowdedWorkloads: [],
+          settings: {{{TEAM}}}, withHeldKeys: 0, holds: {{}}, invalidNamespaces: 0, refusedDeploys: [], crowdedWorkloads: [], unnamedKeys: {{}},
           scope: {{namespace: shop, labelSelector: null, includesFinished: false}}, excludedNamespaces: [],
           keys: [{{key: team, field: labels, pods: {{correct: 0, missing: 1, wrong: 0, unassigned: 0, invalid: 0, excepted: 0, excluded: 0, terminating: 0}}, hasSource: true, nearestKey: null,
                   workloads: {{correct: 0, missing: 0, wrong: 0, unassigned: 0, invalid: 0, excepted: 0, excluded: 0, terminating: 0}}, namespacesWithout: [], namespacesWithExcluded: [], values: []}}],

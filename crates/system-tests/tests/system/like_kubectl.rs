@@ -2,6 +2,7 @@
 
 use propagator_documents::File;
 use serde_json::Value;
+use system_tests::cost::RECORD;
 use system_tests::dice::{Dice, seeds};
 use system_tests::program::{command, run};
 
@@ -189,6 +190,8 @@ fn generated_files_read_the_same_and_keep_every_comment() {
                 .stdout;
         (expected["metadata"]["labels"]["team"], expected["metadata"]["labels"]["cost-center"]) =
             ("checkout".into(), "retail".into());
+        expected["metadata"]["annotations"] = by_us(&output)["metadata"]["annotations"].take();
+        assert!(expected["metadata"]["annotations"][RECORD].is_string(), "seed {seed}:\n{output}");
         assert_eq!(by_kubectl(&output), Some(expected), "seed {seed}:\n{text}\nbecame\n{output}");
         let comments = |text: &str| {
             let mut found = Vec::from_iter(

@@ -118,7 +118,13 @@ fn yaml_output_keeps_order_and_comments_and_strings_stay_strings() {
         output,
         input.replace(
             "  name: a\n",
-            "  name: a\n  labels:\n    cost-center: \"123\"\n    team: \"on\"\n"
+            r#"  name: a
+  labels:
+    cost-center: "123"
+    team: "on"
+  annotations:
+    label-propagator/managed: "{\"v\":2,\"labels\":{\"cost-center\":{\"wrote\":\"123\"},\"team\":{\"wrote\":\"on\"}}}"
+"#
         )
     );
 }

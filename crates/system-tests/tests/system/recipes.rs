@@ -42,7 +42,7 @@ pub fn admitted(file: &str, object: &Value) -> Result<Value, String> {
     );
     match response["status"]["message"].as_str() {
         Some(message) => Err(message.to_owned()),
-        None => Ok(review::patched(object, &response).unwrap()),
+        None => Ok(review::without_records(&review::patched(object, &response).unwrap())),
     }
 }
 

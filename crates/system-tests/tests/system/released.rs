@@ -47,39 +47,46 @@ fn test_cases_pass() {
 }
 
 #[test]
-fn chart_values_work_with_the_new_defaults_and_without_them() {
+fn chart_values_render() {
     for values in fixtures("values.yaml") {
-        // `helm upgrade --reuse-values` puts the old release's values in place of the chart's.
-        let folder = tempfile::tempdir().unwrap();
-        run(command(&format!("cp -R {CHART}/.")).arg(folder.path()), "").exits(0);
-        std::fs::write(folder.path().join("values.yaml"), &values).unwrap();
-        for objects in [render(CHART, &values), render(&folder.path().display().to_string(), "{}")]
-        {
-            let of = |kind: &str| {
-                let mut all = objects.as_array().unwrap().iter();
-                let found = all.find(|object| {
-                    object["kind"] == kind && object["metadata"]["name"] != "labels-pod-security"
-                });
-                found.unwrap()["spec"].clone()
-            };
-            assert!(holds(
-                &of("ClusterAdmissionPolicy"),
-                &json!({"settings": yaml(&values)["settings"], "failurePolicy": "Fail", "backgroundAudit": true})
-            ));
-            assert_eq!(
-                of("Deployment")["selector"],
-                yaml(
-                    "matchLabels: {app.kubernetes.io/name: namespace-label-propagator, app.kubernetes.io/instance: labels}"
-                )
-            );
-        }
+        let objects = render(CHART, &values);
+        let of = |kind: &str| {
+            let mut all = objects.as_array().unwrap().iter();
+            let found = all.find(|object| {
+                object["kind"] == kind && object["metadata"]["name"] != "labels-pod-security"
+            });
+            found.unwrap()["spec"].clone()
+        };
+        let policy = json!({"settings": yaml(&values)["settings"], "failurePolicy": "Fail", "backgroundAudit": true});
+        assert!(holds(&of("ClusterAdmissionPolicy"), &policy));
+        assert_eq!(
+            of("Deployment")["selector"],
+            yaml(
+                "matchLabels: {app.kubernetes.io/name: namespace-label-propagator, app.kubernetes.io/instance: labels}"
+            )
+        );
     }
+}
+
+#[test]
+fn the_defaults_of_an_older_chart_are_refused_with_the_flag_to_use() {
+    // `helm upgrade --reuse-values` puts the old release's values in place of the chart's.
+    let folder = tempfile::tempdir().unwrap();
+    run(command(&format!("cp -R {CHART}/.")).arg(folder.path()), "").exits(0);
+    std::fs::write(
+        folder.path().join("values.yaml"),
+        read("test_data/released/abb177d/values.yaml"),
+    )
+    .unwrap();
+    run(command("helm template labels").arg(folder.path()), "")
+        .exits(1)
+        .says("--reset-then-reuse-values");
 }
 
 #[test]
 fn records_are_read_whole() {
     for mut case in items("records.yaml") {
-        case["settings"] = yaml("{propagatedLabels: [other], prune: true}");
+        case["settings"] = yaml("retired: [team, tier, on-call]");
         if case.get("oldObject").is_none() {
             case["oldObject"] = case["object"].clone();
         }

@@ -86,7 +86,7 @@ fn check([ours, baseline, _]: &[Guest; 3], request: &Request) -> anyhow::Result<
     let (plain, expected) =
         (response(ours, &request.baseline)?, response(baseline, &request.baseline)?);
     ensure!(
-        plain["mutated_object"] == expected["mutated_object"],
+        testhost::review::without_records(&plain["mutated_object"]) == expected["mutated_object"],
         "{}: the two modules disagree",
         request.name
     );
@@ -227,6 +227,11 @@ fn report_targets(guests: &[Guest; 3], results: &[Measured], [early, late]: [usi
             "20 rules: no slower than the baseline's two keys",
             format!("{:.1} times faster", results[5].speedup()),
             results[5].speedup() >= 1.0,
+        ),
+        (
+            "200 rules: the same",
+            format!("{:.1} times faster", results[7].speedup()),
+            results[7].speedup() >= 1.0,
         ),
         (
             "Size: at most 512 KiB",

@@ -30,10 +30,12 @@ pub fn requests(width: usize) -> [Arc<Exchange>; 4] {
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec})
     };
 
-    let keys: Vec<&String> = labels.keys().collect();
-    let record = json!({"v": 1, "places": {"spec.template": {"labels": keys}}});
+    let entries: Map<String, Value> =
+        labels.keys().map(|key| (key.clone(), json!({"wrote": "mine"}))).collect();
+    let record = json!({"v": 2, "labels": entries});
     let mut recorded = deployment(json!({}));
-    recorded["metadata"]["annotations"] = json!({"label-propagator/managed": record.to_string()});
+    recorded["spec"]["template"]["metadata"]["annotations"] =
+        json!({"label-propagator/managed": record.to_string()});
     let mut update = review::create_request(&recorded, "shop");
     update["operation"] = "UPDATE".into();
     update["oldObject"] = recorded;

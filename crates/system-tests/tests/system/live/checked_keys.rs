@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use system_tests::sandbox::Sandbox;
+use testhost::review::without_records;
 
 /// Each with a value that a namespace may have, and a Pod may not.
 const CHECKED_ON_PODS: [(&str, &str); 6] = [
@@ -38,5 +39,8 @@ fn a_pattern_skips_them_even_where_it_names_their_domain() {
     sandbox.admit("propagatedAnnotations: ['*', kubernetes.io/*, controller.kubernetes.io/*]");
     sandbox.create("Pod");
     let pod = sandbox.kubectl("label pod/pod edited=yes -o json").json();
-    assert_eq!(pod["metadata"]["annotations"], json!({"kubernetes.io/description": "The shop"}));
+    assert_eq!(
+        without_records(&pod)["metadata"]["annotations"],
+        json!({"kubernetes.io/description": "The shop"})
+    );
 }

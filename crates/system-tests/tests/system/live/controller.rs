@@ -58,7 +58,7 @@ fn it_follows_the_settings_and_keeps_the_last_good_ones() {
     converges(&sandbox, "team", Some("old"));
 
     let renamed = "labels: [{key: squad, fromLabel: team}]";
-    release.upgrade(&rule(renamed));
+    release.upgrade(&format!("{{retired: [team], rules: [{{name: it, {renamed}}}]}}"));
     converges(&sandbox, "squad", Some("old"));
     converges(&sandbox, "team", None);
 

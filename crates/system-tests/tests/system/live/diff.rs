@@ -10,7 +10,7 @@ use system_tests::yaml;
 const OLD: &str = "{prune: true, templates: onRollout, protectServices: true,
     propagatedLabels: [team], rules: [{name: tier, labels: [{key: tier, value: one}]}]}";
 const NEW: &str = "{prune: true, templates: onRollout, protectServices: true,
-    propagatedLabels: [region], rules: [{name: tier, labels: [{key: tier, value: two}]}]}";
+    propagatedLabels: [region], retired: [team], rules: [{name: tier, labels: [{key: tier, value: two}]}]}";
 
 /// The policy's selector keeps `-A` to the sandbox.
 fn diff(sandbox: &Sandbox<'_>, flags: &str, settings: &str) -> Ran {

@@ -79,7 +79,7 @@ fn it_adds_keys_but_prunes_nothing_until_budgets_have_been_listed() {
     let record = json!({"v": 1, "places": {"metadata": {"labels": ["gone"]}}});
     pod["metadata"]["annotations"] = json!({RECORD: record.to_string()});
     sandbox.send("create", &pod);
-    let release = Release::install(&sandbox, PRUNING);
+    let release = Release::install(&sandbox, "{propagatedLabels: [team], retired: [gone]}");
     let rules = release.revoke("poddisruptionbudgets");
 
     let controller = release.start("");

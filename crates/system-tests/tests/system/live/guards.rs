@@ -260,11 +260,13 @@ fn full_annotations_do_not_get_an_object_refused() {
 }
 
 #[test]
-fn a_sync_with_other_settings_leaves_no_key_that_nothing_would_prune() {
+fn a_key_that_a_sync_with_other_settings_writes_keeps_its_entry() {
     let sandbox = admitting("other-settings", "{propagatedLabels: [team], prune: true}");
     sandbox.create("Pod");
     let others = "{prune: true, rules: [{name: a, labels: [team, {key: stage, value: test}]}]}";
-    let sync = sandbox.run("kubectl-propagate sync --settings -", others);
+    sandbox.run("kubectl-propagate sync --settings -", others).exits(0);
+    sandbox.kubectl("annotate pod/pod touched=yes");
+    assert_eq!(sandbox.only("pods")["metadata"]["labels"]["stage"], "test");
+    sandbox.run("kubectl-propagate sync --settings -", "retired: [stage]").exits(0);
     assert_eq!(sandbox.only("pods")["metadata"]["labels"].get("stage"), None);
-    sync.exits(2).says("which no rule of the policy names");
 }

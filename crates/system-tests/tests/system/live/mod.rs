@@ -37,4 +37,5 @@ mod terminating;
 mod terraform;
 mod tools;
 mod tutorial;
+mod upgrade;
 mod workflows;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use system_tests::program::{Ran, command};
 use system_tests::sandbox::{Sandbox, TEAM, team, template_team, uids};
 use system_tests::{until, yaml};
+use testhost::review::without_records;
 
 const PRUNING: &str = "{propagatedLabels: [team], prune: true}";
 
@@ -209,7 +210,7 @@ fn a_policy_in_the_cluster_brings_its_resources_and_selectors() {
         1
     );
     let groups: Value = sandbox.kubectl("get fleet/a -o json").json()["spec"]["groups"].take();
-    assert_eq!(groups[1], yaml("{size: 2, metadata: {labels: {team: old}}}"));
+    assert_eq!(without_records(&groups[1]), yaml("{size: 2, metadata: {labels: {team: old}}}"));
     assert_eq!(
         Vec::from_iter(sandbox.list("configmaps").iter().chain(&sandbox.list("pods")).map(team)),
         [Some("old"), None, None]

@@ -1,7 +1,7 @@
 //! No workload rolls unless the API server would admit its new Pods.
 
 use serde_json::json;
-use system_tests::sandbox::{Sandbox, TEAM, team, template_team, uids};
+use system_tests::sandbox::{Sandbox, TEAM, plane_without_policies, team, template_team, uids};
 use system_tests::{until, yaml};
 use testhost::cluster::NOBODY;
 
@@ -14,7 +14,7 @@ fn restrict(sandbox: &Sandbox<'_>) {
 
 #[test]
 fn a_workload_whose_new_pods_would_be_refused_keeps_its_old_ones() {
-    let sandbox = Sandbox::new("refused-pods");
+    let sandbox = Sandbox::on(plane_without_policies(), "refused-pods");
     let mut deployment = sandbox.workload("Deployment", "{app: web}");
     deployment["spec"]["strategy"] = json!({"type": "Recreate"});
     sandbox.send("create", &deployment);

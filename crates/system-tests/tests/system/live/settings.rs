@@ -22,9 +22,8 @@ fn prune_takes_a_label_from_a_deployment_and_from_its_new_pods() {
     sandbox.kubectl("rollout restart deployment/deployment");
     let deployment = sandbox.only("deployments");
     assert_eq!(template_team(&deployment), None);
-    let record = yaml(deployment["metadata"]["annotations"][RECORD].as_str().unwrap());
-    let removed = json!([["spec.template", "labels", "team", "old"]]);
-    assert_eq!(record, json!({"v": 1, "places": {}, "removed": removed}));
+    assert!(!deployment["metadata"]["annotations"].to_string().contains(RECORD), "{deployment}");
+    assert_eq!(deployment["spec"]["template"]["metadata"]["annotations"].get(RECORD), None);
 }
 
 #[test]
@@ -73,8 +72,7 @@ fn a_node_rule_labels_a_pod_when_it_is_bound() {
         testhost::cluster::passes_binding_labels().unwrap().then_some("r1")
     );
     let record = yaml(metadata["annotations"][RECORD].as_str().unwrap());
-    assert_eq!(record["places"], json!({"metadata": {"labels": ["rack"]}}));
-    assert_eq!(record["before"], json!([["metadata", "labels", "rack", null]]));
+    assert_eq!(record, json!({"v": 2, "labels": {"rack": {"wrote": "r1"}}}));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use system_tests::read;
-use system_tests::sandbox::Sandbox;
+use system_tests::sandbox::{Sandbox, plane_without_policies};
 use system_tests::tenant::Tenant;
 
 const TAGS: &str = "service.beta.kubernetes.io/aws-load-balancer-additional-resource-tags";
@@ -38,7 +38,7 @@ fn a_tenants_own_tags_outlive_a_change_a_prune_and_a_removal() {
 fn an_annotation_that_is_named_whole_gets_no_former_tag_back() {
     let entry = json!({"key": "example.com/tags", "tags": ["team"]});
     let rule = json!({"name": "tags", "annotations": [entry]});
-    let mut sandbox = Sandbox::new("untagged");
+    let mut sandbox = Sandbox::on(plane_without_policies(), "untagged");
     sandbox.admit(&json!({"prune": true, "rules": [rule]}).to_string());
     let mut deployment = sandbox.workload("Deployment", "{app: web}");
     let own = json!({"example.com/tags": "team=mine"});

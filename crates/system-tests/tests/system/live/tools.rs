@@ -3,7 +3,7 @@
 use serde_json::json;
 use system_tests::installation::Release;
 use system_tests::program::Ran;
-use system_tests::sandbox::{Sandbox, TEAM, team, template_team, uids};
+use system_tests::sandbox::{Sandbox, TEAM, plane_without_policies, team, template_team, uids};
 use system_tests::{until, yaml};
 
 const PRUNING: &str = "{propagatedLabels: [team], propagatedAnnotations: [on-call], prune: true}";
@@ -76,7 +76,7 @@ fn check_finds_what_the_cluster_lacks_and_a_policy_in_the_way() {
         .says("system:serviceaccount:kubewarden:nobody may not get nodes")
         .says(r#""resources":["secrets"]"#)
         .says(r#"contextAwareResources lack {"apiVersion":"v1","kind":"Node"}"#)
-        .says("policy checked shares the record example.com/checked")
+        .says("policy checked also names team, and shares the record example.com/checked")
         .says("no rule can reach a FlowSchema")
         .says("checked.io/v1 Db owns Pods");
 }
@@ -103,7 +103,7 @@ fn check_reads_the_capabilities_that_the_policy_server_allows() {
 
 #[test]
 fn remove_takes_everything_back_and_templates_only_when_asked() {
-    let sandbox = Sandbox::new("backed-out");
+    let sandbox = Sandbox::on(plane_without_policies(), "backed-out");
     sandbox.patch_namespace(&json!({"annotations": {"on-call": "ann"}}));
     sandbox.define("backed-out.io", "Pool", "pools", "Namespaced");
     sandbox.create("Deployment");
@@ -132,11 +132,12 @@ fn remove_takes_everything_back_and_templates_only_when_asked() {
     );
     assert_eq!(uids(&sandbox.pods(1)), uids(&pods));
     assert!(
-        everything("pools").contains("spec.groups[0].template")
+        everything("pools").contains("label-propagator/managed")
             && everything("configmaps").contains("unrecorded")
     );
 
-    remove("--templates --key legacy").exits(0).says("workloads will roll");
+    remove("--key legacy --yes").exits(0);
+    remove("--templates").exits(0).says("workloads will roll");
     sandbox.rolled_out();
     let left = everything("deployments,pods,pools,configmaps");
     assert!(
@@ -156,7 +157,7 @@ fn remove_takes_everything_back_and_templates_only_when_asked() {
 
 #[test]
 fn remove_says_when_an_active_policy_puts_the_keys_back() {
-    let mut sandbox = Sandbox::new("put-back");
+    let mut sandbox = Sandbox::on(plane_without_policies(), "put-back");
     sandbox.admit(PRUNING);
     sandbox.create("Pod");
     sandbox

@@ -84,10 +84,15 @@ fn a_rule_is_made_edited_by_two_people_suspended_and_deleted() {
     browser.click("dialog .primary");
     browser.shows("#counts", "Suspended");
     browser.press("Delete");
-    browser.shows("dialog", "its keys are removed from objects");
+    browser.shows("dialog", "The keys that it wrote stay on every object");
     assert_eq!(browser.texts("dialog button:disabled"), ["Delete anyway"]);
     browser.type_into("[name=confirmation]", &format!("stage{ENTER}"));
-    playground.has(0, "pods -A -l stage");
+    until("the rule to go", || {
+        !playground
+            .kubectl("get clusteradmissionpolicy labels -o jsonpath={.spec.settings}")
+            .contains("stage")
+    });
+    assert_ne!(playground.count("pods -A -l stage"), 0);
     assert!(browser.errors().is_empty() && other.errors().is_empty());
 
     playground.kubectl("label namespace shop pod-security.kubernetes.io/enforce=restricted");

@@ -9,6 +9,7 @@ use system_tests::cost::{COST, cost, recipe, retail};
 use system_tests::dice::{Dice, seeds};
 use system_tests::installation::Replica;
 use system_tests::tenant::{Tenant, collection};
+use system_tests::until;
 use system_tests::witness::{Story, Witness};
 
 use self::disguise::template_owners;
@@ -31,7 +32,7 @@ fn play(seed: u64) {
     sandbox.admit_more(&settings.to_string());
     let witness = Witness::of(&sandbox);
     let folder = tempfile::tempdir().unwrap();
-    let _controller = Replica::beside(&sandbox, &settings, folder.path());
+    let controller = Replica::beside(&sandbox, &settings, folder.path());
     let tenant = Tenant::of(&sandbox);
 
     let mut moves = Moves { dice, sandbox: &sandbox, granted: "retail" };
@@ -54,8 +55,8 @@ fn play(seed: u64) {
         assert!(!(is_refused && must_be_admitted), "a finalizer could not be removed");
         refusals += usize::from(is_refused);
 
-        // The controllers get some time to act on each move, but the tenant does not wait for them.
-        std::thread::sleep(std::time::Duration::from_millis(150));
+        until("the controllers to see the move", || sandbox.workloads_are_observed());
+        controller.rest();
         for pod in witness.versions(&sandbox) {
             assert_ne!(pod["labels"][COST], "forged", "Pod {}", pod["name"]);
             assert!(pod["labels"][UNNAMED_LABEL].is_string(), "Pod {} was pruned", pod["name"]);

@@ -122,11 +122,7 @@ impl Moves<'_> {
         match self.dice.below(8) {
             0 => json!({"metadata": {"ownerReferences": self.controller()}}),
             1 => json!({"metadata": {"ownerReferences": null}}),
-            2 => {
-                let keys = json!({"labels": [COST, UNNAMED_LABEL]});
-                let record = json!({"v": 1, "places": {"metadata": keys, "spec.template": keys}});
-                json!({"metadata": {"annotations": {RECORD: record.to_string()}}})
-            }
+            2 => self.forged_record(kind),
             3 if kind == "ReplicationController" => {
                 json!({"spec": {"selector": {COST: "forged"}, "template": labelled}})
             }
@@ -134,6 +130,21 @@ impl Moves<'_> {
             _ if WORKLOADS.contains(&kind) => json!({"spec": {"template": labelled}}),
             _ => labelled,
         }
+    }
+
+    /// Claims that we wrote over the tenant's value, and that a label is ours which no rule names.
+    fn forged_record(&mut self, kind: &str) -> Value {
+        let keys = json!({"labels": [COST, UNNAMED_LABEL]});
+        let before = json!([["metadata", "labels", COST, "forged"]]);
+        let version_1 =
+            json!({"v": 1, "places": {"metadata": keys, "spec.template": keys}, "before": before});
+        let entries =
+            json!({COST: {"wrote": self.granted, "was": "forged"}, UNNAMED_LABEL: {"wrote": kind}});
+        let version_2 = json!({"v": 2, "labels": entries});
+        let record = self.dice.pick(&[version_1, version_2]);
+        let holder = json!({"metadata": {"annotations": {RECORD: record.to_string()}}});
+        let is_for_template = WORKLOADS.contains(&kind) && self.dice.one_in(2);
+        if is_for_template { json!({"spec": {"template": holder}}) } else { holder }
     }
 
     /// Who the request claims to be from. Without a manager, a new template looks like a rollback.

@@ -2,7 +2,7 @@
 //!
 //! The source's label changes during each fault, so the controller has work that it could miss.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use system_tests::until;
 
 use super::life::Life;
@@ -100,7 +100,8 @@ impl Life<'_> {
         self.controller.start();
     }
 
-    /// The first edit is invalid. The second adds a rule, and the third takes that rule away.
+    /// The first edit is invalid. The second adds a rule, and the third takes that rule away,
+    /// with or without retiring its keys.
     fn edit_the_settings(&mut self) {
         self.controller.write_settings("rules: [");
         until("the refusal", || self.controller.replica().metric("settings_valid") == 0);
@@ -114,16 +115,16 @@ impl Life<'_> {
             "annotations": [{"key": NOTE, "value": "ours"}],
         }));
         self.set("rules", rules.into());
-        // Only a Deployment's record tells of its ReplicaSet's labels, as `docs/plugin.md` states.
-        for resource in ["pods", "deployments"] {
-            until(&format!("the new rule's label on all {resource}"), || {
-                let objects = self.with.sandbox.list(resource);
-                objects.iter().all(|object| object["metadata"]["labels"][STAGE] == "ours")
-            });
-        }
         self.take_steps(STEPS_IN_A_FAULT);
         self.set("rules", former_rules);
-        self.has_dropped_a_key = true;
+        if self.dice.one_in(2) {
+            self.set("retired", json!([STAGE, NOTE]));
+            until("the retired label to go", || {
+                let pods = self.with.sandbox.list("pods");
+                let is_living = |pod: &&Value| pod["metadata"]["deletionTimestamp"].is_null();
+                pods.iter().filter(is_living).all(|pod| pod["metadata"]["labels"][STAGE].is_null())
+            });
+        }
     }
 
     fn restart_the_api_server(&mut self) {

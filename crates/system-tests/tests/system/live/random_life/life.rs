@@ -15,7 +15,7 @@ use super::faults::Fault;
 use super::harm::Request;
 use super::recipe::{Recipe, VALUES};
 use super::step::{Action, SERVER_SIDE, Step};
-use super::workload::{Habit, Workload};
+use super::workload::Workload;
 use super::world::World;
 
 /// How many steps a life has, besides those that are taken during a fault.
@@ -43,12 +43,6 @@ pub struct Life<'w> {
     pub workloads: [Workload; 3],
     /// The value that the source's label has now.
     pub source: Option<&'static str>,
-    /// Whether the records tell of every key that we have written.
-    pub has_whole_records: bool,
-    /// Whether the settings have named a key, and no longer do.
-    pub has_dropped_a_key: bool,
-    /// For each workload, whether it has revisions that are older than its record.
-    has_older_revisions: [bool; 3],
     labelled_at: Instant,
     operators: [Operator<'w>; 2],
     steps_taken: usize,
@@ -66,8 +60,7 @@ pub fn play(plane: &ControlPlane, plan: Plan, mut dice: Dice) {
 
     let operator_names_an_owner = dice.one_in(2);
     let settings = first_settings(recipe, adds_prune, operator_names_an_owner);
-    let has_always_pruned = settings["prune"] == true;
-    story.tell(format!("prune is on from the start: {has_always_pruned}"));
+    story.tell(format!("prune at the start: {}", settings["prune"]));
 
     let workloads = Workload::draw_all(&mut dice);
     // Some recipes refuse a new workload whose selector pins another value.
@@ -91,9 +84,6 @@ pub fn play(plane: &ControlPlane, plan: Plan, mut dice: Dice) {
         settings,
         workloads,
         source,
-        has_whole_records: has_always_pruned,
-        has_dropped_a_key: false,
-        has_older_revisions: [false; 3],
         labelled_at,
         operators,
         steps_taken: 0,
@@ -223,38 +213,7 @@ impl Life<'_> {
         }
     }
 
-    /// Follows the two ways in which Kubernetes' users can separate our keys from their record.
-    fn note_lost_records(&mut self, index: usize, action: Action) {
-        let loses_a_record = match action {
-            Action::Undo => self.has_older_revisions[index],
-            // A new DaemonSet keeps the Pods that it adopts, whatever template they were made from.
-            Action::Orphan => self.workloads[index].kind == "DaemonSet",
-            // A restored ReplicaSet has no owner at first, and so none of its owner's exceptions.
-            Action::Restore => {
-                self.has_dropped_a_key
-                    || (self.workloads[index].kind == "Deployment" && self.has_exceptions())
-            }
-            _ => false,
-        };
-        self.has_older_revisions[index] |= matches!(action, Action::Orphan);
-        self.has_whole_records &= !loses_a_record;
-    }
-
-    /// A Deployment that is made again knows only the keys that it gets itself. The ReplicaSets that
-    /// it adopts can have others: one that has left the settings, or one that it is excepted from.
-    pub fn has_unrecorded_replica_sets(&self) -> bool {
-        let mut workloads = self.workloads.iter().zip(self.has_older_revisions);
-        let has_adopted_some =
-            workloads.any(|(workload, has_older)| workload.kind == "Deployment" && has_older);
-        has_adopted_some && (self.has_dropped_a_key || self.has_exceptions())
-    }
-
-    fn has_exceptions(&self) -> bool {
-        self.settings["exceptions"].is_array()
-    }
-
     fn act(&mut self, index: usize, action: Action) {
-        self.note_lost_records(index, action);
         let workload = &mut self.workloads[index];
         match action {
             Action::Scale(count) => workload.replicas = count,
@@ -283,17 +242,14 @@ impl Life<'_> {
     }
 
     /// A first server-side apply is two writes, and `docs/safety.md` states when both can roll out:
-    /// admission's cache expires between them, or the second puts back what the first has pruned.
+    /// admission's cache expires between them.
     fn may_roll_twice(&self, action: Action, workload: &Workload) -> bool {
         let is_two_writes = matches!(action, Action::Send { verb: SERVER_SIDE, .. })
             && self.with.was_applied_client_side(workload);
         let meets_a_stale_cache =
             self.settings["templates"].as_str().is_none_or(|mode| mode == "always")
                 && self.labelled_at.elapsed() < ADMISSION_CACHE;
-        let repeats_a_pruned_value = workload.habit == Habit::SameValue
-            && self.settings["prune"] == true
-            && self.source.is_none();
-        is_two_writes && (meets_a_stale_cache || repeats_a_pruned_value)
+        is_two_writes && meets_a_stale_cache
     }
 
     pub fn assert_services_have_their_pods(&self) {

@@ -44,32 +44,24 @@ impl Recipe {
         if self.name == "zone" { "nodes" } else { "namespaces" }
     }
 
-    /// Every label and annotation that the recipe names without a pattern.
-    pub fn exact_keys(&self) -> Vec<String> {
-        let settings = self.settings();
-        let mut lists = vec![&settings["propagatedLabels"]];
-        let rules = settings["rules"].as_array().into_iter().flatten();
-        lists.extend(rules.flat_map(|rule| [&rule["labels"], &rule["annotations"]]));
-
-        let mut keys = Vec::new();
-        for entry in lists.into_iter().filter_map(Value::as_array).flatten() {
-            let key = entry.as_str().or(entry["key"].as_str()).unwrap().to_owned();
-            if !key.contains('*') && !keys.contains(&key) {
-                keys.push(key);
-            }
-        }
-        keys
-    }
-
-    /// Whether a Pod may have `found` while the source has `source`. `own` is the value that the
-    /// Pod's workload brings.
-    pub fn allows(&self, source: Option<&str>, own: Option<&str>, found: Option<&str>) -> bool {
+    /// Returns the values that a Pod may have while the source has `source`. `own` is the value that
+    /// the Pod's workload brings.
+    pub fn allowed(
+        &self,
+        source: Option<&'static str>,
+        own: Option<&'static str>,
+        prunes: bool,
+    ) -> Vec<Option<&'static str>> {
+        let ever_granted = VALUES.map(Some);
         match (self.name, source) {
-            ("add-only-defaults", _) => found.is_some(),
-            (_, Some(_)) => found == source,
-            ("priorities", None) => found == Some("30d"),
-            ("cost-allocation" | "governed-cost-centers" | "projects", None) => found.is_none(),
-            (_, None) => found.is_none() || found == own || self.settings()["prune"] != true,
+            // It keeps whichever value came first, its own default included.
+            ("add-only-defaults", _) if own.is_some() => vec![own],
+            ("add-only-defaults", _) => [&ever_granted[..], &[Some("unassigned")]].concat(),
+            (_, Some(_)) => vec![source],
+            ("priorities", None) => vec![Some("30d")],
+            ("cost-allocation" | "governed-cost-centers" | "projects", None) => vec![None],
+            (_, None) if prunes => vec![own],
+            (_, None) => [&ever_granted[..], &[own]].concat(),
         }
     }
 }

@@ -3,7 +3,6 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use serde_json::Value;
 use testhost::cluster::wait_for;
 
 use super::life::Life;
@@ -12,10 +11,11 @@ use super::life::Life;
 const PAUSE_BETWEEN_LOOKS: Duration = Duration::from_secs(2);
 
 impl Life<'_> {
-    /// Fails unless `status` comes to find nothing to do, and each Pod's key to be right or held.
+    /// Fails unless `status` comes to find nothing to do, and each Pod's key to be right. Only a
+    /// selector of the workload's own excuses another value: what the product calls held does not.
     pub fn comes_to_rest(&self) {
         let mut unrest = None;
-        let rested = wait_for("every key to be right or held", || {
+        let rested = wait_for("every key to be right", || {
             if unrest.is_some() {
                 sleep(PAUSE_BETWEEN_LOOKS);
             }
@@ -39,16 +39,15 @@ impl Life<'_> {
             let found = labels[self.recipe.key].as_str();
             let workload = labels["app"].as_str().and_then(|app| self.workload_named(app));
             let own = workload.and_then(|workload| workload.own_value());
-            if !self.recipe.allows(self.source, own, found) && !is_held(&reports, name) {
+            let is_pinned = workload.is_some_and(|workload| workload.is_pinned());
+            let prunes = self.settings["prune"] == true;
+            let allowed =
+                if is_pinned { vec![own] } else { self.recipe.allowed(self.source, own, prunes) };
+            if !allowed.contains(&found) && pod["metadata"]["deletionTimestamp"].is_null() {
                 wrong.push(format!("{name} has {found:?}"));
             }
         }
         let is_at_rest = status.code == Some(0) && wrong.is_empty();
         (!is_at_rest).then(|| format!("wrong: {wrong:?}\nstatus: {reports}"))
     }
-}
-
-fn is_held(reports: &Value, name: &Value) -> bool {
-    let mut reports = reports.as_array().unwrap().iter();
-    reports.any(|report| report["name"] == *name && report["state"] == "held")
 }

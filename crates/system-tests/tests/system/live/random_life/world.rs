@@ -116,7 +116,17 @@ impl<'p> World<'p> {
             }
             Action::Orphan => {
                 kubectl("delete", "--cascade=orphan");
-                sandbox.settle();
+                // kubectl has waited for the garbage collector, which lets go of all else first.
+                let owned = ["pods", "replicasets", "controllerrevisions"]
+                    .map(|resource| sandbox.of_app(resource, &workload.name()));
+                let owners = owned
+                    .iter()
+                    .flatten()
+                    .map(|object| &object["metadata"]["ownerReferences"][0]["kind"]);
+                assert!(
+                    owners.into_iter().all(|kind| *kind != workload.kind),
+                    "it has not let go of all that it owned"
+                );
                 vec![sandbox.send("apply", &self.manifest(workload))]
             }
             Action::DeletePod => vec![sandbox.delete_pod(&self.pods_of(workload)[0])],
