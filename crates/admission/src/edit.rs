@@ -58,7 +58,10 @@ impl<'a> Edited<'a> {
                 let field = changes[0].field;
                 let [labels, annotations] = site.maps;
                 let map = if field == Field::Labels { labels } else { annotations };
-                self.put(metadata, field.plural(), map, changed_map(map, changes));
+                match map.filter(|map| only_adds(*map, changes)) {
+                    Some(map) => self.append(map, changes),
+                    None => self.put(metadata, field.plural(), map, changed_map(map, changes)),
+                }
             }
         } else {
             let mut metadata = String::from("{");
@@ -71,6 +74,19 @@ impl<'a> Edited<'a> {
         }
     }
 
+    /// Adds members to `map` without copying it. An object's annotations can be most of its text.
+    fn append(&mut self, map: Json<'a>, changes: &[KeyChange<'_>]) {
+        let members = changed_map(None, changes);
+        let text = members[1..members.len() - 1].to_owned();
+        let closing_brace = map.range().end - 1;
+        self.insert(Splice { start: closing_brace, end: closing_brace, is_new_member: true, text });
+    }
+
+    fn insert(&mut self, splice: Splice) {
+        let position = self.splices.partition_point(|other| other.start <= splice.start);
+        self.splices.insert(position, splice);
+    }
+
     /// Replaces `existing`, or else adds `key` at the end of `parent`. `value` is JSON.
     pub fn put(&mut self, parent: Json<'a>, key: &str, existing: Option<Json<'a>>, value: String) {
         let closing_brace = parent.range().end - 1;
@@ -81,10 +97,12 @@ impl<'a> Edited<'a> {
             write_string(&mut member, key);
             text = member + ":" + &text;
         }
-        let splice =
-            Splice { start: range.start, end: range.end, is_new_member: existing.is_none(), text };
-        let position = self.splices.partition_point(|other| other.start <= range.start);
-        self.splices.insert(position, splice);
+        self.insert(Splice {
+            start: range.start,
+            end: range.end,
+            is_new_member: existing.is_none(),
+            text,
+        });
     }
 
     pub fn to_text(&self) -> String {
@@ -115,6 +133,13 @@ impl<'a> Edited<'a> {
         }
         out.push_str(&text[copied..]);
     }
+}
+
+fn only_adds(map: Json<'_>, changes: &[KeyChange<'_>]) -> bool {
+    let is_changed = |key: &str| changes.binary_search_by(|change| change.key.cmp(key)).is_ok();
+    map.is_object()
+        && changes.iter().all(|change| change.value.is_some())
+        && !map.members().any(|(key, _)| is_changed(&key))
 }
 
 /// Returns the JSON text of `map` after `changes`. The changed keys come last.

@@ -86,7 +86,8 @@ fn check([ours, baseline, _]: &[Guest; 3], request: &Request) -> anyhow::Result<
     let (plain, expected) =
         (response(ours, &request.baseline)?, response(baseline, &request.baseline)?);
     ensure!(
-        testhost::review::without_records(&plain["mutated_object"]) == expected["mutated_object"],
+        testhost::review::without_records(&plain["mutated_object"])
+            == testhost::review::without_records(&expected["mutated_object"]),
         "{}: the two modules disagree",
         request.name
     );
