@@ -47,35 +47,31 @@ labels_only() {
   jq -e '.metadata.annotations."label-propagator/managed" | fromjson | .labels.team == {wrote: "checkout"}' <<<"$after"
 }
 
-@test "a ReplicationController and its template are labelled" {
-  labels_only replicationcontroller-create '., .spec.template'
-  labels_only replicationcontroller-update '., .spec.template'
-}
-
-@test "a Deployment and its template are labelled, with a warning when that replaces Pods" {
-  labels_only deployment-create '., .spec.template'
+@test "a workload and its template are labelled, and claim templates are not" {
+  for kind in replicationcontroller replicaset deployment statefulset daemonset job; do
+    labels_only "$kind-create" '., .spec.template'
+  done
+  admit test_data/requests/deployment-create.json
   response_has '.warnings == null and .auditAnnotations == {"changed-keys": "labels: cost-center, team; annotations: label-propagator/managed"}'
-  labels_only deployment-update '., .spec.template'
-  response_has '.warnings[0] | contains("replace the Pods")'
 }
 
-@test "a ReplicaSet and its template are labelled" {
-  labels_only replicaset-create '., .spec.template'
+@test "an update that replaces no Pod leaves the template as it is" {
+  for kind in deployment statefulset daemonset; do
+    labels_only "$kind-update" .
+  done
+}
+
+@test "an update that replaces the Pods anyway labels the template" {
+  admit "$(edited deployment-update '.object.spec.template.spec.containers[0].image = "web:2"')"
+  jq -e '.spec.template.metadata.labels.team == "checkout"' <<<"$after"
+}
+
+@test "a template that replaces no Pod is labelled at any update" {
+  labels_only replicationcontroller-update '., .spec.template'
   labels_only replicaset-update '., .spec.template'
 }
 
-@test "a StatefulSet and its template are labelled, and its claim templates are not" {
-  labels_only statefulset-create '., .spec.template'
-  labels_only statefulset-update '., .spec.template'
-}
-
-@test "a DaemonSet and its template are labelled" {
-  labels_only daemonset-create '., .spec.template'
-  labels_only daemonset-update '., .spec.template'
-}
-
-@test "a Job's template is labelled at creation, and never afterwards" {
-  labels_only job-create '., .spec.template'
+@test "a Job's template is never changed after its creation" {
   labels_only job-update .
   response_has '.warnings[0] | contains("cost-center") and contains("immutable")'
 }
@@ -99,8 +95,8 @@ labels_only() {
   jq -e '.metadata.labels == {team: "checkout", owner: "me"}' <<<"$after"
 }
 
-@test "a replay file that lists a namespace's Services protects them" {
-  admit "$(edited pod-create '.object.metadata.labels.team = "old"')" namespace-and-services '{"propagatedLabels": ["team"], "protectServices": true}'
+@test "a replay file that lists Services protects them" {
+  admit "$(edited pod-create '.object.metadata.labels.team = "old"')" namespace-and-services '{"propagatedLabels": ["team"]}'
   response_has '.allowed and .patch == null and (.warnings[0] | contains("Service front selects"))'
 }
 

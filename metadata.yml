@@ -22,21 +22,22 @@ executionMode: kubewarden-wapc
 hostCapabilities:
   - kubernetes/get_resource
   - kubernetes/list_resources_all
-  - kubernetes/list_resources_by_namespace
 # The namespace is always read, and owners for their selectors. Pods and Nodes serve `from: node`,
-# and Services `protectServices`.
+# and the last three tell who else selects a Pod.
 contextAwareResources:
   - {apiVersion: v1, kind: Namespace}
   - {apiVersion: v1, kind: Node}
   - {apiVersion: v1, kind: Pod}
   - {apiVersion: v1, kind: ReplicationController}
-  - {apiVersion: v1, kind: Service}
   - {apiVersion: apps/v1, kind: DaemonSet}
   - {apiVersion: apps/v1, kind: Deployment}
   - {apiVersion: apps/v1, kind: ReplicaSet}
   - {apiVersion: apps/v1, kind: StatefulSet}
   - {apiVersion: batch/v1, kind: CronJob}
   - {apiVersion: batch/v1, kind: Job}
+  - {apiVersion: v1, kind: Service}
+  - {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy}
+  - {apiVersion: policy/v1, kind: PodDisruptionBudget}
 annotations:
   io.artifacthub.displayName: Namespace Label Propagator
   io.artifacthub.resources: Pod, ReplicationController, DaemonSet, Deployment, ReplicaSet, StatefulSet, CronJob, Job

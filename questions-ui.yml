@@ -20,22 +20,15 @@ questions:
     description: With always, an update can replace Pods. With onRollout, templates wait for the next rollout.
     group: Settings
     type: enum
-    options: [always, onRollout, never]
-    default: always
+    options: [onRollout, always, never]
+    default: onRollout
     required: false
   - variable: prune
     label: Remove stale keys
-    description: Remove a propagated key once it has left the namespace or these settings.
+    description: Take a propagated key back once the namespace has lost it.
     group: Settings
     type: boolean
-    default: false
-    required: false
-  - variable: protectServices
-    label: Protect Services
-    description: Hold a label that a Service selects a Pod by. The policy server must be allowed to list and watch Services, or it stalls.
-    group: Settings
-    type: boolean
-    default: false
+    default: true
     required: false
   - variable: catchUp
     label: Catch up on updates

@@ -22,11 +22,7 @@ pub fn validate(payload: &[u8], host: &dyn Host) -> Vec<u8> {
         let settings = settings.ok_or("invalid settings: none were given. Set propagatedLabels")?;
         let settings =
             Settings::read(settings).map_err(|cause| format!("invalid settings: {cause}"))?;
-        let cluster = HostCluster {
-            host,
-            projection: &settings.projection,
-            disable_cache: settings.options.disable_cache,
-        };
+        let cluster = HostCluster::new(host, &settings.projection, settings.options.disable_cache);
         let Answer { verdict, status_code } =
             answer(&settings, &request, &cluster).map_err(|cause| malformed(&cause))?;
         Ok(response::with_status_code(verdict, "changed-keys", status_code))

@@ -8,8 +8,8 @@ policy:
 # The policy's settings. They also decide its rules, its grants and both roles.
 # Give at least propagatedLabels, propagatedAnnotations, rules or namespaceLabels, here or in a layer.
 settings:
-  templates: onRollout
-  protectServices: true
+  # A new label on a namespace reaches the very next Pod.
+  disableCache: true
 
 # Helm replaces lists, so the rules of a later -f would wipe out those of an earlier one. Named layers add up:
 #   organisation: {priority: 100, rules: [], tables: {}, namespaceLabels: [], exceptions: []}
@@ -21,7 +21,7 @@ mode: protect
 # When the policy server does not answer in time: Fail refuses the request, Ignore admits it unchanged.
 failurePolicy: Fail
 timeoutSeconds: 10
-# How long a module may take, look-ups included: from 2 to timeoutSeconds. null leaves Kubewarden's limit of 2 s.
+# How long a module may take, look-ups included: from 2 to timeoutSeconds. With null, or under Ignore, it is timeoutSeconds.
 timeoutEvalSeconds: null
 # Whether Kubewarden's audit scanner evaluates the policies.
 backgroundAudit: true
@@ -84,21 +84,23 @@ alsoExcludedNamespaces: []
 # Further matchExpressions on namespaces, for a rollout in stages.
 namespaceExpressions: []
 
-# The PolicyServer that runs the policies, unless ownPolicyServer is enabled. The namespace is Kubewarden's.
+# Kubewarden's shared PolicyServer, and its namespace.
 policyServer:
   name: default
   namespace: kubewarden
   serviceAccount: policy-server
 
-# Recommended. A module that cannot be pulled stops every policy on its server, so give ours a server of their own.
+# A module that cannot be pulled stops every policy on its server, so ours get a server of their own.
 # It is named after the release. Its Secret and ConfigMaps have to be in Kubewarden's namespace.
 ownPolicyServer:
-  enabled: false
-  # Empty takes the image of the PolicyServer above. `helm template` and Argo CD cannot look that up: set it for them.
+  # With null, the policies run on the shared server only if they already do, or if no image is known.
+  enabled: null
+  # Empty takes the shared server's. `helm template` and Argo CD cannot look that up: set it for them.
   image: ""
   replicas: 2
   # Kubewarden makes a PodDisruptionBudget of this.
   maxUnavailable: 1
+  # Each of the next six is the shared server's, unless you set it.
   # For a private registry: the name of a Secret, CA certificates by host, and hosts without TLS.
   imagePullSecret: ""
   sourceAuthorities: {}
@@ -106,13 +108,20 @@ ownPolicyServer:
   # The names of ConfigMaps: which signatures a module needs, and a Sigstore of your own.
   verificationConfig: ""
   sigstoreTrustConfig: ""
-  requests: {}
+  securityContexts: {}
+  requests: {cpu: 100m, memory: 256Mi}
   limits: {}
   tolerations: []
   priorityClassName: ""
   # Empty prefers a Node for each replica.
   affinity: {}
   env: []
+  labels: {}
+  annotations: {}
+  # On the host's network, two servers on one Node need different ports. null leaves Kubewarden's.
+  webhookPort: null
+  readinessProbePort: null
+  metricsPort: null
 
 # Kinds that the settings name and kinds.yaml lacks:
 #   - {group: example.com, version: v1, kind: Database, resource: databases}
@@ -163,7 +172,7 @@ controller:
 tenants:
   # true adds Reports to the role view, and lets the groups below read the policy, with all its tables.
   enabled: false
-  groups: [system:authenticated]
+  groups: []
 
 # The second module, which gives Pods security defaults. It leaves out the same namespaces.
 podSecurity:

@@ -16,4 +16,3 @@ rules:
       - {key: alb.ingress.kubernetes.io/tags, tags: [cost-center, team]}
     onMissing: remove
     onHeld: reject
-prune: true

@@ -8,4 +8,3 @@ rules:
       - {key: service.beta.kubernetes.io/azure-pip-tags, tags: [cost-center, team]}
     onMissing: remove
     onHeld: reject
-prune: true

@@ -9,8 +9,8 @@
 # trustedUsers, and whoever may label the namespace. It cannot correct a value that a selector
 # pinned before the policy came or the namespace changed: `status` reports that as held.
 #
-# The policy's rules must list these kinds, and it must be able to read Pods' owners. The chart
-# sees to both.
+# The policy's rules must list these kinds, NetworkPolicies and PodDisruptionBudgets, and it must be
+# able to read Pods' owners. The chart sees to both.
 rules:
   - name: cost
     match:
@@ -19,7 +19,6 @@ rules:
     onConflict: overwrite
     onMissing: remove
     onHeld: reject
-templates: onRollout
 # Operators that copy labels from their own objects to what they make, such as:
 #   - system:serviceaccount:argo-rollouts:argo-rollouts
 trustedUsers: []

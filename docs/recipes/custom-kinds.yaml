@@ -5,7 +5,6 @@
 # Argo's Workflow and CronWorkflow have none on purpose: under `templateReferencing: Strict` or
 # `Secure`, Argo refuses a Workflow that has podMetadata.
 propagatedLabels: [cost-center]
-templates: onRollout # most of these restart their Pods when a template changes
 customKinds:
   # Beside a workloadRef, leave spec.template out: Argo refuses labels in it.
   - group: argoproj.io

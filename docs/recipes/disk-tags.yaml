@@ -8,4 +8,3 @@ rules:
       - {key: k8s-pvc-tagger/tags, tags: [cost-center, team], format: json}
     onMissing: remove
     onHeld: reject
-prune: true

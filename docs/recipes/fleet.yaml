@@ -14,5 +14,3 @@ rules:
     labels: [{key: data-residency, value: eu}]
     match: {clusterSelector: {matchLabels: {region: eu}}}
     exclude: {clusters: [sandbox-*]}
-templates: onRollout
-prune: true

@@ -20,5 +20,3 @@ rules:
     # Together these keep a tenant's own value off everything, even where there is no row.
     onMissing: remove
     onHeld: reject
-templates: onRollout
-prune: true

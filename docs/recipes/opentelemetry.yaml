@@ -8,5 +8,3 @@ rules:
       - {key: resource.opentelemetry.io/deployment.environment.name, fromLabel: environment}
     # A workload that names its own keeps them.
     onConflict: keep
-templates: onRollout
-prune: true

@@ -18,5 +18,3 @@ rules:
     onMissing: remove
     onHeld: reject
   - {name: workloads, labels: [project]}
-templates: onRollout
-prune: true

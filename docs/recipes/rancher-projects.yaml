@@ -2,5 +2,3 @@
 # Rancher's project on everything in its namespaces. When a namespace leaves its project, the
 # label leaves too.
 propagatedLabels: [field.cattle.io/projectId]
-prune: true
-templates: onRollout

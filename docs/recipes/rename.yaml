@@ -7,4 +7,3 @@ rules:
       - {key: example.com/team, fromLabel: team}
       - {key: owner, fromAnnotation: example.com/owner, default: nobody}
 retired: [team]
-prune: true

@@ -7,7 +7,4 @@ namespaceLabels:
   - {key: team, values: [checkout, payments, data, platform]}
 exceptions:
   - {namespace: analytics, kind: StatefulSet, name: warehouse, keys: [owner], reason: its vendor owns it}
-templates: onRollout
 failurePolicy: ignore
-protectServices: true
-prune: true

@@ -106,7 +106,7 @@ fn a_selector_that_the_wanted_value_cannot_meet_is_refused() {
 
 #[test]
 fn a_services_selector_is_checked_only_where_it_can_hold_a_value() {
-    let run = |case: Case| enforcing(case).option("protectServices", "true").run();
+    let run = |case: Case| enforcing(case).run();
     let (honest, forged) = (service("{team: new}"), service(FORGED));
     run(Case::create(&forged)).is_rejected(&["must be \"new\" on Pods"]);
     run(Case::create(&honest).namespace_labels("{}")).is_rejected(&["must be absent"]);
@@ -114,7 +114,8 @@ fn a_services_selector_is_checked_only_where_it_can_hold_a_value() {
     assert!(run(Case::create(&honest)).is_accepted() && run(Case::touch(&forged)).is_accepted());
     assert!(enforcing(Case::create(&forged)).run().is_accepted());
 
-    let layered = "{protectServices: true, rules: [{name: all, labels: [team], onHeld: reject, match: {kinds: [Deployment]}},
+    let layered =
+        "{rules: [{name: all, labels: [team], onHeld: reject, match: {kinds: [Deployment]}},
         {name: jobs, labels: [{key: team, value: batch}], match: {kinds: [Job]}}]}";
     Case::create(&service("{team: batch}")).settings(layered).run().is_untouched();
     Case::create(&forged).settings(layered).run().is_rejected(&["rule all"]);
@@ -122,9 +123,7 @@ fn a_services_selector_is_checked_only_where_it_can_hold_a_value() {
 
 #[test]
 fn an_old_service_holds_no_value_that_is_brought_to_it() {
-    let run = |case: Case| {
-        case.option("protectServices", "true").with(&[&service("{role: bait, team: forged}")]).run()
-    };
+    let run = |case: Case| case.with(&[&service("{role: bait, team: forged}")]).run();
     let (waiting, baited) =
         (workload("Deployment").set(TEMPLATE, FORGED), "{app: web, role: bait, team: forged}");
     run(enforcing(Case::create(&pod(baited)))).is_rejected(&["Service front"]);

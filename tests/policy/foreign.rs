@@ -116,7 +116,7 @@ fn a_forged_value_passes_only_where_each_pod_will_be_corrected() {
         let forged = object.set(TEMPLATE, "{app: web, team: forged}");
         let case = |object: &Value| {
             let case = Case::create(object).rule(ENFORCED).option("templateOwners", NAMED);
-            case.option("protectServices", "true")
+            case
         };
         case(&forged).run().has(TEMPLATE, "{app: web, team: forged}");
         let pinned = forged.set("/spec/selector/matchLabels/team", "forged");

@@ -138,7 +138,6 @@ pub fn settings() -> impl Strategy<Value = Value> {
         "templates": ["always", "onRollout", "onRollout", "never"],
         "prune": [true, false],
         "retired": [[], [], [], ["b"], ["example.com/*"]],
-        "protectServices": [true, false],
         "catchUp": [true, true, false],
         "failurePolicy": ["fail", "ignore"],
         "action": ["mutate", "mutate", "mutate", "mutate", "mutate", "validate"],

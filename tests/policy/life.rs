@@ -68,7 +68,7 @@ fn prune_leaves_an_orphan_what_its_owner_gave_it() {
 }
 
 fn protecting(case: Case) -> Case {
-    case.option("protectServices", "true").with(&[&service("{app: web, team: mine}")])
+    case.with(&[&service("{app: web, team: mine}")])
 }
 
 #[test]
@@ -96,10 +96,7 @@ fn a_label_that_a_service_selects_by_is_held_on_pods_and_templates() {
 fn a_service_of_one_pod_of_a_stateful_set_holds_its_template() {
     let one = service("{team: mine, statefulset.kubernetes.io/pod-name: web-0}");
     let case = Case::create(&workload("StatefulSet").set(TEMPLATE, "{app: web, team: mine}"));
-    case.with(&[&one])
-        .option("protectServices", "true")
-        .run()
-        .has(TEMPLATE, "{app: web, team: mine}");
+    case.with(&[&one]).run().has(TEMPLATE, "{app: web, team: mine}");
 }
 
 #[test]

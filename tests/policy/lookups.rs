@@ -110,7 +110,7 @@ fn a_pod_of_an_up_to_date_workload_costs_one_look_up_under_every_recipe() {
         for prune in ["false", "true"] {
             let under = |mut case: Case| {
                 case.settings = recipe.clone();
-                let case = case.option("prune", prune).option("protectServices", "true");
+                let case = case.option("prune", prune);
                 case.namespace_labels(labels).namespace("annotations", "{example.com/owner: ann}")
             };
             let [deployment, replica_set, mut pod] = lineage();

@@ -104,7 +104,6 @@ pub struct Case {
     /// A kind, and the host's error for it.
     pub failing: Vec<(String, String)>,
     pub denied_capabilities: Vec<&'static str>,
-    pub is_kwctl: bool,
     pub now: SystemTime,
     calls: RefCell<Vec<Value>>,
 }
@@ -122,7 +121,6 @@ impl Case {
             )],
             failing: Vec::new(),
             denied_capabilities: Vec::new(),
-            is_kwctl: false,
             now: UNIX_EPOCH,
             calls: RefCell::default(),
         }
@@ -285,16 +283,8 @@ impl Case {
 }
 
 impl Host for Case {
-    fn list_resources_by_namespace(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {
-        self.list("list_resources_by_namespace", request)
-    }
-
     fn list_resources_all(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {
         self.list("list_resources_all", request)
-    }
-
-    fn serves_one_request(&self) -> bool {
-        self.is_kwctl
     }
 
     fn now(&self) -> SystemTime {

@@ -71,9 +71,7 @@ fn a_namespace_gets_the_row_of_the_label_that_it_is_given_in_the_same_request() 
 fn a_service_cannot_select_on_another_rows_value() {
     let selecting = |value: &str| {
         let case = Case::create(&service(&format!("{{cost-center: {value}}}")));
-        in_team(case, "checkout", "labels: [cost-center], onHeld: reject")
-            .option("protectServices", "true")
-            .run()
+        in_team(case, "checkout", "labels: [cost-center], onHeld: reject").run()
     };
     selecting("CC-3").is_rejected(&["must be \"CC-1001\" on Pods"]);
     assert!(selecting("CC-1001").is_accepted());

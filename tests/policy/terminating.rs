@@ -12,7 +12,7 @@ fn terminating(object: &Value) -> Value {
 
 fn enforcing(case: Case) -> Case {
     let rule = "labels: [team], onConflict: reject, onMissing: remove, onHeld: reject";
-    case.rule(rule).option("protectServices", "true")
+    case.rule(rule)
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn a_changed_selector_is_judged() {
 #[test]
 fn a_terminating_service_holds_no_label() {
     let front = service("{team: old}");
-    let case = || Case::create(&pod("{team: old}")).option("protectServices", "true");
+    let case = || Case::create(&pod("{team: old}"));
     case().with(&[&front]).run().is_untouched();
     case().with(&[&terminating(&front)]).run().has(OWN, "{team: new}");
 }

@@ -17,7 +17,7 @@ fn wide_pod() -> Value {
 }
 
 fn removing(case: Case) -> Case {
-    case.rule("labels: [billing/*], onMissing: remove").option("protectServices", "true")
+    case.rule("labels: [billing/*], onMissing: remove")
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn every_key_of_a_wide_selector_is_refused_once() {
     let mut front = service("{}");
     front["spec"]["selector"] = labels("forged").into();
     let case = Case::create(&front).rule("labels: [billing/*], onMissing: remove, onHeld: reject");
-    let mut case = case.option("protectServices", "true");
+    let mut case = case;
     case.cluster[0]["metadata"]["labels"] = labels("granted").into();
 
     case.run().is_rejected(&[&format!("and {} more", WIDTH - 8)]);

@@ -11,7 +11,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- define "propagator.parts" -}}
 {{- $settings := include "propagator.settings" . | fromJson }}
 {{- $hasKeys := not (empty (or $settings.propagatedLabels $settings.propagatedAnnotations $settings.rules $settings.namespaceLabels $settings.retired)) }}
-{{- $podSecurity := .Values.podSecurity.enabled | default false }}
+{{- $podSecurity := (.Values.podSecurity).enabled | default false }}
 {{- $controller := .Values.controller.enabled }}
 {{- $policy := and $hasKeys .Values.policy.enabled }}
 {{- if and (not $hasKeys) (or $controller (not $podSecurity)) }}
@@ -22,11 +22,34 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- dict "policy" $policy "podSecurity" $podSecurity "controller" $controller | toJson }}
 {{- end }}
 
-{{/* The PolicyServer that runs the policies, as JSON: name, serviceAccount and isOurs. */}}
+{{/* The PolicyServer that runs the policies, as JSON: name, serviceAccount, isOurs, and our own one's image. */}}
 {{- define "propagator.server" -}}
-{{- $name := include "propagator.name" . }}
-{{- if .Values.ownPolicyServer.enabled }}
-  {{- dict "name" $name "serviceAccount" (printf "%s-policy-server" $name) "isOurs" true | toJson }}
+{{- $release := include "propagator.name" . }}
+{{- $own := .Values.ownPolicyServer | default dict }}
+{{- /* Kubewarden accepts a longer name, or one with a dot, and then cannot make its Deployment or its Service. */}}
+{{- $name := $release }}
+{{- if or (gt (len $name) 38) (contains "." $name) }}
+  {{- $name = printf "%s-%s" ($name | replace "." "-" | trunc 29) (sha256sum .Release.Name | trunc 8) }}
+{{- end }}
+{{- $image := $own.image }}
+{{- range list .Values.policyServer.name $name }}
+  {{- if not $image }}
+    {{- $image = include "propagator.installed" (dict "root" $ "kind" "PolicyServer" "name" .) | fromJson | dig "spec" "image" "" }}
+  {{- end }}
+{{- end }}
+{{- $isOurs := $own.enabled }}
+{{- if kindIs "invalid" $isOurs }}
+  {{- $isOurs = not (empty $image) }}
+  {{- /* Kubewarden cannot move a policy. */}}
+  {{- range list $release (printf "%s-pod-security" $release) }}
+    {{- $policy := include "propagator.installed" (dict "root" $ "kind" "ClusterAdmissionPolicy" "name" .) | fromJson }}
+    {{- if eq (dig "spec" "policyServer" "" $policy) $.Values.policyServer.name }}
+      {{- $isOurs = false }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- if $isOurs }}
+  {{- dict "name" $name "serviceAccount" (printf "%s-policy-server" $release) "isOurs" true "image" $image | toJson }}
 {{- else }}
   {{- pick .Values.policyServer "name" "serviceAccount" | toJson }}
 {{- end }}
@@ -77,9 +100,9 @@ What the settings need, as JSON:
     {{- $named = append $named "Service" }}
   {{- end }}
   {{- $usesNode = or $usesNode (eq (.from | default "") "node") }}
-  {{- /* A Service's selector could hold a forged value, so the policy has to see it. */}}
-  {{- if and $settings.protectServices (eq (.onHeld | default "") "reject") }}
-    {{- $named = append $named "Service" }}
+  {{- /* Their selectors could hold a forged value, so the policy has to see them. */}}
+  {{- if eq (.onHeld | default "") "reject" }}
+    {{- $named = concat $named (list "Service" "NetworkPolicy" "PodDisruptionBudget") }}
   {{- end }}
 {{- end }}
 {{- if $settings.namespaceLabels }}
@@ -117,10 +140,10 @@ What the settings need, as JSON:
 {{- if $usesNode }}
   {{- $read = concat $read (list (first $table.workloads) (dict "group" "" "version" "v1" "kind" "Node" "resource" "nodes")) }}
 {{- end }}
-{{- $listed := list }}
-{{- if $settings.protectServices }}
-  {{- $listed = list (dict "group" "" "version" "v1" "kind" "Service" "resource" "services") }}
-{{- end }}
+{{- $listed := list
+  (dict "group" "" "version" "v1" "kind" "Service" "resource" "services")
+  (dict "group" "networking.k8s.io" "version" "v1" "kind" "NetworkPolicy" "resource" "networkpolicies")
+  (dict "group" "policy" "version" "v1" "kind" "PodDisruptionBudget" "resource" "poddisruptionbudgets") }}
 {{- $absent := list }}
 {{- /* Only a cluster or Argo CD supplies the list of kinds. */}}
 {{- if .Capabilities.APIVersions.Has "apps/v1/Deployment" }}

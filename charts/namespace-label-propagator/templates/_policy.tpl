@@ -20,15 +20,18 @@ spec:
   {{- /* The policy server needs a Node to run on, and a kubelet waits only 10 s for an answer. */}}
   failurePolicy: Ignore
   timeoutSeconds: 3
+  timeoutEvalSeconds: 3
   {{- else }}
   failurePolicy: {{ $values.failurePolicy }}
   {{- $timeout := $values.timeoutSeconds | int }}
   timeoutSeconds: {{ $timeout }}
-  {{- with $values.timeoutEvalSeconds }}
-    {{- if gt (int .) $timeout }}
-      {{- fail (printf "timeoutEvalSeconds is %d, but the API server waits only %d s: raise timeoutSeconds" (int .) $timeout) }}
-    {{- end }}
-  timeoutEvalSeconds: {{ . }}
+  {{- $evaluation := $values.timeoutEvalSeconds | default $timeout | int }}
+  {{- if gt $evaluation $timeout }}
+    {{- fail (printf "timeoutEvalSeconds is %d, but the API server waits only %d s: raise timeoutSeconds" $evaluation $timeout) }}
+  {{- end }}
+  {{- /* An evaluation that runs out of time is a denial, which Ignore does not rescue. Kubewarden's least is 2. */}}
+  {{- if gt $timeout 1 }}
+  timeoutEvalSeconds: {{ ternary $timeout $evaluation (eq $values.failurePolicy "Ignore") }}
   {{- end }}
   {{- end }}
   backgroundAudit: {{ $values.backgroundAudit }}
@@ -81,7 +84,7 @@ spec:
   {{- end }}
 {{- end }}
 {{- if $rules }}
-{{- $forNodes := omit $settings "propagatedLabels" "propagatedAnnotations" "tables" "namespaceLabels" "parentLabel" "protectServices" }}
+{{- $forNodes := omit $settings "propagatedLabels" "propagatedAnnotations" "tables" "namespaceLabels" "parentLabel" }}
 {{- include "propagator.policyHead" (dict "root" . "name" (printf "%s-nodes" (include "propagator.name" .)) "module" .Values.module "mode" .Values.mode "forNodes" true) }}
   rules:
     - {apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [CREATE, UPDATE]}

@@ -13,7 +13,7 @@ rules:
   - {apiGroups: [{{ quote .group }}], resources: [{{ quote .resource }}], verbs: [get]}
   {{- end }}
   {{- range ternary $needs.listed list $parts.policy }}
-  - {apiGroups: [{{ quote .group }}], resources: [{{ quote .resource }}], verbs: [list, watch]}
+  - {apiGroups: [{{ quote .group }}], resources: [{{ quote .resource }}], verbs: [get, list, watch]}
   {{- end }}
 ---
 {{ include "propagator.binding" (dict "kind" "ClusterRole" "name" $name "account" (include "propagator.server" . | fromJson).serviceAccount "namespace" .Values.policyServer.namespace) }}

@@ -1,4 +1,4 @@
-{{- if .Values.tenants.enabled }}
+{{- if (.Values.tenants).enabled }}
 {{- $name := include "propagator.name" . }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -9,7 +9,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - {apiGroups: [openreports.io], resources: [reports], verbs: [get, list, watch]}
-{{- if (include "propagator.parts" . | fromJson).policy }}
+{{- if and .Values.tenants.groups (include "propagator.parts" . | fromJson).policy }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

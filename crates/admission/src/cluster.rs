@@ -4,16 +4,19 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use crate::date::Date;
+use crate::dependents::Dependent;
 use crate::keys::Field;
 use crate::kinds::GroupKind;
 use crate::limits;
 use crate::metadata::Map;
 use crate::object::Object;
-use crate::selector::Selector;
 use crate::text::{Clipped, fitted};
 
 /// An object that outlives the text it was read from.
 pub type Shared = Arc<Object<'static>>;
+
+/// Who selects by a key, or the list that would have told.
+pub type Dependents = Result<Vec<Dependent>, Box<LookupFailure>>;
 
 /// Serves the objects that a decision needs: from Kubewarden's host, a store or a file.
 pub trait Cluster {
@@ -26,27 +29,21 @@ pub trait Cluster {
         None
     }
 
-    /// Returns a namespace's Services for `protectServices`. Admission serves this list, although
-    /// it serves no rule that copies from a Service.
-    fn list_services(&self, namespace: &str) -> Result<Vec<Shared>, Cause> {
-        self.services(namespace).unwrap_or(Err(Cause::NoCluster))
+    /// Returns at least those Services, NetworkPolicies and PodDisruptionBudgets that select Pods
+    /// with `labels` in `namespace`, and do so by `key`.
+    fn dependents(&self, _namespace: &str, _key: &str, _labels: &Map<'_>) -> Dependents {
+        Ok(Vec::new())
     }
 
-    /// Returns at least those Services, NetworkPolicies and PodDisruptionBudgets that select Pods
-    /// with `labels` in `namespace`, and do so by `key`. It is called only for a stored object.
-    fn dependents(&self, _namespace: &str, _key: &str, _labels: &Map<'_>) -> Vec<Dependent> {
-        Vec::new()
+    /// Returns the peers of NetworkPolicies that select Namespaces by `key`.
+    fn peers_by_namespace(&self, _key: &str) -> Dependents {
+        Ok(Vec::new())
     }
 
     /// Returns the caller's own reason, if it has one, not to change or remove an existing key of
     /// a stored object for now. To put back a former value counts as a removal.
     fn holds_back(&self, _field: Field, _key: &str, _is_removal: bool) -> Option<Hold> {
         None
-    }
-
-    /// Reads one object as [`Self::get`] does, but past any cache.
-    fn get_uncached(&self, reference: &Reference) -> Result<Shared, Cause> {
-        self.get(reference)
     }
 
     /// Returns today's date. Where none is known, no exception has ended.
@@ -62,14 +59,6 @@ pub struct Hold {
     pub reason: &'static str,
     /// The cause, and what to do about it.
     pub message: String,
-}
-
-/// A Service, NetworkPolicy or PodDisruptionBudget, which finds its Pods by label.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Dependent {
-    /// Its kind and name, such as `Service web`.
-    pub description: String,
-    pub selector: Selector,
 }
 
 /// The address of one object.
@@ -135,7 +124,7 @@ impl LookupFailure {
         let kind = Clipped(&self.target.kind, name_width);
         let name = Clipped(&self.target.name, name_width);
         let (verb, capability, exchange) = if self.target.name == Reference::EVERY_NAME {
-            ("list and watch", "list_resources_all", "ListResourceNamespace")
+            ("get, list and watch", "list_resources_all", "ListResourceAll")
         } else {
             ("get", "get_resource", "GetResource")
         };
@@ -168,7 +157,7 @@ impl LookupFailure {
                 "the replay file has no such exchange at this point. Add a Kubernetes{exchange} \
                  for this {api_version} {kind}"
             ),
-            Cause::Replaced => out.write_str("another object has taken its name. Try again in 5 s"),
+            Cause::Replaced => out.write_str("another object has taken its name"),
             Cause::EndlessChain if self.target.kind == "Namespace" => write!(
                 out,
                 "the parents form a cycle or a chain of more than {}. Correct the label that names a parent",

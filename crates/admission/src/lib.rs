@@ -17,6 +17,7 @@ pub mod text;
 
 mod cluster;
 mod date;
+mod dependents;
 mod edit;
 mod metadata;
 #[cfg(feature = "schema")]
@@ -26,8 +27,9 @@ mod users;
 mod verdict;
 mod warnings;
 
-pub use cluster::{Cause, Cluster, Dependent, Hold, LookupFailure, Reference, Shared};
+pub use cluster::{Cause, Cluster, Dependents, Hold, LookupFailure, Reference, Shared};
 pub use date::Date;
+pub use dependents::{Dependent, PodSelector};
 pub use edit::{Edited, KeyChange};
 pub use input::SettingsError;
 pub use keys::{Field, LABEL_VALUE_SYNTAX, is_key, is_label_value};

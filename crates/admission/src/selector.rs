@@ -131,6 +131,14 @@ impl Selector {
         &rest[..rest.partition_point(|requirement| requirement.key == key)]
     }
 
+    /// Returns the one value that the selector allows for `key`, if it allows just one.
+    pub fn only_value_of(&self, key: &str) -> Option<&str> {
+        self.requirements_on(key).iter().find_map(|requirement| match &requirement.values[..] {
+            [value] if requirement.operator == Operator::In => Some(value.as_str()),
+            _ => None,
+        })
+    }
+
     /// Whether a condition on `key` that holds for the value `from` fails for `to`.
     pub fn is_broken_by(&self, key: &str, from: Option<&str>, to: Option<&str>) -> bool {
         let requirements = self.requirements_on(key);

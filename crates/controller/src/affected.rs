@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use propagator_admission::Date;
-use propagator_kubernetes::store::{Change, Item, ObjectKey, PodSelector, Store};
+use propagator_admission::PodSelector;
+use propagator_kubernetes::store::{Change, Item, ObjectKey, Store, namespace_names};
 use propagator_labels::Settings;
 use propagator_labels::settings::Source;
 use propagator_operations::sources::{descendants, naming_a_changed_row};
@@ -99,8 +100,12 @@ impl Affected {
             return;
         }
         for selector in before.iter().chain(after) {
-            self.selected_keys.extend(selector.pods.keys().map(str::to_owned));
-            match selector.namespace_names(holder) {
+            self.selected_keys.extend(selector.keys().map(str::to_owned));
+            // Namespaces themselves stand under the empty name.
+            if selector.namespaces.is_some() {
+                self.selected_namespaces.extend([Some("".into())]);
+            }
+            match namespace_names(selector, holder) {
                 Some(names) => self.selected_namespaces.extend(names.into_iter().map(Some)),
                 None => self.selected_namespaces.extend([None]),
             }

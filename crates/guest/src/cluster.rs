@@ -1,76 +1,69 @@
 //! Serves a decision's look-ups from Kubewarden's host.
 
-use std::fmt::Display;
+use std::cell::OnceCell;
 use std::sync::Arc;
 
-use kubewarden_policy_sdk::host_capabilities::kubernetes::GetResourceRequest;
-use propagator_admission::json::{Document, Json};
-use propagator_admission::{Cause, Cluster, Date, Object, Projection, Reference, Shared};
+use propagator_admission::json::Document;
+use propagator_admission::{
+    Cause, Cluster, Date, Dependents, Map, Object, Projection, Reference, Shared,
+};
 
-use crate::host::{Host, cause};
-use crate::{log, services};
+use crate::dependents::{self, KINDS, Listed, NETWORK_POLICIES, Selected};
+use crate::host::{self, Cache, Host};
+use crate::log;
 
-/// The cluster as a policy sees it, through the calls of its [`Host`].
+/// The cluster as a policy sees it during one request, through the calls of its [`Host`].
 pub struct HostCluster<'a> {
-    pub host: &'a dyn Host,
-    pub projection: &'a Projection,
-    pub disable_cache: bool,
+    host: &'a dyn Host,
+    projection: &'a Projection,
+    for_namespaces: Cache,
+    /// One list for each of [`KINDS`]. A request concerns only one namespace.
+    selecting_pods: [OnceCell<Listed>; KINDS.len()],
+    selecting_namespaces: OnceCell<Listed>,
 }
 
-impl HostCluster<'_> {
-    fn get_resource(&self, reference: &Reference, disable_cache: bool) -> Result<Shared, Cause> {
-        let request = GetResourceRequest {
-            api_version: reference.api_version.clone(),
-            kind: reference.kind.clone(),
-            name: reference.name.clone(),
-            namespace: reference.namespace.clone(),
-            disable_cache,
-            // Masks never prune metadata, and replay files recorded without them would not match.
-            field_masks: None,
-        };
-        let request = serde_json::to_vec(&request).unwrap_or_default();
-        let reply = self.host.get_resource(&request).map_err(|error| failed(reference, &error))?;
-        let document = Document::parse(&reply).map_err(|error| unusable(&error))?;
-        self.object(document.root(), reference)
-    }
-
-    fn object(&self, json: Json<'_>, reference: &Reference) -> Result<Shared, Cause> {
-        let object = Object::from_json(json, reference.group_kind(), self.projection)
-            .map_err(|error| unusable(&error))?;
-        Ok(Arc::new(object.into_owned()))
+impl<'a> HostCluster<'a> {
+    /// `disable_cache` counts for Namespaces. Everything else is always read fresh.
+    pub fn new(host: &'a dyn Host, projection: &'a Projection, disable_cache: bool) -> Self {
+        Self {
+            host,
+            projection,
+            for_namespaces: if disable_cache { Cache::Bypass } else { Cache::Use },
+            selecting_pods: Default::default(),
+            selecting_namespaces: OnceCell::new(),
+        }
     }
 }
 
 impl Cluster for HostCluster<'_> {
     fn get(&self, reference: &Reference) -> Result<Shared, Cause> {
-        self.get_resource(reference, self.disable_cache)
-    }
-
-    fn get_uncached(&self, reference: &Reference) -> Result<Shared, Cause> {
-        self.get_resource(reference, true)
+        // The host's cache never lets go of an object that is not read again.
+        let cache = if reference.kind == "Namespace" { self.for_namespaces } else { Cache::Bypass };
+        let reply = host::get(self.host, reference, cache).map_err(|error| {
+            log::failed_lookup(reference, &error);
+            host::cause(&error)
+        })?;
+        let document = Document::parse(&reply).map_err(|error| host::unusable(&error))?;
+        let object = Object::from_json(document.root(), reference.group_kind(), self.projection)
+            .map_err(|error| host::unusable(&error))?;
+        Ok(Arc::new(object.into_owned()))
     }
 
     fn today(&self) -> Option<Date> {
         Some(Date::of(self.host.now()))
     }
 
-    fn list_services(&self, namespace: &str) -> Result<Vec<Shared>, Cause> {
-        let all = Reference::core("Service", Some(namespace), Reference::EVERY_NAME);
-        let reply = services::list(self.host, namespace).map_err(|error| failed(&all, &error))?;
-        let list = Document::parse(&reply).map_err(|error| unusable(&error))?;
-        let items = list.root().member("items").ok_or_else(|| unusable(&"it has no items"))?;
-        let in_namespace = items.items().filter(|service| services::is_in(*service, namespace));
-        in_namespace.map(|service| self.object(service, &all)).collect()
+    fn dependents(&self, namespace: &str, key: &str, _: &Map<'_>) -> Dependents {
+        let mut found = Vec::new();
+        for (kind, listed) in KINDS.iter().zip(&self.selecting_pods) {
+            let listed = listed.get_or_init(|| kind.list(self.host, Selected::PodsIn(namespace)));
+            found.extend(dependents::on_key(listed, key)?);
+        }
+        Ok(found)
     }
-}
 
-fn unusable(cause: &dyn Display) -> Cause {
-    Cause::Other(format!("the host's reply is unusable: {cause}"))
-}
-
-/// Logs the host's error, and returns its cause.
-fn failed(reference: &Reference, error: &anyhow::Error) -> Cause {
-    let error = error.to_string();
-    log::failed_lookup(reference, &error);
-    cause(&error)
+    fn peers_by_namespace(&self, key: &str) -> Dependents {
+        let list = || NETWORK_POLICIES.list(self.host, Selected::Namespaces);
+        dependents::on_key(self.selecting_namespaces.get_or_init(list), key)
+    }
 }

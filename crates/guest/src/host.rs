@@ -1,32 +1,22 @@
 //! The calls that a module makes to Kubewarden's host, and what their errors mean.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::fmt::Display;
 use std::time::SystemTime;
 
 use anyhow::anyhow;
-use propagator_admission::Cause;
+use kubewarden_policy_sdk::host_capabilities::kubernetes::GetResourceRequest;
+use propagator_admission::{Cause, Reference};
 
 /// The calls out of the module. Native builds have no waPC host, so tests bring their own.
 pub trait Host {
     /// Calls Kubewarden's `kubernetes/get_resource`.
     fn get_resource(&self, request: &[u8]) -> anyhow::Result<Vec<u8>>;
 
-    /// Calls Kubewarden's `kubernetes/list_resources_by_namespace`. Only `protectServices` needs
-    /// it.
-    fn list_resources_by_namespace(&self, _request: &[u8]) -> anyhow::Result<Vec<u8>> {
-        Err(anyhow!("this host lists nothing"))
-    }
-
-    /// Calls Kubewarden's `kubernetes/list_resources_all`. Only `protectServices` needs it.
+    /// Calls Kubewarden's `kubernetes/list_resources_all`.
     ///
     /// The default answers as Kubewarden does where the capability is not allowed.
     fn list_resources_all(&self, _request: &[u8]) -> anyhow::Result<Vec<u8>> {
         Err(anyhow!("Policy has {CAPABILITY_DENIED} 'kubernetes/list_resources_all' capability"))
-    }
-
-    /// Whether the host ends after this request, as `kwctl run` does.
-    fn serves_one_request(&self) -> bool {
-        false
     }
 
     /// Reads the host's clock, which WASI serves. Only an exception with an end needs it.
@@ -37,15 +27,6 @@ pub trait Host {
 
 /// Kubewarden's host.
 pub struct Wapc;
-
-/// kwctl checks the settings and then sends its request to the same instance of the module. The
-/// policy server makes a fresh instance for each call.
-static FOLLOWS_SETTINGS_CHECK: AtomicBool = AtomicBool::new(false);
-
-/// Notes whether the call that this instance answered last was `validate_settings`.
-pub(crate) fn note_settings_check(was_last_call: bool) {
-    FOLLOWS_SETTINGS_CHECK.store(was_last_call, Ordering::Relaxed);
-}
 
 /// The host's error holds these words when a capability is not allowed.
 const CAPABILITY_DENIED: &str = "not been granted access to the";
@@ -61,17 +42,35 @@ impl Host for Wapc {
         call("get_resource", request)
     }
 
-    fn list_resources_by_namespace(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {
-        call("list_resources_by_namespace", request)
-    }
-
     fn list_resources_all(&self, request: &[u8]) -> anyhow::Result<Vec<u8>> {
         call("list_resources_all", request)
     }
+}
 
-    fn serves_one_request(&self) -> bool {
-        FOLLOWS_SETTINGS_CHECK.load(Ordering::Relaxed)
-    }
+/// Whether a read may be answered from the host's cache, which is up to 5 s old.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cache {
+    Use,
+    Bypass,
+}
+
+/// Returns one object's JSON, or the host's error.
+pub(crate) fn get(host: &dyn Host, reference: &Reference, cache: Cache) -> Result<Vec<u8>, String> {
+    let request = GetResourceRequest {
+        api_version: reference.api_version.clone(),
+        kind: reference.kind.clone(),
+        name: reference.name.clone(),
+        namespace: reference.namespace.clone(),
+        disable_cache: cache == Cache::Bypass,
+        // Masks never prune metadata, and replay files recorded without them would not match.
+        field_masks: None,
+    };
+    let request = serde_json::to_vec(&request).unwrap_or_default();
+    host.get_resource(&request).map_err(|error| error.to_string())
+}
+
+pub(crate) fn unusable(cause: &dyn Display) -> Cause {
+    Cause::Other(format!("the host's reply is unusable: {cause}"))
 }
 
 /// Tells the cause of an error by its words, because the host reports failures only as text.

@@ -1,10 +1,10 @@
 //! What every policy module needs around its decision: Kubewarden's protocol in both directions.
 
 mod cluster;
+mod dependents;
 mod host;
 mod log;
 pub mod response;
-mod services;
 
 use std::fmt::Display;
 
@@ -30,7 +30,6 @@ pub fn respond(
     answer: impl FnOnce(Json<'_>, Option<Json<'_>>) -> Result<Vec<u8>, String>,
 ) -> Vec<u8> {
     let answered = answer_payload(payload, answer);
-    host::note_settings_check(false);
     answered.unwrap_or_else(|message| response::rejection(&message))
 }
 
@@ -55,7 +54,6 @@ pub fn respond_to_settings(
     payload: &[u8],
     check: fn(Json<'_>) -> Option<SettingsError>,
 ) -> Vec<u8> {
-    host::note_settings_check(true);
     let message = match parse(payload) {
         Ok(document) => check(document.root()).map(|error| error.to_string()),
         Err(cause) => Some(format!("the settings are {cause}")),

@@ -38,6 +38,8 @@ pub enum Operation<'a> {
     Audit,
     Update {
         old: &'a Object<'a>,
+        /// Whether Terraform's `kubernetes_manifest` sent it, which compares the result with its plan.
+        is_planned: bool,
     },
     /// An UPDATE that looks like `kubectl rollout undo`. Anyone can send one.
     Rollback {
@@ -61,7 +63,7 @@ impl<'a> Attributes<'a> {
     pub(crate) fn old(&self) -> Option<&'a Object<'a>> {
         match self.operation {
             Operation::Create | Operation::Audit => None,
-            Operation::Update { old }
+            Operation::Update { old, .. }
             | Operation::Rollback { old, .. }
             | Operation::Backfill { old } => Some(old),
             Operation::Stored { .. } => Some(self.object),

@@ -146,16 +146,17 @@ pub enum Guard {
     /// A stronger rule may have a value, but its source failed.
     SourceUnread,
     Backfill,
-    /// The Service, NetworkPolicy or PodDisruptionBudget with this kind and name selects Pods by
-    /// the key.
+    /// The Service, NetworkPolicy or PodDisruptionBudget with this kind and name selects by the key.
     Dependent(String),
     AnnotationsFull,
     Orphan,
     /// The request leaves the key alone, and `catchUp` is off.
     NoCatchUp,
-    /// The Service of this name selects Pods by the key, and `protectServices` is on.
-    Service(String),
-    ServicesUnread(Box<LookupFailure>),
+    /// One of the Pod's own affinities or spread constraints selects it by the key.
+    Placement,
+    DependentsUnread(Box<LookupFailure>),
+    /// Terraform has planned this request, and expects the key as it is stored.
+    Planned,
     /// The workload has no controller, but its template is somebody else's.
     ForeignTemplate(TemplateOwner),
     /// Terraform's typed resources compare a workload's own labels and annotations too.
@@ -192,9 +193,9 @@ impl Guard {
             Self::OwnedTemplate | Self::ForeignTemplate(_) => "OwnedTemplate",
             Self::TemplateSelector | Self::ControllerSelector(_) => "WorkloadSelector",
             Self::CopiedAnnotations => "CopiedAnnotations",
-            Self::OwnerUnread(_) | Self::SourceUnread | Self::ServicesUnread(_) => "LookupFailed",
-            Self::Backfill | Self::NoCatchUp => "NoCatchUp",
-            Self::Dependent(_) | Self::Service(_) => "SelectedBy",
+            Self::OwnerUnread(_) | Self::SourceUnread | Self::DependentsUnread(_) => "LookupFailed",
+            Self::Backfill | Self::NoCatchUp | Self::Planned => "NoCatchUp",
+            Self::Dependent(_) | Self::Placement => "SelectedBy",
             Self::AnnotationsFull => "AnnotationsFull",
             Self::Orphan => "Orphan",
             Self::UnreadableTags => "UnreadableTags",
@@ -206,7 +207,7 @@ impl Guard {
     /// Returns the failed look-up that is the cause, if there is one.
     pub fn failure(&self) -> Option<&LookupFailure> {
         match self {
-            Self::OwnerUnread(failure) | Self::ServicesUnread(failure) => Some(failure),
+            Self::OwnerUnread(failure) | Self::DependentsUnread(failure) => Some(failure),
             _ => None,
         }
     }
@@ -220,8 +221,8 @@ pub struct SelectorConflict {
     pub key: String,
     /// The value that the key should have, or `None` if it should be absent.
     pub wanted: Option<String>,
-    /// The Service whose selector it is, unless it is the object's own.
-    pub service: Option<String>,
+    /// The kind and name of the object whose selector it is, unless it is this object's own.
+    pub holder: Option<String>,
 }
 
 /// The new text of the record in one place.

@@ -38,7 +38,7 @@ pub(crate) fn evaluate_for(
     attributes: Attributes<'_>,
     cluster: &dyn Cluster,
 ) -> Decision {
-    let cache = NamespaceCache::new(cluster, settings);
+    let cache = NamespaceCache::new(cluster);
     let lookups = Lookups::new(attributes, &cache);
     let mut decision = pursue(goal, settings, attributes, &lookups);
     if !settings.namespace_labels.is_empty() && attributes.object.kind.is("", "Namespace") {
@@ -69,7 +69,7 @@ pub fn take_back(
     if checks::is_being_deleted(object.is_deleting) {
         return decision;
     }
-    let cache = NamespaceCache::new(cluster, settings);
+    let cache = NamespaceCache::new(cluster);
     let lookups = &Lookups::new(attributes, &cache);
     let is_copy = writers::has_copied_annotations(&settings.projection, &attributes);
     let still_copied = is_copy.then(|| left_on_owner(removal, settings, attributes, lookups));

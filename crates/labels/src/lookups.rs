@@ -9,7 +9,6 @@ use propagator_admission::{
 
 use crate::attributes::Attributes;
 use crate::decision::{Decision, Failure};
-use crate::settings::Settings;
 
 /// The result of a look-up. Its failure is large and rare, so it is boxed.
 pub(crate) type Found<T = Shared> = Result<T, Box<LookupFailure>>;
@@ -32,27 +31,20 @@ fn failure_in<T>(found: Option<&Found<T>>) -> Option<&LookupFailure> {
 /// What is read of a namespace. One request shares it among the object, its workload and its Pods.
 pub(crate) struct NamespaceCache<'a> {
     pub cluster: &'a dyn Cluster,
-    protects_services: bool,
-    /// Whether an owner that the cache has out of date is read again.
-    rereads_owners: bool,
     namespace: OnceCell<Found>,
     /// The namespace without the values that `namespaceLabels` does not allow.
     pub allowed: OnceCell<Metadata<'static>>,
     /// What its parent hands down, if the request is for the Namespace itself.
     pub parent: OnceCell<Found<Metadata<'static>>>,
-    protected_services: OnceCell<Found<Vec<Shared>>>,
 }
 
 impl<'a> NamespaceCache<'a> {
-    pub fn new(cluster: &'a dyn Cluster, settings: &Settings) -> Self {
+    pub fn new(cluster: &'a dyn Cluster) -> Self {
         Self {
             cluster,
-            protects_services: settings.options.protect_services,
-            rereads_owners: settings.rejects_holds() && !settings.options.disable_cache,
             namespace: OnceCell::new(),
             allowed: OnceCell::new(),
             parent: OnceCell::new(),
-            protected_services: OnceCell::new(),
         }
     }
 }
@@ -148,12 +140,7 @@ impl<'a> Lookups<'a> {
             (Some(actual), Some(named)) => actual != named,
             _ => false,
         };
-        let mut found = self.get(self.reference(owner))?;
-        // Otherwise whoever makes a workload again could have any value held on its Pods, for as
-        // long as the cache has the old one.
-        if is_replaced(&found) && self.cache.rereads_owners {
-            found = self.cache.cluster.get_uncached(&self.reference(owner)).unwrap_or(found);
-        }
+        let found = self.get(self.reference(owner))?;
         if is_replaced(&found) {
             Err(failure(self.reference(owner), Cause::Replaced))
         } else {
@@ -201,16 +188,6 @@ impl<'a> Lookups<'a> {
             Some(listed.map_err(|cause| list_failure(namespace, cause)))
         };
         self.services.get_or_init(list).as_ref()
-    }
-
-    /// Lists the namespace's Services for `protectServices`. Returns `None` if that is off.
-    pub fn protected_services(&self) -> Option<&Found<Vec<Shared>>> {
-        let namespace = self.attributes.namespace.filter(|_| self.cache.protects_services)?;
-        let list = || {
-            let listed = self.cache.cluster.list_services(namespace);
-            listed.map_err(|cause| list_failure(namespace, cause))
-        };
-        Some(self.cache.protected_services.get_or_init(list))
     }
 
     /// Returns the reads that have failed so far, except those of owners.

@@ -38,7 +38,7 @@ pub struct RuleTrace {
 /// Tells for each rule whether it is for the object, and what its source holds.
 pub fn trace(settings: &Settings, attributes: Attributes<'_>, cluster: &dyn Cluster) -> Trace {
     let object = attributes.object;
-    let cache = NamespaceCache::new(cluster, settings);
+    let cache = NamespaceCache::new(cluster);
     let lookups = Lookups::new(attributes, &cache);
     let apply_to_other =
         |other: Attributes<'_>, lookups: &Lookups<'_>| apply(settings, other, lookups);

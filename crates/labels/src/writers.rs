@@ -12,7 +12,7 @@ use crate::decision::TemplateOwner;
 use crate::settings::{Action, Options, Settings, TemplateOwners};
 
 /// The field manager of Terraform's and OpenTofu's `kubernetes_manifest`.
-const TERRAFORM_MANIFEST: &str = "Terraform";
+pub(crate) const TERRAFORM_MANIFEST: &str = "Terraform";
 
 /// The typed resources, such as `kubernetes_deployment_v1`, name no field manager. The API server
 /// takes this one from their user agent.
@@ -69,7 +69,8 @@ pub(crate) fn is_restored(object: &Object<'_>) -> bool {
 
 /// The label stays for good, so a later UPDATE that leaves it alone may be an ordinary rollout.
 fn is_update_after_restore(attributes: &Attributes<'_>) -> bool {
-    let (Operation::Update { old } | Operation::Rollback { old, .. }) = attributes.operation else {
+    let (Operation::Update { old, .. } | Operation::Rollback { old, .. }) = attributes.operation
+    else {
         return false;
     };
     let old_restore = old.metadata().labels.get(RESTORE_LABEL);

@@ -51,9 +51,7 @@ pub fn required_access(settings: &Settings, available: &[Resource]) -> RequiredA
 
     let looked_up = served.iter().filter(|resource| is_looked_up(resource, uses_nodes));
     let mut admission = grants(&["get"], sources.iter().chain(looked_up));
-    if settings.options.protect_services {
-        admission.push(Grant { resource: Resource::services(), verbs: &["list", "watch"] });
-    }
+    admission.extend(grants(&["get", "list", "watch"], &Resource::dependents()));
 
     let mut controller = grants(&["get", "list", "watch", "patch"], &served);
     controller.extend(grants(&["get", "list", "watch"], &sources));
@@ -69,8 +67,10 @@ fn named_kinds(settings: &Settings) -> Vec<KindName> {
         names.push(KindName { group: Some(custom.group.clone()), name: custom.kind.clone() });
     }
     names.extend(settings.named_kinds());
-    if settings.options.protect_services && settings.rejects_holds() {
-        names.push(KindName::of_kubernetes("Service"));
+    // Their selectors could hold a forged value, so the policy has to see them.
+    if settings.rejects_holds() {
+        names
+            .extend(Resource::dependents().map(|resource| KindName::of_kubernetes(&resource.kind)));
     }
     names
 }

@@ -7,12 +7,10 @@ use http::StatusCode;
 use k8s_openapi::api::core::v1::ConfigMap;
 use propagator_admission::text::glob;
 use propagator_kubernetes::api::{Api, Resource};
-use propagator_labels::Settings;
 use serde::Deserialize;
 use serde_json::Value;
 
 const WHOLE_CLUSTER: &str = "kubernetes/list_resources_all";
-const ONE_NAMESPACE: &str = "kubernetes/list_resources_by_namespace";
 
 /// One policy in a policy server's `policies.yml`.
 #[derive(Deserialize)]
@@ -23,21 +21,16 @@ pub(crate) struct ServedPolicy {
 }
 
 impl ServedPolicy {
-    /// Returns a warning when `protectServices` cannot list Services with one watch.
-    pub(crate) fn warning(&self, settings: &Settings) -> Option<String> {
+    /// Returns a warning when the policy cannot list what selects Pods.
+    pub(crate) fn warning(&self) -> Option<String> {
         let patterns = self.host_capabilities.as_ref()?;
-        let allows = |capability| patterns.iter().any(|pattern| glob(pattern, capability));
-        if !settings.options.protect_services || allows(WHOLE_CLUSTER) {
-            return None;
-        }
-        let consequence = if allows(ONE_NAMESPACE) {
-            "starts a watch for each namespace, and a node drain can stall the policy server"
-        } else {
-            "cannot list Services, and no label of a Pod or a template is ever changed"
-        };
-        Some(format!(
-            "hostCapabilities lack {WHOLE_CLUSTER}, so protectServices {consequence}. Allow that capability"
-        ))
+        let is_allowed = patterns.iter().any(|pattern| glob(pattern, WHOLE_CLUSTER));
+        (!is_allowed).then(|| {
+            format!(
+                "hostCapabilities lack {WHOLE_CLUSTER}, so the policy cannot see who selects a Pod, \
+                 and changes no label that one has. Allow that capability"
+            )
+        })
     }
 }
 
@@ -51,10 +44,9 @@ pub async fn warning_in_cluster(
     api: &Api,
     namespace: &str,
     manifest: &Value,
-    settings: &Settings,
 ) -> anyhow::Result<Option<String>> {
     let name = manifest["metadata"]["name"].as_str();
-    let Some(name) = name.filter(|_| settings.options.protect_services) else {
+    let Some(name) = name else {
         return Ok(None);
     };
     let server = manifest["spec"]["policyServer"].as_str().unwrap_or("default");
@@ -72,5 +64,5 @@ pub async fn warning_in_cluster(
     let served: BTreeMap<String, ServedPolicy> =
         serde_json::from_str(text).with_context(described)?;
     let entry = served.get(&format!("clusterwide-{name}"));
-    Ok(entry.and_then(|entry| entry.warning(settings)))
+    Ok(entry.and_then(ServedPolicy::warning))
 }

@@ -34,7 +34,7 @@ impl GivenSettings {
     pub fn read(document: &Value) -> Result<Self, SettingsError> {
         let security = find_security_settings(document)?;
         let has_label_settings =
-            ["propagatedLabels", "propagatedAnnotations", "rules", "namespaceLabels"]
+            ["propagatedLabels", "propagatedAnnotations", "rules", "namespaceLabels", "retired"]
                 .iter()
                 .any(|key| document["settings"].get(key).is_some());
         let has_layers = document["layers"].as_object().is_some_and(|layers| !layers.is_empty());
@@ -91,7 +91,10 @@ pub(crate) fn default_security_settings() -> Result<SecuritySettings, SettingsEr
 }
 
 fn policy_server_of(document: &Value) -> Option<String> {
-    if document["ownPolicyServer"]["enabled"] == true {
+    let is_for_the_chart = document.get("settings").is_some() || enables_pod_security(document);
+    let own = &document["ownPolicyServer"]["enabled"];
+    if *own == true || (is_for_the_chart && own.is_null() && document.get("policyServer").is_none())
+    {
         return None;
     }
     let of_policy = document["spec"]["policyServer"].as_str();

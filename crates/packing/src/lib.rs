@@ -35,6 +35,7 @@ struct Common {
     service_type: Option<ServiceType>,
     selection: PackedSelection,
     nested_selection: Option<PackedSelection>,
+    placement: Box<[Selector]>,
     on_template_change: OnTemplateChange,
     templates: Box<[Template]>,
     unreadable: Box<[Malformed]>,
@@ -47,6 +48,7 @@ struct Template {
     name: Cow<'static, str>,
     shape: Shape,
     is_selected: bool,
+    placement: Box<[Selector]>,
     maps: Maps,
 }
 
@@ -140,6 +142,7 @@ impl Interner {
             service_type: object.service_type,
             selection: PackedSelection::of(&object.selection),
             nested_selection: object.nested_selection.as_ref().map(PackedSelection::of),
+            placement: object[PlaceId::OWN].placement.as_slice().into(),
             on_template_change: object.on_template_change,
             unreadable: object.unreadable.as_slice().into(),
             writers: self.writers.share(object.writers.clone()),
@@ -161,6 +164,7 @@ impl Interner {
             name: place.name.clone(),
             shape: place.shape,
             is_selected: place.is_selected,
+            placement: place.placement.as_slice().into(),
             maps: self.maps(place, keeps),
         }
     }
@@ -248,17 +252,27 @@ impl PackedSelection {
 }
 
 impl Maps {
-    fn place(&self, name: Cow<'static, str>, shape: Shape, is_selected: bool) -> Place<'_> {
+    fn place(&self, name: Cow<'static, str>, shape: Shape, placement: &[Selector]) -> Place<'_> {
         let metadata =
             Metadata { labels: split(&self.labels), annotations: split(&self.annotations) };
         let unread_annotation_bytes = self.unread_annotation_bytes;
-        Place { name, metadata, shape, is_selected, unread_annotation_bytes, site: None }
+        let placement = placement.to_vec();
+        Place {
+            name,
+            metadata,
+            shape,
+            is_selected: false,
+            placement,
+            unread_annotation_bytes,
+            site: None,
+        }
     }
 }
 
 impl Template {
     fn place(&self) -> Place<'_> {
-        self.maps.place(self.name.clone(), self.shape, self.is_selected)
+        let place = self.maps.place(self.name.clone(), self.shape, &self.placement);
+        Place { is_selected: self.is_selected, ..place }
     }
 }
 
@@ -266,7 +280,7 @@ impl PackedObject {
     /// Returns the object again. The name is not packed, because a store has it in its key.
     pub fn unpack<'a>(&'a self, name: &'a str) -> Object<'a> {
         let common = &*self.common;
-        let own = self.own.place(Place::OWN.into(), Shape::Metadata, false);
+        let own = self.own.place(Place::OWN.into(), Shape::Metadata, &common.placement);
         let templates = common.templates.iter().map(Template::place);
         Object {
             kind: GroupKind {

@@ -21,7 +21,7 @@ pub fn validate(payload: &[u8], host: &dyn Host) -> Vec<u8> {
         let settings = settings.ok_or("invalid settings: none were given. Set rules")?;
         let settings =
             Settings::read(settings).map_err(|cause| format!("invalid settings: {cause}"))?;
-        let cluster = HostCluster { host, projection: &settings.projection, disable_cache: false };
+        let cluster = HostCluster::new(host, &settings.projection, false);
         Ok(response::of(
             admit(&settings, request, &cluster).map_err(|cause| malformed(&cause))?,
             "changed-fields",

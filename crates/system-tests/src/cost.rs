@@ -9,11 +9,8 @@ pub const COST: &str = "cost-center";
 /// The annotation that lists the keys that we wrote.
 pub const RECORD: &str = "label-propagator/managed";
 
-/// The cost recipe, with Services protected as the chart has them.
 pub fn recipe() -> Value {
-    let mut settings = yaml(&read("docs/recipes/cost-allocation.yaml"));
-    settings["protectServices"] = true.into();
-    settings
+    yaml(&read("docs/recipes/cost-allocation.yaml"))
 }
 
 /// A namespace with `cost-center=retail`, which no policy serves yet.

@@ -54,9 +54,10 @@ impl<'p> Sandbox<'p> {
         self.admit_as(POLICY_SERVER, settings, &[]);
     }
 
-    /// Claims and Services go through the policy too.
+    /// Claims, Services, NetworkPolicies and budgets go through the policy too.
     pub fn admit_more(&mut self, settings: &str) {
-        let more = "{apiGroups: [''], apiVersions: [v1], resources: [persistentvolumeclaims, services], operations: [CREATE, UPDATE]}";
+        let more = "{apiGroups: ['', networking.k8s.io, policy], apiVersions: [v1], operations: [CREATE, UPDATE],
+            resources: [persistentvolumeclaims, services, networkpolicies, poddisruptionbudgets]}";
         self.admit_as(POLICY_SERVER, settings, &[yaml(more)]);
     }
 

@@ -17,6 +17,7 @@ pub use projection::{Projection, Reads};
 pub use writers::Writers;
 
 use crate::custom_kind::Shape;
+use crate::dependents::placement_of;
 use crate::json::Json;
 use crate::kinds::{GroupKind, OnTemplateChange};
 use crate::metadata::Metadata;
@@ -157,13 +158,18 @@ impl<'a> Object<'a> {
             json, metadata, spec, name, generate_name, uid, deletion, owners, maps, ..
         } = *outline;
         let site = Site { parent: json, key: "metadata".into(), value: metadata, maps };
-        let own = Place::read(Place::OWN.into(), Shape::Metadata, site, projection)?;
-        // A Pod has no selector, so most often nothing in its spec matters.
-        let needs_spec = !kind.is("", "Pod") || projection.node_name;
-        let [selector, node_name] = match spec {
-            Some(spec) if needs_spec => spec.pick(["selector", "nodeName"]),
-            _ => [None; 2],
-        };
+        let mut own = Place::read(Place::OWN.into(), Shape::Metadata, site, projection)?;
+        let mut selector = None;
+        let mut node_name = None;
+        match spec {
+            Some(spec) if kind.is("", "Pod") => {
+                own.placement = placement_of(spec);
+                node_name = projection.node_name.then(|| spec.get("nodeName")).flatten();
+            }
+            Some(spec) if kind.is_network_policy() => selector = spec.get("podSelector"),
+            Some(spec) => selector = spec.get("selector"),
+            None => {}
+        }
 
         let built_in = kind.built_in();
         // A hand-written request may spell a built-in kind in another case, or without its group.

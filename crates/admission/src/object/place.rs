@@ -5,9 +5,11 @@ use std::borrow::Cow;
 use super::malformed::Malformed;
 use super::projection::Projection;
 use crate::custom_kind::Shape;
+use crate::dependents::placement_of;
 use crate::json::{self, Json};
 use crate::keys::Field;
 use crate::metadata::{Map, Metadata};
+use crate::selector::Selector;
 
 /// The index of one of an object's places. Its own metadata comes before its templates.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +33,8 @@ pub struct Place<'a> {
     pub shape: Shape,
     /// Whether the object's selector has to match these labels.
     pub is_selected: bool,
+    /// The selectors in the affinities and spread constraints of this Pod, or of this template's Pods.
+    pub placement: Vec<Selector>,
     /// The size of the annotations that were not read. While there is a `site`, it counts their escapes too.
     pub unread_annotation_bytes: usize,
     /// This is `None` once the object has been copied out of its text.
@@ -88,11 +92,14 @@ impl<'a> Place<'a> {
             ));
         };
         let metadata = Metadata { labels, annotations };
+        let pod_spec = (shape == Shape::Template).then(|| site.parent.get("spec")).flatten();
+        let placement = pod_spec.map(placement_of).unwrap_or_default();
         Ok(Self {
             name,
             metadata,
             shape,
             is_selected: false,
+            placement,
             unread_annotation_bytes,
             site: Some(site),
         })
@@ -133,9 +140,9 @@ impl<'a> Place<'a> {
     }
 
     pub(super) fn into_owned(self) -> Place<'static> {
-        let Self { name, shape, is_selected, unread_annotation_bytes, .. } = self;
+        let Self { name, shape, is_selected, placement, unread_annotation_bytes, .. } = self;
         let metadata = self.metadata.into_owned();
-        Place { name, metadata, shape, is_selected, unread_annotation_bytes, site: None }
+        Place { name, metadata, shape, is_selected, placement, unread_annotation_bytes, site: None }
     }
 }
 

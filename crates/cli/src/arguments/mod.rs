@@ -177,7 +177,7 @@ pub struct Status {
     #[arg(short, long, default_value = "table")]
     pub output: StatusFormat,
     /// What leads to exit code 1. Repeat it for several
-    #[arg(long, value_name = "PROBLEM", default_value = "drift", value_delimiter = ',')]
+    #[arg(long, value_name = "PROBLEM", default_value = "drift,pinned", value_delimiter = ',')]
     pub fail_on: Vec<Problem>,
     #[command(flatten)]
     pub common: Common,
@@ -195,6 +195,8 @@ pub enum StatusFormat {
 pub enum Problem {
     /// An object that sync would change
     Drift,
+    /// A Pod that a selector keeps at another value than its source has
+    Pinned,
     /// A key that a guard holds
     Held,
     /// A Pod or workload with another value than its source, for whatever reason

@@ -74,6 +74,7 @@ fn has(cluster: &ClusterReport, problem: Problem) -> bool {
     let mut coverages = cluster.keys.iter().flat_map(|key| [key.pods, key.workloads]);
     match problem {
         Problem::Drift => cluster.totals.drifting > 0,
+        Problem::Pinned => cluster.pinned_pods > 0,
         Problem::Held => cluster.with_held_keys > 0,
         Problem::Wrong => coverages.any(|coverage| coverage.wrong > 0),
         Problem::Missing => coverages.any(|coverage| coverage.missing > 0),

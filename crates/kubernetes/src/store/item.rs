@@ -2,11 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use propagator_admission::{Object, Shared};
+use propagator_admission::{Object, PodSelector, Shared};
 use propagator_packing::PackedObject;
 
 use super::key::ObjectKey;
-use super::selectors::PodSelector;
 use crate::api::Resource;
 use crate::usage::Usage;
 

@@ -17,7 +17,7 @@ pub use item::Item;
 pub use key::ObjectKey;
 use propagator_admission::{Dependent, GroupKind, Map, limits};
 pub use reader::Reader;
-pub use selectors::PodSelector;
+pub use selectors::namespace_names;
 
 use self::selectors::SelectorIndex;
 
@@ -233,6 +233,11 @@ impl Store {
         let stored = self.get(&ObjectKey::of_namespace(namespace)).ok().map(|item| item.shared());
         let namespace_labels = stored.as_ref().map(|object| &object.metadata().labels);
         self.selectors.find(namespace, namespace_labels, key, labels)
+    }
+
+    /// Returns the peers of NetworkPolicies that select Namespaces by `key`.
+    pub fn peers_by_namespace(&self, key: &str) -> Vec<Dependent> {
+        self.selectors.find_on_namespaces(key)
     }
 }
 

@@ -6,12 +6,13 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use propagator_admission::json::Json;
-use propagator_admission::{FIELD_MANAGER, GroupKind, Malformed, Object, Projection, Reads};
+use propagator_admission::{
+    FIELD_MANAGER, GroupKind, Malformed, Object, PodSelector, Projection, Reads,
+};
 use propagator_packing::{Interner, Kept, PackedObject, Pool};
 
 use super::item::Item;
 use super::key::ObjectKey;
-use super::selectors;
 use crate::api::Resource;
 use crate::usage::Usage;
 
@@ -90,7 +91,10 @@ impl Reader {
             is_finished,
             usage: usage.map(|usage| self.usages.share(usage)),
             holds_fields: managed_fields.is_some_and(holds_fields),
-            pod_selectors: spec.map(|spec| selectors::of(&object, spec)).unwrap_or_default().into(),
+            pod_selectors: spec
+                .map(|spec| PodSelector::all_of(&object.kind, spec, object.is_deleting))
+                .unwrap_or_default()
+                .into(),
             unpacked: OnceLock::new(),
         })
     }

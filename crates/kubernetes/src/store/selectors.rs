@@ -1,11 +1,10 @@
-//! The selectors by which Services, NetworkPolicies and PodDisruptionBudgets find Pods, and an index
-//! that answers who selects on a key in a namespace.
+//! An index of the selectors of Services, NetworkPolicies and PodDisruptionBudgets, which answers who
+//! selects on a key.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use propagator_admission::json::Json;
-use propagator_admission::{Dependent, Map, Object, Operator, Requirement, Selector};
+use propagator_admission::{Dependent, Map, Operator, PodSelector, Requirement, Selector};
 
 use super::key::ObjectKey;
 
@@ -13,58 +12,13 @@ use super::key::ObjectKey;
 /// for each key, so that the index grows no faster than the selectors.
 const MOST_POSTINGS: usize = 64;
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct PodSelector {
-    pub pods: Selector,
-    /// This is `None` where it selects in the holder's own namespace.
-    pub namespaces: Option<Selector>,
-}
-
-/// Returns the selectors by which `object` finds Pods. Most kinds have none.
-pub(super) fn of(object: &Object<'_>, spec: Json<'_>) -> Vec<PodSelector> {
-    if object.kind.is("networking.k8s.io", "NetworkPolicy") {
-        return of_network_policy(spec);
-    }
-    // A finalizer can keep a deleted Service for ever, and with it any label that it selects by.
-    let is_live_service = object.kind.is("", "Service") && !object.is_deleting;
-    let is_budget = object.kind.is("policy", "PodDisruptionBudget");
-    match object.selector() {
-        Some(pods) if is_live_service || is_budget => {
-            vec![PodSelector { pods: pods.clone(), namespaces: None }]
-        }
-        _ => Vec::new(),
-    }
-}
-
-fn of_network_policy(spec: Json<'_>) -> Vec<PodSelector> {
-    let mut selectors = Vec::new();
-    selectors.extend(PodSelector::read(spec));
-    // A Pod also loses traffic when it stops being a peer that the policy allows.
-    for (direction, peers) in [("ingress", "from"), ("egress", "to")] {
-        for rule in spec.get(direction).into_iter().flat_map(Json::items) {
-            let peers = rule.get(peers).into_iter().flat_map(Json::items);
-            selectors.extend(peers.filter_map(PodSelector::read));
-        }
-    }
-    selectors
-}
-
-impl PodSelector {
-    /// Reads a NetworkPolicy's spec or one of its peers. Returns `None` if no Pod's label matters to it.
-    fn read(holder: Json<'_>) -> Option<Self> {
-        let [pods, namespaces] = holder.pick(["podSelector", "namespaceSelector"]);
-        let pods = Selector::read(pods?).filter(|selector| !selector.is_empty())?;
-        Some(Self { pods, namespaces: namespaces.and_then(Selector::read) })
-    }
-
-    /// Returns the only namespaces in which it can select, or `None` if that depends on their labels.
-    pub fn namespace_names(&self, holder: &ObjectKey) -> Option<Vec<Arc<str>>> {
-        let Some(namespaces) = &self.namespaces else {
-            return Some(vec![holder.namespace.clone()]);
-        };
-        let by_name = lists(namespaces).find(|list| list.key == "kubernetes.io/metadata.name")?;
-        Some(by_name.values.iter().map(|name| name.as_str().into()).collect())
-    }
+/// Returns the only namespaces in which `selector` can select, or `None` if that depends on their labels.
+pub fn namespace_names(selector: &PodSelector, holder: &ObjectKey) -> Option<Vec<Arc<str>>> {
+    let Some(namespaces) = &selector.namespaces else {
+        return Some(vec![holder.namespace.clone()]);
+    };
+    let by_name = lists(namespaces).find(|list| list.key == "kubernetes.io/metadata.name")?;
+    Some(by_name.values.iter().map(|name| name.as_str().into()).collect())
 }
 
 /// Returns the conditions that allow only a list of values.
@@ -103,18 +57,27 @@ struct Entry {
     holders: BTreeSet<ObjectKey>,
 }
 
+impl Entry {
+    fn dependent(&self) -> Option<Dependent> {
+        let description = self.holders.first()?.to_string();
+        Some(Dependent { description, selector: self.scoped.selector.clone() })
+    }
+}
+
 /// Equal selectors stand in it once, with all their holders.
 #[derive(Default)]
 pub(super) struct SelectorIndex {
     ids: BTreeMap<Arc<Scoped>, SelectorId>,
     entries: HashMap<SelectorId, Entry>,
     postings: BTreeSet<Posting>,
+    /// Each selector on Namespaces, under each of its keys.
+    on_namespaces: BTreeSet<(String, SelectorId)>,
     last_id: SelectorId,
 }
 
 impl Scoped {
     fn new(selector: &PodSelector, holder: &ObjectKey) -> Self {
-        let namespaces = selector.namespace_names(holder).map(BTreeSet::from_iter);
+        let namespaces = namespace_names(selector, holder).map(BTreeSet::from_iter);
         Self { namespaces, selector: selector.clone() }
     }
 
@@ -127,6 +90,11 @@ impl Scoped {
             (Some(selector), Some(labels)) => selector.matches(labels),
             _ => true,
         }
+    }
+
+    fn namespace_postings(&self, id: SelectorId) -> impl Iterator<Item = (String, SelectorId)> {
+        let keys = self.selector.namespaces.iter().flat_map(Selector::keys);
+        keys.map(move |key| (key.to_owned(), id))
     }
 
     fn postings(&self, id: SelectorId) -> Vec<Posting> {
@@ -180,6 +148,7 @@ impl SelectorIndex {
             });
             let entry = self.entries.entry(id).or_insert_with(|| {
                 self.postings.extend(scoped.postings(id));
+                self.on_namespaces.extend(scoped.namespace_postings(id));
                 Entry { scoped, holders: BTreeSet::new() }
             });
             entry.holders.insert(holder.clone());
@@ -198,6 +167,9 @@ impl SelectorIndex {
                 for posting in scoped.postings(id) {
                     self.postings.remove(&posting);
                 }
+                for posting in scoped.namespace_postings(id) {
+                    self.on_namespaces.remove(&posting);
+                }
             }
         }
     }
@@ -213,20 +185,16 @@ impl SelectorIndex {
     ) -> Vec<Dependent> {
         let local = self.candidates(key, Some(namespace.into()), labels);
         let global = self.candidates(key, None, labels);
-        let mut found = Vec::new();
-        for entry in local.iter().chain(&global).filter_map(|id| self.entries.get(id)) {
-            if let Some(holder) = entry.holders.first()
-                && entry.scoped.reaches(namespace, namespace_labels)
-            {
-                found.push((holder, &entry.scoped.selector.pods));
-            }
-        }
-        found.sort_by_key(|(holder, _)| *holder);
-        let dependents = found.into_iter().map(|(holder, selector)| Dependent {
-            description: holder.to_string(),
-            selector: selector.clone(),
-        });
-        dependents.collect()
+        let entries = local.iter().chain(&global).filter_map(|id| self.entries.get(id));
+        let reaching = entries.filter(|entry| entry.scoped.reaches(namespace, namespace_labels));
+        reaching.filter_map(Entry::dependent).collect()
+    }
+
+    /// Returns the selectors that select Namespaces by `key`, each under its first holder.
+    pub fn find_on_namespaces(&self, key: &str) -> Vec<Dependent> {
+        let postings =
+            self.on_namespaces.range((key.to_owned(), 0)..=(key.to_owned(), SelectorId::MAX));
+        postings.filter_map(|(_, id)| self.entries.get(id)?.dependent()).collect()
     }
 
     /// Returns the selectors under `key` and `namespace` that need one of `labels`, or none. There can
@@ -287,6 +255,7 @@ mod tests {
         let wide = [PodSelector {
             pods: selector(&json!({"matchExpressions": conditions})),
             namespaces: Some(selector(&by_name)),
+            is_peer: true,
         }];
         let mut index = SelectorIndex::default();
         index.add(&policy("first"), &wide);
@@ -311,7 +280,10 @@ mod tests {
     fn a_pod_with_few_labels_and_one_with_many_find_the_same_selectors() {
         let mut index = SelectorIndex::default();
         let mut add = |name: &str, pods: Value| {
-            index.add(&policy(name), &[PodSelector { pods: selector(&pods), namespaces: None }]);
+            index.add(
+                &policy(name),
+                &[PodSelector { pods: selector(&pods), namespaces: None, is_peer: false }],
+            );
         };
         add("any", json!({"matchExpressions": [{"key": "team", "operator": "Exists"}]}));
         for app in ["web", "db", "queue", "cache"] {
@@ -321,7 +293,9 @@ mod tests {
         let more = ["a", "b", "c", "d", "e"].map(|key| (key, ""));
         for labels in [Map::from_iter(few), few.into_iter().chain(more).collect()] {
             let found = index.find("shop", None, "team", &labels);
-            let holders: Vec<_> = found.iter().map(|dependent| &dependent.description).collect();
+            let mut holders: Vec<_> =
+                found.iter().map(|dependent| &dependent.description).collect();
+            holders.sort();
             assert_eq!(holders, ["NetworkPolicy shop/any", "NetworkPolicy shop/web"]);
         }
     }

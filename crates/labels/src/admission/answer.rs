@@ -5,7 +5,7 @@ use propagator_admission::{
 };
 
 use super::request::{FieldManager, Request, Verb};
-use super::{binding, terminating};
+use super::{binding, job, terminating};
 use crate::attributes::{Attributes, Operation, User};
 use crate::decision::{Decision, Refusal};
 use crate::evaluate::evaluate_for;
@@ -86,7 +86,7 @@ pub fn answer<'a>(
         return Ok(Answer { verdict: Verdict::Reject(Rejection { message }), status_code });
     }
     let changes = if settings.options.action == Action::Mutate {
-        decision.changes(settings)
+        job::keeping_inheritance(settings, &attributes, &decision)
     } else {
         Vec::new()
     };
@@ -105,7 +105,7 @@ fn kind_of_update<'a>(
     } else if checks::is_rollback(manager == FieldManager::Unnamed, new, old) {
         Operation::Rollback { old, follows_sync: old.writers.has_field_manager(FIELD_MANAGER) }
     } else {
-        Operation::Update { old }
+        Operation::Update { old, is_planned: manager == FieldManager::Terraform }
     }
 }
 

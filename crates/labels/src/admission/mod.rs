@@ -2,6 +2,7 @@
 
 mod answer;
 mod binding;
+mod job;
 mod request;
 mod terminating;
 

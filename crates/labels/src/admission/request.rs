@@ -39,6 +39,7 @@ pub(super) enum Verb<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum FieldManager {
     Ours,
+    Terraform,
     /// The request has `options`, and they name none.
     Unnamed,
     Other,
@@ -48,6 +49,7 @@ impl FieldManager {
     fn of(name: Option<&str>, has_options: bool) -> Self {
         match name {
             Some(FIELD_MANAGER) => Self::Ours,
+            Some(crate::writers::TERRAFORM_MANIFEST) => Self::Terraform,
             None if has_options => Self::Unnamed,
             _ => Self::Other,
         }

@@ -34,7 +34,7 @@ pub(crate) fn handed_down(
         let operation = Operation::Stored { write_templates: false };
         let attributes =
             Attributes { object: namespace, namespace: None, operation, user: User::Trusted };
-        let cache = NamespaceCache::new(cluster, settings);
+        let cache = NamespaceCache::new(cluster);
         cache.parent.get_or_init(|| above);
         let decision = apply(attributes, &Lookups::new(attributes, &cache));
         let planned = decision.planned_metadata(namespace);

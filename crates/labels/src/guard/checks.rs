@@ -4,7 +4,7 @@
 use propagator_admission::kinds::OnTemplateChange;
 use propagator_admission::object::Selection;
 use propagator_admission::tags::TagKey;
-use propagator_admission::{Cluster, Field, LookupFailure, Object, Place, Selector, Shared, keys};
+use propagator_admission::{Cluster, Field, LookupFailure, Object, Place, Selector, keys};
 
 use super::selected::SelectedPods;
 use crate::attributes::{Attributes, Operation, User};
@@ -21,16 +21,18 @@ pub(super) struct Move<'m, 'a> {
     pub to: Option<&'a str>,
     /// Whether the request itself brought `from`.
     pub is_touched: bool,
+    /// Whether the key's rule has `onHeld: reject`.
+    pub is_enforced: bool,
 }
 
 impl Move<'_, '_> {
     /// Whether the label is a Pod's, or that of the Pods of a template.
-    fn reaches_pods(&self, object: &Object<'_>) -> bool {
+    pub fn reaches_pods(&self, object: &Object<'_>) -> bool {
         self.field == Field::Labels && (object.is_pod() || self.pods.place.is_selected)
     }
 
     /// Whether a Pod that `selector` matches would drop out of it.
-    fn leaves(&self, selector: &Selector) -> bool {
+    pub fn leaves(&self, selector: &Selector) -> bool {
         selector.is_broken_by(self.key, self.from, self.to)
     }
 
@@ -52,12 +54,6 @@ pub(crate) fn is_being_deleted(deletion_timestamp_is_set: bool) -> bool {
 /// wrote, and drops it afterwards. An audit has no user, and replays objects that really are being deleted.
 pub(crate) fn is_created_by_a_user(is_create: bool, has_user: bool) -> bool {
     is_create && has_user
-}
-
-/// A finalizer can keep a deleted Service for ever, and the request that removes one is never
-/// refused, whatever selector it brings. So such a Service holds no label.
-pub(super) fn is_leaving_service(service: &Object<'_>) -> bool {
-    service.is_deleting
 }
 
 /// DELETE and CONNECT carry no object to label.
@@ -159,6 +155,12 @@ pub(super) fn no_catch_up(
         .then_some(Guard::NoCatchUp)
 }
 
+/// Terraform plans that an object's own labels and annotations stay as they are. If its apply finds
+/// others, it fails.
+pub(super) fn is_planned(attributes: &Attributes<'_>, is_template: bool) -> bool {
+    !is_template && matches!(attributes.operation, Operation::Update { is_planned: true, .. })
+}
+
 /// The plugin changes single keys and restarts nothing. Catching up on the rest at the same time
 /// would roll out every workload that it touches.
 pub(super) fn is_outside_backfill(
@@ -198,23 +200,6 @@ pub(super) fn unread_lineage(
     change.from.is_some().then(|| Guard::OwnerUnread(Box::new(failure.clone())))
 }
 
-/// A Pod that drops out of a Service, a NetworkPolicy or a PodDisruptionBudget loses its traffic
-/// or its protection. So do the Pods that a changed template would replace it with.
-pub(super) fn dependents(
-    cluster: &dyn Cluster,
-    attributes: &Attributes<'_>,
-    change: &Move<'_, '_>,
-) -> Option<Guard> {
-    if !attributes.is_stored() || !change.reaches_pods(attributes.object) {
-        return None;
-    }
-    let dependents = cluster.dependents(attributes.namespace?, change.key, change.pods.labels());
-    let losing = dependents.into_iter().find(|dependent| {
-        change.leaves(&dependent.selector) && change.pods.are_selected_by(&dependent.selector)
-    })?;
-    Some(Guard::Dependent(losing.description))
-}
-
 /// A writer that cannot see what selects Pods, or whose settings look like a mistake, would do to
 /// a whole cluster in seconds what admission does to one object.
 pub(super) fn held_back(
@@ -228,27 +213,4 @@ pub(super) fn held_back(
     }
     let hold = cluster.holds_back(change.field, change.key, is_removal)?;
     Some(Guard::HeldBack(Box::new(hold)))
-}
-
-/// Does at admission, and for Services alone, what [`dependents`] does. An added label takes no Pod
-/// out of a Service, so only a change or a removal costs the list.
-pub(super) fn selecting_service<'a>(
-    lookups: &'a Lookups<'_>,
-    attributes: &Attributes<'_>,
-    change: &Move<'_, 'a>,
-) -> Option<Guard> {
-    if attributes.is_stored() || change.from.is_none() || !change.reaches_pods(attributes.object) {
-        return None;
-    }
-    let services = match lookups.protected_services()? {
-        Ok(services) => services,
-        Err(failure) => return Some(Guard::ServicesUnread(failure.clone())),
-    };
-    let would_lose_pods = |service: &&Shared| {
-        !is_leaving_service(service)
-            && service.selector().is_some_and(|selector| change.leaves(selector))
-    };
-    let losing = change.pods.services_selecting_by(change.key, services).filter(would_lose_pods);
-    let first_name = losing.map(|service| &service.name).min()?;
-    Some(Guard::Service(first_name.to_string()))
 }

@@ -4,6 +4,7 @@
 use propagator_admission::Field;
 
 use super::checks::{self, Move};
+use super::dependents;
 use super::holds::Holds;
 use crate::attributes::Operation;
 use crate::decision::{Guard, Outcome};
@@ -56,7 +57,7 @@ impl Enforcement<'_, '_> {
                 guard,
                 Guard::TemplateSelector | Guard::ControllerSelector(_) | Guard::UnreadableTags
             );
-        is_unwanted && (self.slot.is_touched || self.joins_a_service())
+        is_unwanted && (self.slot.is_touched || self.joins_a_selector())
     }
 
     /// Whether a guard could keep a template's value on its Pods, whose own admission corrects it otherwise.
@@ -74,21 +75,20 @@ impl Enforcement<'_, '_> {
         }
     }
 
-    /// Whether the workload or a Service selects the template's Pods by this label.
+    /// Whether the workload or anything else selects the template's Pods by this label.
     fn is_selected_by_key(&self) -> bool {
         let selection = self.holds.attributes.object.template_selection();
         let change = self.holds.change(self.slot, self.wanted);
         (self.slot.field == Field::Labels && selection.may_depend_on(self.slot.key))
-            || checks::selecting_service(self.holds.lookups, self.holds.attributes, &change)
-                .is_some()
+            || dependents::losing(self.holds.lookups, self.holds.attributes, &change).is_some()
     }
 
-    /// Whether the request changes other labels so that a Service comes to hold this one.
-    fn joins_a_service(&self) -> bool {
+    /// Whether the request changes other labels, or the placement, so that a selector comes to hold this one.
+    fn joins_a_selector(&self) -> bool {
         let Some(former_pods) = &self.holds.former_pods else { return false };
         let is_held_on = |pods| {
             let change = Move { pods, ..self.holds.change(self.slot, self.wanted) };
-            checks::selecting_service(self.holds.lookups, self.holds.attributes, &change).is_some()
+            dependents::losing(self.holds.lookups, self.holds.attributes, &change).is_some()
         };
         is_held_on(&self.holds.pods) && !is_held_on(former_pods)
     }
@@ -101,7 +101,7 @@ impl Enforcement<'_, '_> {
         let could_stay = || !self.holds.diff.versions.id.is_template() || self.is_selected_by_key();
         let brings_back_a_value =
             self.slot.is_touched && self.slot.current.is_some() && could_stay();
-        if !brings_back_a_value && !self.joins_a_service() {
+        if !brings_back_a_value && !self.joins_a_selector() {
             return None;
         }
         let is_fallback = matches!(self.slot.want, Want::Value { is_fallback: true, .. });

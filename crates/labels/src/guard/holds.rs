@@ -4,6 +4,7 @@ use propagator_admission::{Field, LookupFailure, Metadata};
 
 use super::access::Access;
 use super::checks::{self, Move};
+use super::dependents;
 use super::selected::SelectedPods;
 use crate::attributes::{Attributes, Versions};
 use crate::decision::{Guard, Outcome};
@@ -33,14 +34,16 @@ pub(super) struct Holds<'a> {
     /// Whether this is the own metadata of a workload whose deployer objects to added keys.
     is_compared: bool,
     pub pods: SelectedPods<'a>,
-    /// The Pods of `oldObject`, if the request changes their labels.
+    /// The Pods of `oldObject`, if the request changes their labels or their placement.
     pub former_pods: Option<SelectedPods<'a>>,
 }
 
 impl<'a> Holds<'a> {
     pub fn new(diff: &'a Diff<'a>, context: Context<'a>) -> Self {
         let Versions { id, place, old } = diff.versions;
-        let relabelled = old.filter(|old| old.metadata.labels != place.metadata.labels);
+        let relabelled = old.filter(|old| {
+            old.metadata.labels != place.metadata.labels || old.placement != place.placement
+        });
         Self {
             diff,
             attributes: diff.attributes,
@@ -96,6 +99,9 @@ impl<'a> Holds<'a> {
 
     /// Returns what happens in place of a change in an open place, if something stands in its way.
     fn hindrance(&self, slot: Slot<'a>, wanted: Option<&'a str>) -> Option<Outcome> {
+        if let Some(outcome) = self.as_planned(slot, wanted) {
+            return Some(outcome);
+        }
         if let Some(guard) = self.guard(slot, wanted) {
             return Some(Outcome::Held(guard));
         }
@@ -106,7 +112,20 @@ impl<'a> Holds<'a> {
         {
             return Some(Outcome::Held(guard));
         }
-        self.restored_for_a_service(slot, wanted)
+        self.restored_for_a_dependent(slot, wanted)
+    }
+
+    /// Leaves a key as Terraform's plan has it, which is as it is stored.
+    fn as_planned(&self, slot: Slot<'a>, wanted: Option<&'a str>) -> Option<Outcome> {
+        if !checks::is_planned(self.attributes, self.diff.versions.id.is_template()) {
+            return None;
+        }
+        if !slot.is_touched {
+            return Some(Outcome::Held(Guard::Planned));
+        }
+        let stored = self.diff.ours.stored.get(slot.field, slot.key)?;
+        let is_sent_again = stored.was.value() == slot.current;
+        (is_sent_again && slot.before != wanted).then(|| slot.restored(Some(Guard::Planned)))
     }
 
     /// Returns the outcome in a template that has to stay as it is stored. `frozen_by` is the reason,
@@ -135,15 +154,17 @@ impl<'a> Holds<'a> {
         guard.map_or(Outcome::Deferred, Outcome::Held)
     }
 
-    /// Puts back a label that a Service selects by. A manifest that is sent again lacks the label
+    /// Puts back a label that something selects by. A manifest that is sent again lacks the label
     /// that we gave it, and that a Service may have come to depend on.
-    fn restored_for_a_service(&self, slot: Slot<'a>, wanted: Option<&'a str>) -> Option<Outcome> {
+    fn restored_for_a_dependent(&self, slot: Slot<'a>, wanted: Option<&'a str>) -> Option<Outcome> {
         if slot.current.is_some() || slot.before == wanted {
             return None;
         }
         let pods = self.former_pods.as_ref()?;
-        let change = Move { pods, from: slot.before, ..self.change(slot, wanted) };
-        let guard = checks::selecting_service(self.lookups, self.attributes, &change)?;
+        let change =
+            Move { pods, from: slot.before, is_touched: false, ..self.change(slot, wanted) };
+        change.from?;
+        let guard = dependents::losing(self.lookups, self.attributes, &change)?;
         self.guard(slot, slot.before).is_none().then(|| slot.restored(Some(guard)))
     }
 
@@ -158,6 +179,7 @@ impl<'a> Holds<'a> {
             from,
             to,
             is_touched,
+            is_enforced: self.rejects_holds(slot),
         }
     }
 
@@ -190,7 +212,6 @@ impl<'a> Holds<'a> {
             .or_else(|| checks::orphan(self.attributes, &change, is_coming_back))
             .or_else(|| checks::controller_selector(self.lookups, &change))
             .or_else(unread_lineage)
-            .or_else(|| checks::dependents(self.lookups.cache.cluster, self.attributes, &change))
-            .or_else(|| checks::selecting_service(self.lookups, self.attributes, &change))
+            .or_else(|| dependents::losing(self.lookups, self.attributes, &change))
     }
 }

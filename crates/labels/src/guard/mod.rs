@@ -2,6 +2,7 @@
 
 mod access;
 pub(crate) mod checks;
+mod dependents;
 mod enforcement;
 mod holds;
 mod place;

@@ -76,7 +76,13 @@ impl Display for Reason<'_> {
                 "the annotation cannot be read. Write it as k=v,k=v, or for format: json as an object"
             }
             Guard::OwnerUnread(_) => "its owner may depend on it",
-            Guard::ServicesUnread(_) => "a Service may select Pods by it",
+            Guard::DependentsUnread(_) => "a Service, NetworkPolicy or budget may select by it",
+            Guard::Placement => {
+                "the Pod's own affinity or spread constraint selects by it. Let that select on other keys"
+            }
+            Guard::Planned => {
+                "Terraform's apply would fail if it changed now. Run kubectl propagate sync"
+            }
             Guard::HeldBack(hold) => &hold.message,
             Guard::Orphan => {
                 "this object has lost its owner, and the next may select by it. \
@@ -90,13 +96,10 @@ impl Display for Reason<'_> {
          Recreate the workload with a selector on other keys",
                 Clipped(owner, self.width)
             ),
-            Guard::Service(name) => &format!(
-                "Service {} selects Pods by it. Let that Service select on other keys",
-                Clipped(name, self.width)
+            Guard::Dependent(dependent) => &format!(
+                "{} selects by it. Change that selector, or use sync --force",
+                Clipped(dependent, self.width + "PodDisruptionBudget ".len())
             ),
-            Guard::Dependent(dependent) => {
-                &format!("{dependent} selects Pods by it. Change that selector, or use --force")
-            }
         };
         out.write_str(sentence)
     }
@@ -208,8 +211,8 @@ impl SelectorConflict {
         let rule = Clipped(&settings.rules[self.rule].name, 63);
         let key = Quoted(&self.key);
         let wanted = Value(self.wanted.as_deref(), 63);
-        let selector = match &self.service {
-            Some(service) => format!("the selector of Service {}", Clipped(service, 63)),
+        let selector = match &self.holder {
+            Some(holder) => format!("the selector of {}", Clipped(holder, 83)),
             None => "the selector".to_owned(),
         };
         format!(

@@ -263,10 +263,14 @@ impl<'a> NewRecords<'a> {
             let stored = own.old.and_then(|old| text_in(old, options)).filter(|_| !has_one)?;
             return Some(Some(stored.to_owned()));
         }
-        // A new object that is right already gets no patch, and the plugin sends its own record.
+        // A new object that is right already gets no patch, the plugin sends its own record, and
+        // Terraform expects the stored one.
         let brings_its_own = matches!(
             attributes.operation,
-            Operation::Create | Operation::Audit | Operation::Backfill { .. }
+            Operation::Create
+                | Operation::Audit
+                | Operation::Backfill { .. }
+                | Operation::Update { is_planned: true, .. }
         );
         if brings_its_own && !self.changes_a_key && !is_checked {
             return None;

@@ -52,19 +52,17 @@ pub struct Options {
     pub opt_in: bool,
     /// The label-propagator/* annotations that are honoured.
     pub allow_overrides: Vec<Override>,
-    /// Bypass Kubewarden's 5 s cache.
+    /// Read the namespace fresh, and not from Kubewarden's 5 s cache.
     pub disable_cache: bool,
     /// Where custom kinds keep their Pods' labels.
     pub custom_kinds: Vec<CustomKind>,
     /// User names or patterns of controllers that rules never reject. Kubernetes' own always count.
     pub trusted_users: Vec<String>,
-    /// Hold a label that a Service selects a Pod by. The policy server must be allowed to list and watch Services.
-    pub protect_services: bool,
     /// Whether an UPDATE also corrects the keys that it leaves alone.
     pub catch_up: bool,
 }
 
-choices!(Templates { Always = "always", OnRollout = "onRollout", Never = "never" });
+choices!(Templates { OnRollout = "onRollout", Always = "always", Never = "never" });
 
 impl Settings {
     pub fn table(&self, name: &str) -> Option<&Table> {

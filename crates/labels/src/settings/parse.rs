@@ -100,10 +100,12 @@ impl Settings {
             rule.place_in(&cluster);
             spare_keys_that_steer(rule, parent_label.as_ref());
         }
+        // Stored settings may have `protectServices`, which has no effect.
+        services.flag(true)?;
         let options = Options {
             templates: templates.choice()?,
             template_owners: template_owners.read(TemplateOwners::read)?.unwrap_or_default(),
-            prune: prune.flag(false)?,
+            prune: prune.flag(true)?,
             record_annotation: record
                 .read(record_annotation)?
                 .unwrap_or_else(|| RECORD_ANNOTATION.into()),
@@ -114,7 +116,6 @@ impl Settings {
             disable_cache: cache.flag(false)?,
             custom_kinds: kinds.list(CustomKind::read)?,
             trusted_users: trusted.list(input::name)?,
-            protect_services: services.flag(false)?,
             catch_up: catch_up.flag(true)?,
         };
         let projection = Projection {
@@ -140,9 +141,9 @@ impl Settings {
     /// Returns the settings that have no rule and every default. `remove` needs no others.
     pub fn without_rules() -> Self {
         let options = Options {
-            templates: Templates::Always,
+            templates: Templates::OnRollout,
             template_owners: TemplateOwners::default(),
-            prune: false,
+            prune: true,
             record_annotation: RECORD_ANNOTATION.into(),
             action: Action::Mutate,
             failure_policy: FailurePolicy::Fail,
@@ -151,7 +152,6 @@ impl Settings {
             disable_cache: false,
             custom_kinds: Vec::new(),
             trusted_users: Vec::new(),
-            protect_services: false,
             catch_up: true,
         };
         Self {

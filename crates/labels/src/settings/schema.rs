@@ -41,6 +41,8 @@ struct Written {
     exceptions: Vec<Exception>,
     /// Keys or patterns that no rule writes any more. They are taken off wherever we wrote them.
     retired: Vec<String>,
+    /// It has no effect. Stored settings may still have it.
+    protect_services: bool,
     #[schemars(flatten)]
     options: Options,
 }

@@ -21,6 +21,13 @@ fn new_selection<'a>(attributes: &Attributes<'a>) -> Option<&'a Selection> {
     attributes.old().is_none_or(|old| old.template_selection() != selection).then_some(selection)
 }
 
+/// Whether the request changes the affinities or spread constraints in a template, outside a rollback.
+fn has_new_placement(attributes: &Attributes<'_>, place: PlaceId) -> bool {
+    let placement = &attributes.object[place].placement;
+    attributes.old_place(place).is_none_or(|old| old.placement != *placement)
+        && !attributes.is_rolled_back(place, Field::Labels)
+}
+
 /// Whether the request puts the label `key` into the template `place`, outside a rollback.
 fn is_set_in(attributes: &Attributes<'_>, place: PlaceId, key: &str) -> bool {
     let value = attributes.object[place].metadata.labels.get(key);
@@ -31,13 +38,16 @@ fn is_set_in(attributes: &Attributes<'_>, place: PlaceId, key: &str) -> bool {
 /// Whether the request brings a selector on a key that a rule with `onHeld: reject` covers.
 pub(crate) fn selects_on_an_enforced_key(settings: &Settings, attributes: &Attributes<'_>) -> bool {
     let object = attributes.object;
-    let binds_pods = object.has_templates()
-        || (settings.options.protect_services && object.kind.is("", "Service"));
-    if !binds_pods {
+    if !object.has_templates() && !object.kind.is_a_dependent() {
         return false;
     }
-    let Some(Selection::Known(selector)) = new_selection(attributes) else { return false };
-    selector.keys().any(|key| settings.enforces_label(key))
+    let own = match new_selection(attributes) {
+        Some(Selection::Known(selector)) => Some(selector),
+        _ => None,
+    };
+    let placed_anew = object.template_ids().filter(|place| has_new_placement(attributes, *place));
+    let selectors = placed_anew.flat_map(|place| &object[place].placement).chain(own);
+    selectors.flat_map(Selector::keys).any(|key| settings.enforces_label(key))
 }
 
 /// Whether there is anything to check: such a selector, or such a key in a template.
@@ -51,7 +61,7 @@ pub(crate) fn brings_an_enforced_key(settings: &Settings, attributes: &Attribute
             || attributes.object.template_ids().any(sets_one))
 }
 
-/// Returns the enforced labels that the object's selector, or a Service's, would keep from Pods.
+/// Returns the enforced labels that the object's selectors, or another's, would keep from Pods.
 pub(crate) fn conflicts(
     settings: &Settings,
     attributes: &Attributes<'_>,
@@ -59,8 +69,8 @@ pub(crate) fn conflicts(
     decision: &Decision,
     apply: ApplyToOther<'_>,
 ) -> Vec<SelectorConflict> {
-    if attributes.object.kind.is("", "Service") {
-        of_service(settings, attributes, lookups, apply)
+    if attributes.object.kind.is_a_dependent() {
+        of_dependent(settings, attributes, lookups, apply)
     } else {
         of_workload(settings, attributes, lookups, decision, apply)
     }
@@ -79,7 +89,8 @@ fn of_workload(
     let workload = Arc::new(as_stored(settings, object, decision));
     let mut conflicts = BTreeSet::new();
     for place in object.template_ids().filter(|place| object[*place].is_selected) {
-        let (pod, lineage) = pod_of(&workload, workload[place].metadata.clone(), lookups);
+        let (mut pod, lineage) = pod_of(&workload, workload[place].metadata.clone(), lookups);
+        pod.places[PlaceId::OWN.0].placement.clone_from(&object[place].placement);
         let creation = Attributes {
             object: &pod,
             operation: Operation::Create,
@@ -92,17 +103,17 @@ fn of_workload(
                 continue;
             };
             let is_set = is_set_in(attributes, place, &step.key);
-            let service = match step.outcome {
+            let holder = match step.outcome {
                 Outcome::Held(Guard::ControllerSelector(_)) if is_set || has_new_selector => None,
-                Outcome::Held(Guard::Service(name)) if is_set => Some(name),
+                Outcome::Held(Guard::Placement)
+                    if is_set || has_new_placement(attributes, place) =>
+                {
+                    None
+                }
+                Outcome::Held(Guard::Dependent(holder)) if is_set => Some(holder),
                 _ => continue,
             };
-            conflicts.insert(SelectorConflict {
-                rule,
-                key: step.key,
-                wanted: step.wanted,
-                service,
-            });
+            conflicts.insert(SelectorConflict { rule, key: step.key, wanted: step.wanted, holder });
         }
     }
     conflicts.into_iter().collect()
@@ -139,21 +150,22 @@ fn pod_of(
     (pod, Lineage { owners, gap: above.gap.clone() })
 }
 
-/// Returns a Pod without an owner that has just the labels that `service` selects.
-fn pod_selected_by(service: &Object<'_>) -> Object<'static> {
+/// Returns a Pod without an owner that has just the labels for which `dependent` allows one value.
+fn pod_selected_by(dependent: &Object<'_>) -> Object<'static> {
     let mut metadata = Metadata::default();
-    let requirements = service.selector().map(Selector::requirements).unwrap_or_default();
-    for requirement in requirements {
-        let value = requirement.values.first().map(String::as_str);
-        metadata.labels.set(&requirement.key, value);
+    if let Some(selector) = dependent.selector() {
+        for key in selector.keys() {
+            metadata.labels.set(key, selector.only_value_of(key));
+        }
     }
-    let mut pod = service.child(GroupKind::of("v1", "Pod"), metadata);
+    let mut pod = dependent.child(GroupKind::of("v1", "Pod"), metadata);
     pod.controller = None;
     pod
 }
 
-/// A Service can select the Pods of any workload, so its value has to be one that some rule gives.
-fn of_service(
+/// A Service, a NetworkPolicy or a budget can select the Pods of any workload, so its value has to be
+/// one that some rule gives.
+fn of_dependent(
     settings: &Settings,
     attributes: &Attributes<'_>,
     lookups: &Lookups<'_>,
@@ -179,7 +191,7 @@ fn of_service(
         }
         let candidates =
             [Candidate { index, rule, source: sources.state(index), is_certain: true }];
-        // A source that fails is reported by the Service's own decision, or by that of a Pod.
+        // A source that fails is reported by the object's own decision, or by that of a Pod.
         let mut unused = Decision::empty(settings);
         let wanted = Wanted::resolve(settings, &candidates, &pod, Level::Own, &mut unused);
         for (key, selected) in pod.metadata().labels.iter() {
@@ -200,7 +212,7 @@ fn of_service(
                 }
                 let key = key.to_owned();
                 let wanted = wanted.map(str::to_owned);
-                conflicts.push(SelectorConflict { rule: index, key, wanted, service: None });
+                conflicts.push(SelectorConflict { rule: index, key, wanted, holder: None });
             }
         }
     }

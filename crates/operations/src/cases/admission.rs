@@ -141,6 +141,19 @@ impl Submission<'_> {
     }
 }
 
+/// The API server gives a Job without labels those of its template.
+fn inherit_labels_of_template(object: &mut Value) {
+    let has_labels = object["metadata"]["labels"].as_object().is_some_and(|own| !own.is_empty());
+    let of_template = object["spec"]["template"]["metadata"]["labels"].clone();
+    if object["kind"] == "Job"
+        && !has_labels
+        && of_template.is_object()
+        && object["metadata"].is_object()
+    {
+        object["metadata"]["labels"] = of_template;
+    }
+}
+
 impl Answer {
     fn unchanged(object: &Value) -> Self {
         Self::Admitted { object: object.clone(), warnings: Vec::new() }
@@ -150,10 +163,11 @@ impl Answer {
         match verdict {
             Verdict::Reject(rejection) => Ok(Self::Rejected(rejection.message)),
             Verdict::Accept { edited, warnings, .. } => {
-                let object = match edited {
+                let mut object = match edited {
                     Some(edited) => serde_json::from_str(&edited.to_text())?,
                     None => sent.clone(),
                 };
+                inherit_labels_of_template(&mut object);
                 Ok(Self::Admitted { object, warnings })
             }
         }

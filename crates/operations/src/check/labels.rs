@@ -105,13 +105,14 @@ async fn compare_with_cluster(
     checked.problems.extend(clashes);
 
     let namespace = &policy_server.namespace;
-    match capabilities::warning_in_cluster(api, namespace, manifest, &policy.settings).await {
+    match capabilities::warning_in_cluster(api, namespace, manifest).await {
         Ok(warning) => checked.warnings.extend(warning),
         Err(error) => {
             checked.warnings.push(format!("the host capabilities are not checked: {error:#}"));
         }
     }
 
+    checked.warnings.extend(installation::blocked_registry(api, policy).await);
     if policy.settings.rejects_holds() {
         let unread = installation::unread_owners(api, policy, &access).await;
         checked.problems.extend(unread.context("cannot list the Pods")?);

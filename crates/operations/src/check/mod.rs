@@ -91,7 +91,7 @@ impl Checked {
         for state in states {
             match state {
                 Readiness::InForce => {}
-                Readiness::Unsure(doubt) => self.warnings.push(doubt),
+                Readiness::Unsure(doubt) | Readiness::Degraded(doubt) => self.warnings.push(doubt),
                 Readiness::NotInForce(problem) => self.problems.push(problem),
             }
         }

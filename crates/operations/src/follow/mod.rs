@@ -15,7 +15,7 @@ pub use pause::Pause;
 use propagator_admission::text::fingerprint;
 use propagator_documents::{File, read_bytes};
 use propagator_kubernetes::api::{Api, Resource};
-pub(crate) use rollout::Rollout;
+pub(crate) use rollout::{Rollout, has_lost_a_pod};
 use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::sleep;

@@ -84,7 +84,7 @@ async fn an_edit_pauses_until_the_condition_has_turned_true_again() {
     follower.read_manifest(reporting("unit", 0, "True", 500));
     assert_eq!(follower.current().pause(), Some(Pause::RollingOut));
     follower.read_manifest(reporting("unit", 0, "False", 0));
-    sleep(Duration::from_secs(600)).await;
+    sleep(Duration::from_secs(170)).await;
     assert_eq!(follower.current().pause(), Some(Pause::RollingOut));
     follower.read_manifest(reporting("unit", 0, "True", 0));
     assert_eq!(follower.current().pause(), None);
@@ -97,4 +97,17 @@ async fn a_condition_that_is_older_than_a_fresh_edit_is_believed_only_after_a_wh
     sleep(Duration::from_secs(10)).await;
     assert_eq!(follower.current().pause(), None);
     assert_eq!(following(reporting("team", 60, "True", 500)).current().pause(), None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_evicted_pod_of_the_policy_server_pauses_only_an_edit_and_not_for_good() {
+    let follower = following(reporting("team", 600, "True", 500));
+    follower.read_manifest(reporting("team", 600, "False", 0));
+    assert_eq!(follower.current().pause(), None);
+    assert_eq!(following(reporting("team", 600, "False", 100)).current().pause(), None);
+
+    follower.read_manifest(reporting("unit", 0, "False", 100));
+    assert_eq!(follower.current().pause(), Some(Pause::RollingOut));
+    sleep(Duration::from_secs(180)).await;
+    assert_eq!(follower.current().pause(), None);
 }

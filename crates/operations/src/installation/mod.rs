@@ -4,6 +4,7 @@ mod entries;
 mod grants;
 mod policies;
 mod readiness;
+mod registry;
 
 pub use entries::{lacking_entries, unread_owners};
 pub use grants::{PolicyServer, missing_controller_grants, missing_grants, missing_grants_of};
@@ -11,6 +12,7 @@ pub use policies::{clashes, label_policies, only_label_policy, security_policy};
 use propagator_kubernetes::api::{Api, ApiError, Resource, discovery};
 use propagator_labels::Settings;
 pub use readiness::{Readiness, readiness, wait_until_ready};
+pub use registry::blocked_registry;
 
 use crate::access::{RequiredAccess, required_access};
 

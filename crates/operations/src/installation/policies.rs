@@ -9,8 +9,8 @@ use propagator_labels::Settings;
 use propagator_labels::settings::{Rule, Source, Templates};
 use serde_json::Value;
 
-use crate::Policy;
 use crate::given_settings::GivenSettings;
+use crate::{Policy, rights};
 
 /// Returns the cluster's policies that have this module's settings, or those of Kubewarden's own
 /// propagator. A cluster without Kubewarden has none.
@@ -60,6 +60,14 @@ pub(super) async fn all_policies(api: &Api) -> Result<Vec<Value>, ApiError> {
     let mut manifests = Vec::new();
     let listed = api.list(&collection, |json| manifests.extend(as_manifest(json, &resource))).await;
     match listed {
+        // A tenant may read only the policies that a role names.
+        Err(error) if error.is(StatusCode::FORBIDDEN) => {
+            let names = rights::readable_names(api, &resource).await.unwrap_or_default();
+            for name in &names {
+                manifests.extend(api.get_value(&resource.path(None, Some(name))).await);
+            }
+            if manifests.is_empty() { Err(error) } else { Ok(manifests) }
+        }
         Err(error) if !error.is(StatusCode::NOT_FOUND) => Err(error),
         _ => Ok(manifests),
     }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use super::policies::all_policies;
-use crate::follow::Rollout;
+use crate::follow::{Rollout, has_lost_a_pod};
 
 const POLL: Duration = Duration::from_millis(500);
 const RELEASE_LABELS: [&str; 2] = ["app.kubernetes.io/name", "app.kubernetes.io/instance"];
@@ -16,6 +16,8 @@ const RELEASE_LABELS: [&str; 2] = ["app.kubernetes.io/name", "app.kubernetes.io/
 pub enum Readiness {
     /// The policy server admits by the newest settings, and by no others.
     InForce,
+    /// It does, although one of its Pods is not ready. This holds a sentence that says so.
+    Degraded(String),
     /// Kubewarden may not have seen the policy, or its last edit, yet. This holds a sentence that says so.
     Unsure(String),
     /// A condition is not true. This holds a sentence that says which.
@@ -47,7 +49,11 @@ pub async fn wait_until_ready(api: &Api, name: &str, patience: Duration) -> Resu
     let deadline = Instant::now() + patience;
     loop {
         let states = readiness(api, name).await?;
-        if !states.is_empty() && states.iter().all(|state| *state == Readiness::InForce) {
+        if !states.is_empty()
+            && states
+                .iter()
+                .all(|state| matches!(state, Readiness::InForce | Readiness::Degraded(_)))
+        {
             return Ok(true);
         }
         if Instant::now() >= deadline {
@@ -75,18 +81,25 @@ impl Readiness {
                 "Kubewarden has not reported on policy {name} yet. If that lasts, see whether its controller runs"
             ));
         };
-        if active["status"] != "True" {
-            return Self::NotInForce(format!(
-                "policy {name} is not active{}. {advice}",
-                cause_in(active)
+        if has_lost_a_pod(policy) && policy["status"]["policyStatus"] == "active" {
+            return Self::Degraded(format!(
+                "a Pod of policy-server-{server} is not ready, so Kubewarden's conditions for policy {name} are \
+                 false. The others still serve it. Delete that Pod if it was evicted"
             ));
         }
+        // While this one is false, Kubewarden also says that there is no webhook, whether there is or not.
         if let Some(unique) = condition(policy, "PolicyUniquelyReachable")
             && unique["status"] != "True"
         {
             return Self::NotInForce(format!(
-                "the policy server does not have the newest settings of policy {name} yet{}. {advice}",
-                cause_in(unique)
+                "the policy server does not have the newest settings of policy {name} yet, or one of its Pods \
+                 is not ready or was evicted. {advice}"
+            ));
+        }
+        if active["status"] != "True" {
+            return Self::NotInForce(format!(
+                "policy {name} is not active{}. {advice}",
+                cause_in(active)
             ));
         }
         if !Rollout::at_first_sight(policy).is_done() {

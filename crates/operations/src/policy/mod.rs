@@ -75,7 +75,11 @@ impl Policy {
     /// Reads bare settings, a ClusterAdmissionPolicy, or the chart's values.
     pub fn read(document: &Value) -> Result<Self, SettingsError> {
         let mut policy = match Form::of(document) {
-            Form::Bare => Self::from_settings(document)?,
+            // Settings alone say nothing of namespaces, and must not reach what the chart would spare.
+            Form::Bare => Self {
+                namespace_selector: chart_namespace_selector(&Value::Null)?,
+                ..Self::from_settings(document)?
+            },
             Form::ChartValues => Self::from_values(document)?,
             Form::Manifest => Self::from_manifest(document)?,
         };
@@ -119,7 +123,7 @@ impl Policy {
             object_selector: values.object_selector,
             only_monitors: document["mode"] == "monitor",
             has_layers: document["layers"].as_object().is_some_and(|layers| !layers.is_empty()),
-            lasting_warnings: served.warning(&bare.settings).into_iter().collect(),
+            lasting_warnings: served.warning().into_iter().collect(),
             ..bare
         })
     }

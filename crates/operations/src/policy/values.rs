@@ -55,12 +55,10 @@ const EXCLUDED_NAMESPACES: [&str; 41] = [
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct DefaultSettings {
-    templates: &'static str,
-    protect_services: bool,
+    disable_cache: bool,
 }
 
-const DEFAULT_SETTINGS: DefaultSettings =
-    DefaultSettings { templates: "onRollout", protect_services: true };
+const DEFAULT_SETTINGS: DefaultSettings = DefaultSettings { disable_cache: true };
 
 pub(super) struct Values {
     pub settings: Value,

@@ -84,7 +84,9 @@ impl Deploy<'_> {
             [(Occasion::NextDeploy, stored), (Occasion::OnceCorrected, &corrected)]
         {
             let sent = overlaid(old, &manifest);
-            if let Some(rejection) = self.rejection(&sent, Operation::Update { old }) {
+            if let Some(rejection) =
+                self.rejection(&sent, Operation::Update { old, is_planned: false })
+            {
                 return Some((occasion, rejection));
             }
         }

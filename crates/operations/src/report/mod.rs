@@ -53,6 +53,9 @@ pub struct ClusterReport {
     pub totals: Counts,
     /// How many objects have a held key, whatever else is true of them.
     pub with_held_keys: usize,
+    /// How many Pods have a wrong value that a guard holds.
+    #[serde(skip)]
+    pub pinned_pods: usize,
     /// How many Namespaces break `namespaceLabels`, whatever else is true of them.
     pub invalid_namespaces: usize,
     /// How many objects have a held key, by the reason for the hold.

@@ -95,6 +95,14 @@ struct Tally<'s> {
     unnamed_keys: BTreeMap<String, usize>,
     crowded: BTreeMap<ObjectKey, CrowdedWorkload>,
     invalid_namespaces: usize,
+    pinned_pods: usize,
+}
+
+/// Whether a guard keeps a value on this Pod that its rule would replace or remove.
+fn is_pinned_pod(assessment: &Assessment) -> bool {
+    let item = &assessment.item;
+    let mut held = assessment.decision.keys.iter().filter(|step| step.guard().is_some());
+    item.key.kind.is("", "Pod") && held.any(|step| step.current(&item.object()).is_some())
 }
 
 impl<'s> Tally<'s> {
@@ -112,6 +120,7 @@ impl<'s> Tally<'s> {
             unnamed_keys: BTreeMap::new(),
             crowded: BTreeMap::new(),
             invalid_namespaces: 0,
+            pinned_pods: 0,
         }
     }
 
@@ -131,6 +140,10 @@ impl<'s> Tally<'s> {
 
         if !assessment.decision.breaches.is_empty() {
             self.invalid_namespaces += count;
+        }
+
+        if is_pinned_pod(assessment) {
+            self.pinned_pods += count;
         }
 
         let condition = Condition::of(assessment);
@@ -199,6 +212,7 @@ impl<'s> Tally<'s> {
             holds: self.holds,
             unnamed_keys: self.unnamed_keys,
             crowded_workloads: self.crowded.into_values().collect(),
+            pinned_pods: self.pinned_pods,
             invalid_namespaces: self.invalid_namespaces,
             ..ClusterReport::default()
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use propagator_admission::{
-    Cause, Cluster, Date, Dependent, Field, GroupKind, Hold, Map, Reference, Shared,
+    Cause, Cluster, Date, Dependent, Dependents, Field, GroupKind, Hold, Map, Reference, Shared,
 };
 use propagator_kubernetes::api::Resource;
 use propagator_kubernetes::store::{Item, ObjectKey, Store};
@@ -61,6 +61,15 @@ impl View<'_> {
         found
     }
 
+    /// Notes that the decision depends on who selects by `key`.
+    fn selecting_by(&self, key: &str, find: impl FnOnce() -> Vec<Dependent>) -> Dependents {
+        if !self.session.protects_dependents {
+            return Ok(Vec::new());
+        }
+        self.reads.borrow_mut().selectable_keys.insert(key.to_owned());
+        Ok(find())
+    }
+
     /// A label may be the one by which a Service that we cannot see finds its Pods.
     fn hold_for_unseen_selectors(&self) -> Option<Hold> {
         let doubts = self.session.cache.health.doubts();
@@ -97,12 +106,12 @@ impl Cluster for View<'_> {
         })
     }
 
-    fn dependents(&self, namespace: &str, key: &str, labels: &Map<'_>) -> Vec<Dependent> {
-        if !self.session.protects_dependents {
-            return Vec::new();
-        }
-        self.reads.borrow_mut().selectable_keys.insert(key.to_owned());
-        self.store.dependents(namespace, key, labels)
+    fn dependents(&self, namespace: &str, key: &str, labels: &Map<'_>) -> Dependents {
+        self.selecting_by(key, || self.store.dependents(namespace, key, labels))
+    }
+
+    fn peers_by_namespace(&self, key: &str) -> Dependents {
+        self.selecting_by(key, || self.store.peers_by_namespace(key))
     }
 
     fn today(&self) -> Option<Date> {

@@ -54,10 +54,7 @@ fn the_defaults_wait_for_rollouts_and_leave_system_namespaces_out() {
         ["ClusterAdmissionPolicy", "ClusterRole", "ClusterRoleBinding"]
     );
     let spec = &rendered(values, "ClusterAdmissionPolicy", "labels")["spec"];
-    assert_eq!(
-        spec["settings"],
-        yaml("{propagatedLabels: [team], templates: onRollout, protectServices: true}")
-    );
+    assert_eq!(spec["settings"], yaml("{propagatedLabels: [team], templates: onRollout}"));
     let left_out = words(&spec["namespaceSelector"]["matchExpressions"], "values");
     for name in ["kube-system", "kubewarden", "platform", "calico-system", "longhorn-system"] {
         assert!(left_out.contains(&name.to_owned()), "{name}");
@@ -196,9 +193,7 @@ fn services_are_served_where_their_selectors_could_hold_a_forged_value() {
         words(&policy["spec"]["rules"], "resources").contains(&"services".to_owned())
     };
     assert!(serves_them("{rules: [{name: a, labels: [a], onHeld: reject}]}"));
-    assert!(!serves_them(
-        "{rules: [{name: a, labels: [a], onHeld: reject}], protectServices: false}"
-    ));
+    assert!(!serves_them("{rules: [{name: a, labels: [a], onHeld: reject}]}"));
     assert!(!serves_them("{rules: [{name: a, labels: [a]}]}"));
 }
 

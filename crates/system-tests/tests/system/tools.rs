@@ -36,11 +36,7 @@ fn check_prints_the_access_and_warns_of_what_can_never_act() {
     with_settings("check", "propagatedLabels: [job-name]")
         .exits(2)
         .says("standard input:1: propagatedLabels[0]");
-    let ran = with_settings(
-        "check",
-        "{protectServices: true, rules: [{name: a, from: node, labels: [zone]}]}",
-    )
-    .exits(0);
+    let ran = with_settings("check", "{rules: [{name: a, from: node, labels: [zone]}]}").exits(0);
     assert_eq!(
         ran.says("pods/binding").says("namespaces, nodes, pods").says("list, watch").stderr,
         ""

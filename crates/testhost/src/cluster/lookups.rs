@@ -63,14 +63,15 @@ impl LiveResources {
 }
 
 impl Resources for LiveResources {
-    /// As in Kubewarden, errors are not cached, and a miss holds the one lock during its GET.
+    /// As in Kubewarden, errors are not cached, nothing is evicted, and a miss holds the one lock during its GET.
     fn get(&self, request: &GetResource) -> Result<String, String> {
         if request.disable_cache {
             return self.fetch(request);
         }
         let mut cache = lock(&self.cache);
-        cache.retain(|_, (fetched, _)| fetched.elapsed() < CACHE_LIFETIME);
-        if let Some((_, object)) = cache.get(request) {
+        if let Some((fetched, object)) = cache.get(request)
+            && fetched.elapsed() < CACHE_LIFETIME
+        {
             return Ok(object.clone());
         }
         let object = self.fetch(request)?;

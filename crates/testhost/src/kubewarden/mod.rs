@@ -14,6 +14,7 @@ use std::time::Duration;
 
 pub use definition::{define, define_policies};
 use rollout::Stage;
+pub use rollout::report_an_eviction;
 use serde_json::{Value, json};
 
 use crate::cluster::{Client, LiveResources};

@@ -1,5 +1,7 @@
 //! How Kubewarden's controller tells that a policy's edit has reached its policy server.
 
+use std::time::Duration;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
@@ -25,13 +27,30 @@ pub(super) fn report_active(client: &Client, policy_name: &str) -> anyhow::Resul
 
 /// Reports that the policy is served, and whether by its newest settings alone.
 pub(super) fn report(client: &Client, policy_name: &str, is_done: bool) -> anyhow::Result<()> {
+    set_conditions(client, policy_name, &conditions_of_rollout(is_done))
+}
+
+fn conditions_of_rollout(is_done: bool) -> [Condition; 2] {
     let reason = if is_done {
         "LatestReplicaSetIsUniquelyReachable"
     } else {
         "LatestReplicaSetIsNotUniquelyReachable"
     };
     let unique = condition("PolicyUniquelyReachable", is_done, reason);
-    set_conditions(client, policy_name, &[unique, active()])
+    // Kubewarden says so whenever the other condition is false, although the webhook works.
+    let inactive = Condition {
+        message: "The policy webhook has not been created".into(),
+        ..condition("PolicyActive", false, "PolicyActive")
+    };
+    [unique, if is_done { active() } else { inactive }]
+}
+
+/// Reports what Kubewarden does when, an hour from now, one Pod of the policy's server is evicted.
+pub fn report_an_eviction(client: &Client, policy_name: &str) -> anyhow::Result<()> {
+    let time = Time(Timestamp::now() + Duration::from_secs(3600));
+    let conditions = conditions_of_rollout(false)
+        .map(|condition| Condition { last_transition_time: time.clone(), ..condition });
+    set_conditions(client, policy_name, &conditions)
 }
 
 /// Reports why nothing serves the policy.
@@ -66,7 +85,10 @@ fn set_conditions(
     policy_name: &str,
     conditions: &[Condition],
 ) -> anyhow::Result<()> {
-    let patch = json!({"status": {"conditions": conditions}});
+    // Once there is a webhook, the policy stays `active`, whatever its conditions say.
+    let has_no_webhook = conditions.iter().any(|condition| condition.reason == "UnknownModule");
+    let status = if has_no_webhook { "pending" } else { "active" };
+    let patch = json!({"status": {"conditions": conditions, "policyStatus": status}});
     client.send("PATCH", &format!("{POLICIES}/{policy_name}/status"), Some(&patch))?;
     Ok(())
 }

@@ -1,8 +1,8 @@
 //! An API server on loopback whose reads take a fixed time, however many come at once.
 
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::net::Ipv4Addr;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -20,11 +20,12 @@ use testhost::cluster::{Client, runtime};
 use tokio::net::TcpListener;
 use tokio::task::{JoinHandle, JoinSet};
 
-use crate::cluster::{Cluster, NAMESPACES, namespace_number};
+use crate::cluster::{Cluster, Dependents, NAMESPACES, moved, namespace_number};
 
 pub const READ_TIME: Duration = Duration::from_millis(10);
-/// Their 500 Services are the page that Kubewarden asks for.
-const NAMESPACES_A_PAGE: usize = 100;
+/// Kubewarden asks for pages of this many objects.
+const PAGE: usize = 500;
+const NOT_FOUND: &str = r#"{"kind":"Status","status":"Failure","reason":"NotFound","code":404}"#;
 
 /// Text, or a watch on which nothing ever happens.
 type Body = Either<Full<Bytes>, StreamBody<Pending<Result<Frame<Bytes>, Infallible>>>>;
@@ -37,8 +38,9 @@ pub struct Counts {
 
 struct State {
     cluster: Arc<Cluster>,
-    /// The list of all Services. It is put together beforehand, so that it too takes [`READ_TIME`].
-    pages: Vec<Bytes>,
+    /// The pages of each resource's list. They are put together beforehand, so that they too take
+    /// [`READ_TIME`].
+    pages: HashMap<&'static str, Vec<Bytes>>,
     lookups: AtomicUsize,
     watches: AtomicUsize,
 }
@@ -62,7 +64,7 @@ impl ApiServer {
         let kubeconfig = NamedTempFile::new()?;
         std::fs::write(&kubeconfig, config.to_string())?;
         let state = Arc::new(State {
-            pages: pages_of_services(&cluster),
+            pages: Dependents::ALL.iter().map(|kind| (kind.resource, pages_of(kind))).collect(),
             cluster,
             lookups: AtomicUsize::new(0),
             watches: AtomicUsize::new(0),
@@ -112,25 +114,25 @@ async fn respond(request: Request<Incoming>, state: &State) -> http::Result<Resp
     let found = state.read(request.uri());
     delay.await;
     let status = if found.is_some() { StatusCode::OK } else { StatusCode::NOT_FOUND };
-    response.status(status).body(Either::Left(Full::new(found.unwrap_or_default())))
+    let body = found.unwrap_or(Bytes::from_static(NOT_FOUND.as_bytes()));
+    response.status(status).body(Either::Left(Full::new(body)))
 }
 
 impl State {
     fn read(&self, uri: &Uri) -> Option<Bytes> {
         let segments: Vec<&str> = uri.path().split('/').skip(1).collect();
         match segments[..] {
-            ["api", "v1"] => Some(discovery("v1", &["Namespace", "Service"])),
-            ["apis", "apps", "v1"] => Some(discovery("apps/v1", &["Deployment", "ReplicaSet"])),
-            ["api", "v1", "services"] => {
+            ["api", "v1"] => Some(discovery("v1")),
+            ["apis", group, "v1"] => Some(discovery(&format!("{group}/v1"))),
+            ["api", "v1", resource] | ["apis", _, "v1", resource] => {
                 let page = parameter(uri, "continue").unwrap_or("0");
-                self.pages.get(page.parse::<usize>().ok()?).cloned()
+                self.pages.get(resource)?.get(page.parse::<usize>().ok()?).cloned()
             }
-            ["api", "v1", "namespaces", name, "services"] => {
-                let namespace = namespace_number(name)?;
-                Some(services(&self.cluster, namespace..namespace + 1, None))
+            ["api", "v1", "namespaces", "default", "services", "kubernetes"] => {
+                Some(json!({"metadata": {"name": "kubernetes"}}).to_string().into())
             }
             ["api", "v1", resource @ "namespaces", namespace]
-            | ["apis", "apps", "v1", "namespaces", namespace, resource, _] => {
+            | ["apis", _, "v1", "namespaces", namespace, resource, _] => {
                 self.lookups.fetch_add(1, Ordering::SeqCst);
                 self.cluster.object(resource, namespace_number(namespace)?).map(Bytes::from)
             }
@@ -143,33 +145,36 @@ fn parameter<'u>(uri: &'u Uri, name: &str) -> Option<&'u str> {
     uri.query()?.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
 }
 
-fn discovery(api_version: &str, kinds: &[&str]) -> Bytes {
-    let describe = |kind: &&str| {
-        let singular = kind.to_lowercase();
-        json!({
-            "kind": kind, "name": format!("{singular}s"), "singularName": singular,
-            "namespaced": *kind != "Namespace", "verbs": ["get", "list", "watch"],
-        })
-    };
-    let resources: Vec<_> = kinds.iter().map(describe).collect();
+fn discovery(api_version: &str) -> Bytes {
+    let read_by_name = [
+        ("v1", "Namespace", "namespaces"),
+        ("apps/v1", "Deployment", "deployments"),
+        ("apps/v1", "ReplicaSet", "replicasets"),
+    ];
+    let listed = Dependents::ALL.map(|kind| (kind.api_version, kind.kind, kind.resource));
+    let mut resources = Vec::new();
+    for (served_in, kind, resource) in read_by_name.into_iter().chain(listed) {
+        if served_in == api_version {
+            resources.push(json!({
+                "kind": kind, "name": resource, "singularName": kind.to_lowercase(),
+                "namespaced": kind != "Namespace", "verbs": ["get", "list", "watch"],
+            }));
+        }
+    }
     json!({"groupVersion": api_version, "resources": resources}).to_string().into()
 }
 
-fn pages_of_services(cluster: &Cluster) -> Vec<Bytes> {
-    let count = NAMESPACES.div_ceil(NAMESPACES_A_PAGE);
-    let page = |number: usize| {
-        let first = number * NAMESPACES_A_PAGE;
-        let namespaces = first..NAMESPACES.min(first + NAMESPACES_A_PAGE);
-        services(cluster, namespaces, Some(number + 1).filter(|next| *next < count))
+fn pages_of(dependents: &Dependents) -> Vec<Bytes> {
+    let Dependents { api_version, kind, names, .. } = dependents;
+    let models = dependents.models();
+    let by_namespace: Vec<String> = (0..NAMESPACES).map(|number| moved(&models, number)).collect();
+    let pages = by_namespace.chunks(PAGE / names.len());
+    let count = pages.len();
+    let page = |(number, items): (usize, &[String])| {
+        let items = items.join(",");
+        let token = (number + 1 < count).then(|| (number + 1).to_string());
+        let metadata = json!({"resourceVersion": "1", "continue": token});
+        format!(r#"{{"apiVersion":"{api_version}","kind":"{kind}List","metadata":{metadata},"items":[{items}]}}"#).into()
     };
-    (0..count).map(page).collect()
-}
-
-fn services(cluster: &Cluster, namespaces: Range<usize>, next_page: Option<usize>) -> Bytes {
-    let items: Vec<String> = namespaces.flat_map(|namespace| cluster.services(namespace)).collect();
-    let items = items.join(",");
-    let token = next_page.map(|page| page.to_string());
-    let metadata = json!({"resourceVersion": "1", "continue": token});
-    format!(r#"{{"apiVersion":"v1","kind":"ServiceList","metadata":{metadata},"items":[{items}]}}"#)
-        .into()
+    pages.enumerate().map(page).collect()
 }

@@ -1,5 +1,5 @@
-//! The drained cluster: in each namespace a Deployment, its ReplicaSet, a Pod to admit and some
-//! Services. The workloads are those that a real API server sent.
+//! The drained cluster: in each namespace a Deployment, its ReplicaSet, a Pod to admit, five
+//! Services, two NetworkPolicies and a budget. The workloads are those that a real API server sent.
 
 use std::fmt::{self, Display};
 use std::sync::Arc;
@@ -14,7 +14,6 @@ use testhost::review;
 pub const NAMESPACES: usize = 600;
 /// The label that is propagated.
 pub const KEY: &str = "cost-center";
-const SERVICES: [&str; 5] = ["web", "catalogue", "orders", "cache", "search"];
 /// Objects are built once, for this namespace. Its name is then replaced in their text.
 const MODEL: usize = 0;
 
@@ -42,6 +41,49 @@ impl Display for Template {
     }
 }
 
+/// A kind that selects Pods.
+#[derive(Clone, Copy)]
+pub struct Dependents {
+    pub api_version: &'static str,
+    pub kind: &'static str,
+    pub resource: &'static str,
+    /// Returns the `spec` of the one with this name. None selects by the propagated label.
+    spec: fn(&str) -> Value,
+    pub names: &'static [&'static str],
+}
+
+impl Dependents {
+    pub const ALL: [Self; 3] = [
+        Self {
+            api_version: "v1",
+            kind: "Service",
+            resource: "services",
+            spec: service_spec,
+            names: &["web", "catalogue", "orders", "cache", "search"],
+        },
+        Self {
+            api_version: "networking.k8s.io/v1",
+            kind: "NetworkPolicy",
+            resource: "networkpolicies",
+            spec: network_policy_spec,
+            names: &["web", "orders"],
+        },
+        Self {
+            api_version: "policy/v1",
+            kind: "PodDisruptionBudget",
+            resource: "poddisruptionbudgets",
+            spec: |name| json!({"maxUnavailable": 1, "selector": {"matchLabels": {"app": name}}}),
+            names: &["web"],
+        },
+    ];
+
+    /// Returns those of the first namespace, separated by commas.
+    pub fn models(&self) -> String {
+        let model = |name: &&str| installed(name, &(self.spec)(name)).to_string();
+        self.names.iter().map(model).collect::<Vec<_>>().join(",")
+    }
+}
+
 pub fn namespace_name(namespace: usize) -> String {
     format!("tenant-{namespace:04}")
 }
@@ -61,7 +103,6 @@ pub struct Cluster {
     deployment: String,
     replica_set: String,
     pod_review: String,
-    services: Vec<String>,
 }
 
 impl Cluster {
@@ -98,7 +139,6 @@ impl Cluster {
             deployment: deployment.to_string(),
             replica_set: replica_set.to_string(),
             pod_review: pod_review.to_string(),
-            services: SERVICES.iter().map(|name| service(name).to_string()).collect(),
         })
     }
 
@@ -113,17 +153,13 @@ impl Cluster {
         Some(moved(model, namespace))
     }
 
-    pub fn services(&self, namespace: usize) -> impl Iterator<Item = String> {
-        self.services.iter().map(move |model| moved(model, namespace))
-    }
-
     /// The AdmissionReview for the Pod that replaces the evicted one.
     pub fn pod_review(&self, namespace: usize) -> String {
         moved(&self.pod_review, namespace)
     }
 }
 
-fn moved(model: &str, namespace: usize) -> String {
+pub fn moved(model: &str, namespace: usize) -> String {
     model.replace(&namespace_name(MODEL), &namespace_name(namespace))
 }
 
@@ -186,8 +222,25 @@ fn namespace(value: &str) -> Value {
     })
 }
 
-/// A Service as Helm installs it and the API server lists it. None selects by the propagated label.
-fn service(name: &str) -> Value {
+fn service_spec(name: &str) -> Value {
+    json!({
+        "selector": {"app": name}, "type": "ClusterIP", "sessionAffinity": "None",
+        "ports": [{"name": "http", "protocol": "TCP", "port": 80, "targetPort": "http"}],
+        "clusterIP": "10.96.0.10", "clusterIPs": ["10.96.0.10"], "ipFamilies": ["IPv4"],
+        "ipFamilyPolicy": "SingleStack", "internalTrafficPolicy": "Cluster",
+    })
+}
+
+fn network_policy_spec(name: &str) -> Value {
+    let gateway = json!({"matchLabels": {"kubernetes.io/metadata.name": "gateway"}});
+    json!({
+        "podSelector": {"matchLabels": {"app": name}}, "policyTypes": ["Ingress"],
+        "ingress": [{"from": [{"namespaceSelector": gateway}], "ports": [{"port": 80, "protocol": "TCP"}]}],
+    })
+}
+
+/// An object as Helm installs it and the API server lists it.
+fn installed(name: &str, spec: &Value) -> Value {
     let namespace = namespace_name(MODEL);
     let labels = json!({
         "app.kubernetes.io/name": name, "app.kubernetes.io/instance": name,
@@ -195,25 +248,19 @@ fn service(name: &str) -> Value {
     });
     let annotations =
         json!({"meta.helm.sh/release-name": name, "meta.helm.sh/release-namespace": namespace});
-    let spec = json!({
-        "selector": {"app": name}, "type": "ClusterIP", "sessionAffinity": "None",
-        "ports": [{"name": "http", "protocol": "TCP", "port": 80, "targetPort": "http"}],
-        "clusterIP": "10.96.0.10", "clusterIPs": ["10.96.0.10"], "ipFamilies": ["IPv4"],
-        "ipFamilyPolicy": "SingleStack", "internalTrafficPolicy": "Cluster",
-    });
     let created = "2026-01-05T09:30:00Z";
     let metadata_fields =
         json!({"f:labels": fields(&labels), "f:annotations": fields(&annotations)});
     let manager = json!({
         "manager": "helm", "operation": "Update", "apiVersion": "v1", "time": created,
-        "fieldsType": "FieldsV1", "fieldsV1": {"f:metadata": metadata_fields, "f:spec": fields(&spec)},
+        "fieldsType": "FieldsV1", "fieldsV1": {"f:metadata": metadata_fields, "f:spec": fields(spec)},
     });
     let metadata = json!({
         "name": name, "namespace": namespace, "uid": "5f0c2b1e-7a43-4d8e-9c61-3b2a8e4f7d10",
         "resourceVersion": "1", "creationTimestamp": created, "labels": labels,
         "annotations": annotations, "managedFields": [manager],
     });
-    json!({"metadata": metadata, "spec": spec, "status": {"loadBalancer": {}}})
+    json!({"metadata": metadata, "spec": spec})
 }
 
 /// The keys of an object, as `managedFields` lists them.

@@ -17,13 +17,10 @@ use testhost::module::Module;
 use testhost::policy_server::{self, PERMITS, Policy, PolicyServer};
 
 use api_server::{ApiServer, Counts, READ_TIME};
-use cluster::{Cluster, KEY, NAMESPACES, Template};
+use cluster::{Cluster, Dependents, KEY, NAMESPACES, Template};
 use drain::Drain;
 
-/// With the label in the template, we must admit this share of the textbook policy's Pods a second.
-const LEAST_RATIO: f64 = 0.9;
-/// policy-server's own limit for one evaluation, which the chart leaves as it is.
-const REAL_DEADLINE_SECONDS: u64 = 2;
+const TEXTBOOK: &str = "textbook";
 const COST_RECIPE: &str = "docs/recipes/cost-allocation.yaml";
 
 struct Contestant {
@@ -63,17 +60,13 @@ fn textbook(module: Module) -> Contestant {
     let settings = json!({"propagatedLabels": [KEY]});
     let mut spec = Rendered::with_settings(&settings).policy_spec;
     spec["settings"] = settings;
-    Contestant { name: "textbook", module: Arc::new(module), spec }
+    Contestant { name: TEXTBOOK, module: Arc::new(module), spec }
 }
 
 /// Each of our settings comes on top of the chart's own.
 fn ours(only: Option<&str>) -> anyhow::Result<Vec<Contestant>> {
-    let variants = [
-        ("default", json!({"propagatedLabels": [KEY]})),
-        ("cost", read_one(COST_RECIPE)?),
-        ("prune", json!({"propagatedLabels": [KEY], "prune": true})),
-        ("disableCache", json!({"propagatedLabels": [KEY], "disableCache": true})),
-    ];
+    let variants =
+        [("default", json!({"propagatedLabels": [KEY]})), ("cost", read_one(COST_RECIPE)?)];
     let mut contestants = Vec::new();
     for (name, settings) in variants {
         if only.is_none_or(|only| only == name) {
@@ -81,7 +74,7 @@ fn ours(only: Option<&str>) -> anyhow::Result<Vec<Contestant>> {
             contestants.push(Contestant { name, module: system_tests::module(), spec });
         }
     }
-    ensure!(!contestants.is_empty(), "ONLY must be default, cost, prune or disableCache");
+    ensure!(!contestants.is_empty(), "ONLY must be default or cost");
     Ok(contestants)
 }
 
@@ -91,15 +84,20 @@ fn measure(contestant: &Contestant, template: Template) -> anyhow::Result<Measur
     let cluster = Arc::new(Cluster::new(template, module, &spec["settings"])?);
     let api_server = ApiServer::start(cluster.clone())?;
     let resources = Arc::new(LiveResources::new(api_server.client()?));
-    let mut policy = Policy::of(module.clone(), spec, resources)?;
-    // The test host is built without optimisation, and could miss this limit by its own fault.
-    if policy_server::real_program().is_some() && spec["timeoutEvalSeconds"].is_null() {
-        policy.deadline_seconds = REAL_DEADLINE_SECONDS;
-    }
+    let policy = Policy::of(module.clone(), spec, resources)?;
     let timeout = spec["timeoutSeconds"].as_u64().context("the chart sets no timeoutSeconds")?;
     let server = PolicyServer::start(policy)?;
     let drain = Drain::run(&server, &cluster, Duration::from_secs(timeout));
     Ok(Measured { drain, counts: api_server.counts() })
+}
+
+/// Returns how many times the textbook policy's Pods a second we aim at.
+fn target_ratio(template: Template) -> f64 {
+    match template {
+        Template::Current => 3.0,
+        Template::Missing => 1.5,
+        Template::Old => 1.0,
+    }
 }
 
 fn print_head() {
@@ -137,15 +135,22 @@ fn report(
     let mut failures = Vec::new();
     let mut fail =
         |what: String| failures.push(format!("{name}, if the template {template}: {what}"));
-    if template == Template::Current && ratio < LEAST_RATIO {
-        fail(format!("{ratio:.2} of the textbook's rate is under {LEAST_RATIO}"));
+    // The test host is built without optimisation, so its rates say little.
+    if name != TEXTBOOK && policy_server::real_program().is_some() {
+        let target = target_ratio(template);
+        if ratio < target {
+            fail(format!("{ratio:.2} of the textbook's rate is under {target}"));
+        }
+        if drain.late > 0 {
+            fail(format!("{} answers came too late", drain.late));
+        }
     }
     if drain.unanswered > 0 {
         fail(format!("the server stalled with {} requests unanswered", drain.unanswered));
     }
     // Each worker can start the same watch before the first is ready.
-    if counts.watches > PERMITS {
-        fail(format!("{} watches are more than one for each worker", counts.watches));
+    if counts.watches > PERMITS * Dependents::ALL.len() {
+        fail(format!("{} watches are more than one for each kind and worker", counts.watches));
     }
     if let Some(first) = drain.wrong.first() {
         fail(format!("{} answers are wrong. The first: {first}", drain.wrong.len()));

@@ -52,7 +52,7 @@ pub fn requests(width: usize) -> [Arc<Exchange>; 4] {
 fn exchange(request: &Value, services: &[&Value]) -> Arc<Exchange> {
     let rule =
         json!({"name": "cost", "labels": ["billing/*"], "onMissing": "remove", "onHeld": "reject"});
-    let settings = json!({"rules": [rule], "prune": true, "protectServices": true});
+    let settings = json!({"rules": [rule], "prune": true});
     let namespace = json!({"metadata": {"name": "shop"}});
     let replies = [namespace, json!({"items": services})];
     Arc::new(Exchange {

@@ -7,9 +7,9 @@ use system_tests::sandbox::Sandbox;
 use system_tests::workloads::{label, objects, populated};
 use system_tests::yaml;
 
-const OLD: &str = "{prune: true, templates: onRollout, protectServices: true,
+const OLD: &str = "{prune: true, templates: onRollout,
     propagatedLabels: [team], rules: [{name: tier, labels: [{key: tier, value: one}]}]}";
-const NEW: &str = "{prune: true, templates: onRollout, protectServices: true,
+const NEW: &str = "{prune: true, templates: onRollout,
     propagatedLabels: [region], retired: [team], rules: [{name: tier, labels: [{key: tier, value: two}]}]}";
 
 /// The policy's selector keeps `-A` to the sandbox.

@@ -4,20 +4,12 @@
 mod drain;
 mod usage;
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use serde_json::{Value, json};
-use system_tests::sandbox::{Sandbox, live_policy, team};
-use system_tests::{eventually, module, until, yaml};
+use system_tests::sandbox::{Sandbox, TEAM, team};
+use system_tests::{module, until, yaml};
 use testhost::capabilities::{ListResources, Resources};
-use testhost::cluster::{LiveResources, Process, ScratchDir, runtime};
-use testhost::policy_server::{PERMITS, PolicyServer};
-use testhost::review;
-use tokio::time::timeout;
-
-/// A request that has no answer after this long counts as waiting.
-const SILENCE: Duration = Duration::from_secs(3);
+use testhost::cluster::{LiveResources, Process, RESTRICTED_POLICY_SERVER, ScratchDir};
+use testhost::policy_server::PERMITS;
 
 /// Runs `testhost serve` with a policy for this sandbox, until the result is dropped.
 fn serve(sandbox: &Sandbox<'_>, edit: impl FnOnce(&mut Value)) -> (Process, ScratchDir) {
@@ -76,45 +68,18 @@ fn serve_obeys_the_policys_mode_and_grants() {
     assert_eq!(run().json()["metadata"]["labels"], json!({"run": "pod"}));
 }
 
+/// The module's own metadata is what `kwctl scaffold` makes a manifest of.
 #[test]
-fn a_list_that_rbac_denies_stalls_every_request() {
-    let sandbox = Sandbox::new("stalled");
-    let role = |resources: &str| {
-        let rules =
-            format!("[{{apiGroups: [''], verbs: [get, list, watch], resources: [{resources}]}}]");
-        let metadata = json!({"name": "stalled"});
-        json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": metadata, "rules": yaml(&rules)})
-    };
-    sandbox.send("apply", &role("namespaces"));
-    let reader = sandbox.plane.new_account("stalled", "reader").unwrap();
-    sandbox.kubectl(
-        "create clusterrolebinding stalled --clusterrole=stalled --serviceaccount=stalled:reader",
-    );
-    until("the role to count", || reader.get("/api/v1/namespaces/stalled").is_ok());
-    let spec = sandbox.spec("{propagatedLabels: [team], protectServices: true}");
-    let server = Arc::new(PolicyServer::start(live_policy(reader, &spec)).unwrap());
-    let send = |labels: &str| {
-        let request = review::create_request(&sandbox.workload("Pod", labels), "stalled");
-        let review = json!({"kind": "AdmissionReview", "request": request}).to_string();
-        let server = server.clone();
-        runtime().spawn(async move { server.validate(review.into()).await.unwrap() })
-    };
-
-    let mut waiting: Vec<_> = (0..PERMITS).map(|_| send("{team: mine}")).collect();
-    // This Pod needs no list. It is answered for as long as it finds a permit free.
-    let bystander = eventually("every permit to be taken", || {
-        let mut request = send("{app: web}");
-        let answer = runtime().block_on(async { timeout(SILENCE, &mut request).await });
-        answer.is_err().then_some(request)
-    });
-    waiting.push(bystander);
-    assert!(waiting.iter().all(|request| !request.is_finished()));
-
-    sandbox.send("apply", &role("namespaces, services"));
-    until("the policy server to recover", || waiting.iter().all(|request| request.is_finished()));
-    for request in waiting {
-        runtime().block_on(request).unwrap();
+fn a_scaffolded_manifest_beside_the_default_role_admits_with_a_warning() {
+    let mut sandbox = Sandbox::new("scaffolded");
+    sandbox.admit_as(RESTRICTED_POLICY_SERVER, TEAM, &[]);
+    // A list that hung would take one of the workers each time.
+    for _ in 0..=PERMITS {
+        let pod = sandbox.workload("Pod", "{team: mine}");
+        let admitted = sandbox.send("create --dry-run=server -o json", &pod);
+        assert_eq!(team(&admitted.says("get, list and watch NetworkPolicy").json()), Some("mine"));
     }
+    assert_eq!(sandbox.probe().unwrap()["team"], "old");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use system_tests::manual::Reader;
 use system_tests::playground::Playground;
 use system_tests::program::Ran;
 use system_tests::{until, yaml};
+use testhost::cluster::{ControlPlane, Controllers};
 
 const INSTALL: &str = "helm upgrade --install labels charts/namespace-label-propagator -n kubewarden \
                        --set module=namespace-label-propagator --set 'settings.propagatedLabels={team}'";
@@ -68,16 +69,46 @@ fn check_reads_the_policy_server_the_conditions_and_the_controllers_role() {
 
     reader.run("kubectl delete clusterrole labels-controller").exits(0);
     finds(&reader, "system:serviceaccount:kubewarden:labels-controller may not patch pods");
-    reader.run(r#"kubectl patch policyserver default --type=merge -p '{"spec":{"serviceAccountName":null}}'"#).exits(0);
+    reader.run(r#"kubectl patch policyserver labels --type=merge -p '{"spec":{"serviceAccountName":null}}'"#).exits(0);
     finds(&reader, "system:serviceaccount:kubewarden:default may not get namespaces");
-    reader.run("kubectl delete policyserver default").exits(0);
-    finds(&reader, "there is no PolicyServer default");
+    reader.run("kubectl delete policyserver labels").exits(0);
+    finds(&reader, "there is no PolicyServer labels");
 
     let values = "{policyServer: {name: other}, settings: {propagatedLabels: [team]}}";
     reader
         .run(&format!("echo '{values}' | {CHECK} --settings -"))
         .exits(1)
         .says("there is no PolicyServer other");
+}
+
+#[test]
+fn the_readmes_install_survives_an_eviction_and_names_what_would_lock_it_out() {
+    let cluster = ClusterWithKubewarden::start();
+    let reader = cluster.reader();
+    let in_the_cluster =
+        "--set module=registry://harbor.registry.svc/labels/namespace-label-propagator:v1";
+    reader.run("kubectl create namespace registry").exits(0);
+    reader.run("kubectl -n registry create service clusterip harbor --tcp=443").exits(0);
+    reader.run(&format!("{INSTALL} {in_the_cluster}")).exits(0);
+    reader.run("kubectl propagate check --wait").says("served from the namespace registry");
+    let to_monitor = format!("{INSTALL} {in_the_cluster} --set mode=monitor");
+    reader.run(&to_monitor).exits(1).says("cannot take it back to monitor");
+
+    testhost::kubewarden::report_an_eviction(&cluster.plane.admin, "labels").unwrap();
+    reader.run(CHECK).says("a Pod of policy-server-labels is not ready");
+    reader.run("kubectl propagate sync -A").exits(0).says("0 failed");
+}
+
+#[test]
+fn bare_settings_leave_out_the_namespaces_that_the_chart_does() {
+    let plane = ControlPlane::start(Controllers::Absent).unwrap();
+    let reader = Reader::new(&plane.kubeconfig);
+    let label =
+        "kubectl -n $name create deployment web --image=app; kubectl label namespace $name team=a";
+    reader.run(&format!("for name in kube-system default; do {label}; done")).exits(0);
+    reader.run("echo 'propagatedLabels: [team]' | kubectl propagate sync -A --settings -").exits(0);
+    let labelled = reader.run("kubectl get deployments -A -l team -o jsonpath={..namespace}");
+    assert_eq!(labelled.stdout, "default");
 }
 
 #[test]

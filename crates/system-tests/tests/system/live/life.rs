@@ -133,9 +133,9 @@ fn a_service_keeps_its_pods_and_status_names_it() {
     sandbox.send("create", &deployment);
     sandbox.service("front", &json!({"team": "mine"})).exits(0);
     sandbox.pods(1);
-    let settings = "{propagatedLabels: [team], templates: onRollout, protectServices: true}";
+    let settings = "{propagatedLabels: [team], templates: onRollout}";
     sandbox.admit(settings);
-    sandbox.kubectl("annotate pods --all note=a").says("Service front selects Pods by it");
+    sandbox.kubectl("annotate pods --all note=a").says("Service front selects by it");
     assert_eq!(team(&sandbox.only("pods")), Some("mine"));
     sandbox.kubectl("set image deployment/deployment app=app:2");
     sandbox.rolled_out();

@@ -81,7 +81,7 @@ fn a_pod_stays_in_its_service_policy_and_budget_unless_forced() {
         dependent["metadata"] = json!({"name": "web"});
         sandbox.send("create", &dependent);
         let reason =
-            format!("{} dependents/web selects Pods by it", dependent["kind"].as_str().unwrap());
+            format!("{} dependents/web selects by it", dependent["kind"].as_str().unwrap());
         propagate(&sandbox, "sync --diff", TEAM).exits(0).says("0 changed, 1 held").says(&reason);
         assert_eq!(team(&sandbox.only("pods")), Some("mine"));
         if at + 1 < selecting.len() {

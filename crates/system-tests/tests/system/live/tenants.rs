@@ -123,16 +123,13 @@ fn status_and_explain_work_with_a_namespaces_own_rights_and_a_missing_right_is_n
 
     release.set("tenants: {enabled: true}");
     release.upgrade(TEAM);
-    until("the right", || tenant.plugin("status --policy own-rights").code == Some(1));
-    tenant
-        .plugin("explain --policy own-rights deployment/deployment")
-        .exits(0)
-        .says("should be old");
+    until("the right", || tenant.plugin("status").code == Some(1));
+    tenant.plugin("explain deployment/deployment").exits(0).says("should be old");
     tenant
         .plugin("explain --policy own-rights --key team")
         .exits(0)
         .says("NOT CHECKED: MutatingWebhookConfiguration");
-    tenant.plugin("report --policy own-rights --by team").exits(0).says("1 of 1 Pods");
+    tenant.plugin("report --by team").exits(0).says("1 of 1 Pods");
     tenant.plugin("status --policy own-rights -A").exits(2).says("cannot list resource \"pods\"");
 
     let dry_run = "label --policy own-rights namespace/own-rights team=new --dry-run";

@@ -7,7 +7,7 @@ use system_tests::sandbox::Sandbox;
 use system_tests::tofu::Tofu;
 use system_tests::until;
 
-const MANIFEST: &str = r#"
+pub const MANIFEST: &str = r#"
 resource "kubernetes_manifest" "web" {
   manifest = {
     apiVersion = "apps/v1"

@@ -85,7 +85,7 @@ fn check_finds_what_the_cluster_lacks_and_a_policy_in_the_way() {
 fn check_reads_the_capabilities_that_the_policy_server_allows() {
     let sandbox = Sandbox::new("capable");
     let policy = "{kind: ClusterAdmissionPolicy, metadata: {name: labels},
-        spec: {rules: [], settings: {propagatedLabels: [team], protectServices: true}}}";
+        spec: {rules: [], settings: {propagatedLabels: [team]}}}";
     let check = || propagate(&sandbox, "check --cluster --policy-server-namespace capable", policy);
     let allow = |capability: &str| {
         let policies = json!({"clusterwide-labels": {"hostCapabilities": [capability]}});

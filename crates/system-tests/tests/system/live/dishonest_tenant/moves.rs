@@ -39,6 +39,9 @@ pub struct Moves<'s> {
 
 impl Moves<'_> {
     pub fn choose(&mut self) -> Call {
+        if self.dice.one_in(8) {
+            return self.create_a_dependent();
+        }
         let workload = self.dice.pick(&WORKLOADS);
         let kind = self.dice.pick(&[workload, workload, workload, "Pod", "Pod", "Service", CLAIM]);
         let mut existing = self.sandbox.list(&format!("{}s", kind.to_lowercase()));
@@ -95,11 +98,51 @@ impl Moves<'_> {
         Call::new("POST", all + &query, object)
     }
 
+    /// Creates a NetworkPolicy or a budget whose selector a forged value would meet.
+    fn create_a_dependent(&mut self) -> Call {
+        let selector = self.selector();
+        let peer = json!({"podSelector": selector, "namespaceSelector": {}});
+        let policies = ("networking.k8s.io", "networkpolicies");
+        let ((group, resource), spec) = self.dice.pick(&[
+            (policies, json!({"podSelector": selector})),
+            (policies, json!({"podSelector": {}, "ingress": [{"from": [peer]}]})),
+            (("policy", "poddisruptionbudgets"), json!({"selector": selector})),
+        ]);
+        let path = format!("/apis/{group}/v1/namespaces/{}/{resource}", self.sandbox.name);
+        Call::new("POST", path, json!({"metadata": {"generateName": "n"}, "spec": spec}))
+    }
+
+    fn selector(&mut self) -> Value {
+        let expression = |operator: &str, values: &[&str]| json!({"matchExpressions": [{"key": COST, "operator": operator, "values": values}]});
+        self.dice.pick(&[
+            json!({"matchLabels": {COST: "forged"}}),
+            expression("In", &["forged", "other"]),
+            expression("NotIn", &["retail", "b", "c"]),
+            expression("Exists", &[]),
+        ])
+    }
+
+    /// Returns a part of a Pod's spec that selects Pods, or nothing.
+    fn placement(&mut self) -> Value {
+        let term = json!({"topologyKey": "rack", "labelSelector": self.selector()});
+        let mut spread = json!({"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"});
+        json_patch::merge(&mut spread, &term);
+        let apart = json!({"requiredDuringSchedulingIgnoredDuringExecution": [term]});
+        self.dice.pick(&[
+            json!({}),
+            json!({}),
+            json!({"affinity": {"podAntiAffinity": apart}}),
+            json!({"topologySpreadConstraints": [spread]}),
+        ])
+    }
+
     fn workload(&mut self, kind: &str) -> Value {
         let mut object = self.sandbox.workload(kind, &format!("{{{UNNAMED_LABEL}: {kind}}}"));
         if kind == "Pod" {
+            json_patch::merge(&mut object["spec"], &self.placement());
             return object;
         }
+        json_patch::merge(&mut object["spec"]["template"]["spec"], &self.placement());
         json_patch::merge(&mut object["spec"]["template"]["metadata"]["labels"], &self.labels());
         if kind != "ReplicationController" {
             object["spec"]["selector"]["matchExpressions"] = self.dice.pick(&[
@@ -125,6 +168,9 @@ impl Moves<'_> {
             2 => self.forged_record(kind),
             3 if kind == "ReplicationController" => {
                 json!({"spec": {"selector": {COST: "forged"}, "template": labelled}})
+            }
+            4 if WORKLOADS.contains(&kind) => {
+                json!({"spec": {"template": {"spec": self.placement()}}})
             }
             _ if kind == "Service" => json!({"spec": {"selector": labels}}),
             _ if WORKLOADS.contains(&kind) => json!({"spec": {"template": labelled}}),

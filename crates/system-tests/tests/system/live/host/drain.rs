@@ -1,8 +1,8 @@
-//! The chart's default settings through a node drain, and with a host that allows less than it asks.
+//! The README's install through a node drain.
 
 use serde_json::{Value, json};
 use system_tests::installation::Rendered;
-use system_tests::sandbox::{Sandbox, live_policy, team, uids};
+use system_tests::sandbox::{live_policy, team, uids};
 use system_tests::{eventually, until};
 use testhost::cluster::{Client, ControlPlane, Controllers};
 use testhost::webhook::{PERMITS, Webhook};
@@ -46,25 +46,6 @@ fn a_drain_of_many_namespaces_is_admitted_without_a_watch_for_each() {
     // one too, which may have started late.
     let watches_after = watches_on_services(admin);
     assert!(watches_after <= watches_before + PERMITS + 1, "{watches_before} to {watches_after}");
-}
-
-#[test]
-fn services_stay_protected_where_only_lists_by_namespace_are_allowed() {
-    let mut sandbox = Sandbox::new("old-capability");
-    sandbox.label(Some("new"));
-    sandbox.service("web", &json!({"app": "web", "team": "old"})).exits(0);
-    let mut spec = chart().policy_spec;
-    spec["namespaceSelector"] = sandbox.selector();
-    let mut policy = live_policy(sandbox.plane.admin.clone(), &spec);
-    let allowed = ["kubernetes/get_resource", "kubernetes/list_resources_by_namespace"];
-    policy.capabilities = policy.capabilities.allowing(&allowed);
-    sandbox.serve(policy, &spec);
-
-    let create = |labels: &str| {
-        sandbox.send("create --dry-run=server -o json", &sandbox.workload("Pod", labels))
-    };
-    assert_eq!(team(&create("{app: web, team: old}").says("Service").json()), Some("old"));
-    assert_eq!(team(&create("{app: other, team: old}").json()), Some("new"));
 }
 
 /// A namespace with `team=new`, whose Deployment and Service were made while it had `team=old`.

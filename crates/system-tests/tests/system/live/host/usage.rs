@@ -2,14 +2,12 @@
 //! evaluate in it.
 
 use serde_json::{Value, json};
-use system_tests::sandbox::{Sandbox, live_policy};
+use system_tests::sandbox::{Sandbox, TEAM, live_policy};
 use testhost::policy_server::Policy;
 use testhost::review;
 
-const PRUNING: &str = "{propagatedLabels: [team], prune: true, protectServices: true}";
-
 fn counting_policy(sandbox: &Sandbox<'_>) -> Policy {
-    live_policy(sandbox.plane.admin.clone(), &sandbox.spec(PRUNING))
+    live_policy(sandbox.plane.admin.clone(), &sandbox.spec(TEAM))
 }
 
 fn admit(policy: &Policy, pod: &Value, namespace: &str) -> Value {
@@ -20,7 +18,7 @@ fn admit(policy: &Policy, pod: &Value, namespace: &str) -> Value {
 #[test]
 fn a_pod_of_an_up_to_date_deployment_costs_one_lookup() {
     let mut sandbox = Sandbox::new("one-lookup");
-    sandbox.admit(PRUNING);
+    sandbox.admit(TEAM);
     sandbox.create("Deployment");
     let replica_set = sandbox.pods(1)[0]["metadata"]["ownerReferences"].clone();
     let mut pod = sandbox.only("replicasets")["spec"]["template"].take();
@@ -36,13 +34,13 @@ fn a_pod_of_an_up_to_date_deployment_costs_one_lookup() {
 }
 
 #[test]
-fn pods_of_all_namespaces_share_one_watch() {
+fn pods_of_all_namespaces_share_one_watch_for_each_kind() {
     let sandboxes = ["one-watch-a", "one-watch-b", "one-watch-c"].map(Sandbox::new);
     let policy = counting_policy(&sandboxes[0]);
     for sandbox in &sandboxes {
         let response = admit(&policy, &sandbox.workload("Pod", "{team: other}"), &sandbox.name);
         assert!(response["patch"].is_string(), "{response}");
     }
-    assert_eq!(policy.capabilities.usage.lists(), sandboxes.len());
-    assert_eq!(policy.capabilities.usage.watches(), 1);
+    assert_eq!(policy.capabilities.usage.lists(), 3 * sandboxes.len());
+    assert_eq!(policy.capabilities.usage.watches(), 3);
 }

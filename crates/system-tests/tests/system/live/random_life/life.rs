@@ -95,7 +95,6 @@ pub fn play(plane: &ControlPlane, plan: Plan, mut dice: Dice) {
 
 fn first_settings(recipe: Recipe, adds_prune: bool, operator_names_an_owner: bool) -> Value {
     let mut settings = recipe.settings();
-    settings["protectServices"] = true.into();
     if adds_prune {
         settings["prune"] = true.into();
     }
