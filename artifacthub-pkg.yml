@@ -34,10 +34,12 @@ annotations:
     - {apiVersion: v1, kind: Node}
     - {apiVersion: v1, kind: Pod}
     - {apiVersion: v1, kind: ReplicationController}
-    - {apiVersion: v1, kind: Service}
     - {apiVersion: apps/v1, kind: DaemonSet}
     - {apiVersion: apps/v1, kind: Deployment}
     - {apiVersion: apps/v1, kind: ReplicaSet}
     - {apiVersion: apps/v1, kind: StatefulSet}
     - {apiVersion: batch/v1, kind: CronJob}
     - {apiVersion: batch/v1, kind: Job}
+    - {apiVersion: v1, kind: Service}
+    - {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy}
+    - {apiVersion: policy/v1, kind: PodDisruptionBudget}

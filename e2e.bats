@@ -48,7 +48,7 @@ labels_only() {
 }
 
 @test "a workload and its template are labelled, and claim templates are not" {
-  for kind in replicationcontroller replicaset deployment statefulset daemonset job; do
+  for kind in replicationcontroller replicaset deployment statefulset daemonset; do
     labels_only "$kind-create" '., .spec.template'
   done
   admit test_data/requests/deployment-create.json
@@ -56,7 +56,7 @@ labels_only() {
 }
 
 @test "an update that replaces no Pod leaves the template as it is" {
-  for kind in deployment statefulset daemonset; do
+  for kind in replicationcontroller replicaset deployment statefulset daemonset cronjob; do
     labels_only "$kind-update" .
   done
 }
@@ -66,9 +66,9 @@ labels_only() {
   jq -e '.spec.template.metadata.labels.team == "checkout"' <<<"$after"
 }
 
-@test "a template that replaces no Pod is labelled at any update" {
-  labels_only replicationcontroller-update '., .spec.template'
-  labels_only replicaset-update '., .spec.template'
+@test "a new Job takes our labels from its template, together with its name" {
+  admit test_data/requests/job-create.json
+  jq -e '.metadata.labels == {} and .spec.template.metadata.labels.team == "checkout"' <<<"$after"
 }
 
 @test "a Job's template is never changed after its creation" {
@@ -78,7 +78,6 @@ labels_only() {
 
 @test "a CronJob and its Pod template are labelled, and a job template without labels is left" {
   labels_only cronjob-create '., .spec.jobTemplate.spec.template'
-  labels_only cronjob-update '., .spec.jobTemplate.spec.template'
 }
 
 @test "an owned Pod is labelled after its owner is read" {

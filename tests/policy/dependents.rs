@@ -115,7 +115,7 @@ fn every_namespace_shares_the_same_three_masked_queries() {
 #[test]
 fn a_kind_that_rbac_denies_is_never_listed_and_the_value_stays() {
     let reply = old_pod().failing("NetworkPolicy", FORBIDDEN).run();
-    reply.is_untouched().warns(&["may select by it", "get, list and watch NetworkPolicy"]);
+    reply.is_untouched().warns(&["may select by it"]).warns(&["get, list and watch NetworkPolicy"]);
     assert!(lists(&reply).iter().all(|query| query["kind"] == "Service"));
     Case::touch(&pod("{}")).failing("NetworkPolicy", FORBIDDEN).run().has(OWN, "{team: new}");
 }
@@ -135,7 +135,8 @@ fn without_the_capability_the_value_stays_and_it_is_named() {
     case.denied_capabilities = vec!["list_resources_all"];
     case.run()
         .is_untouched()
-        .warns(&["may select by it", "Allow the kubernetes/list_resources_all"]);
+        .warns(&["may select by it"])
+        .warns(&["Allow the kubernetes/list_resources_all"]);
 }
 
 #[test]

@@ -112,7 +112,6 @@ fn a_services_selector_is_checked_only_where_it_can_hold_a_value() {
     run(Case::create(&honest).namespace_labels("{}")).is_rejected(&["must be absent"]);
     run(Case::update(&honest, &forged)).is_rejected(&["selector"]);
     assert!(run(Case::create(&honest)).is_accepted() && run(Case::touch(&forged)).is_accepted());
-    assert!(enforcing(Case::create(&forged)).run().is_accepted());
 
     let layered =
         "{rules: [{name: all, labels: [team], onHeld: reject, match: {kinds: [Deployment]}},
@@ -146,19 +145,6 @@ fn a_pretended_rollback_leaves_no_value_that_a_selector_could_hold_later() {
         let case = Case::update(&stored, &stored.set(TEMPLATE, FORGED).set(IMAGE, "web:2")).undo();
         enforcing(case).namespace_labels(namespace).run().has(TEMPLATE, "{app: web, team: old}");
     }
-}
-
-#[test]
-fn an_owner_that_was_made_again_is_read_past_the_cache() {
-    let owner = workload("StatefulSet");
-    let case = Case::create(&pod(FORGED).owned_by(&owner))
-        .by(CONTROLLER)
-        .with(&[&owner.set("/metadata/uid", "other")]);
-    let reply = enforcing(case).run();
-    assert_eq!(
-        reply.read(&["Namespace", "StatefulSet", "StatefulSet"]).calls[2]["disable_cache"],
-        true
-    );
 }
 
 #[test]

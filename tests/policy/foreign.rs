@@ -58,7 +58,9 @@ fn a_tool_that_only_scaled_or_annotated_the_workload_does_not_own_its_template()
         "{manager: Terraform, fieldsV1: {'f:metadata': {}}}",
     ] {
         let object = workload("Deployment").set("/metadata/managedFields", &format!("[{entry}]"));
-        Case::touch(&object).run().has(TEMPLATE, "{app: web, team: new}");
+        Case::update(&object, &object.set(IMAGE, "web:2"))
+            .run()
+            .has(TEMPLATE, "{app: web, team: new}");
     }
 }
 

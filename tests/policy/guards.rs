@@ -132,7 +132,7 @@ fn an_owner_without_a_selector_pins_nothing_and_a_settled_pod_reads_no_owner() {
     Case::create(&pod("{team: old}").owned_by(&node))
         .run()
         .has(OWN, "{team: new}")
-        .read(&["Namespace"]);
+        .read_and_listed(&["Namespace"]);
 }
 
 #[test]

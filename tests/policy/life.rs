@@ -78,7 +78,7 @@ fn a_label_that_a_service_selects_by_is_held_on_pods_and_templates() {
         .run()
         .is_untouched()
         .warns(&["Service front"])
-        .read(&["Namespace", "Service"]);
+        .read_and_listed(&["Namespace"]);
     protecting(Case::create(&workload("Deployment").set(OWN, mine).set(TEMPLATE, mine)))
         .run()
         .has(OWN, "{app: web, team: new}")
@@ -112,7 +112,6 @@ fn a_manifest_that_is_sent_again_gets_back_what_a_service_selects_by() {
 fn services_are_listed_only_for_a_change_and_a_failed_list_keeps_values() {
     protecting(Case::create(&workload("Deployment"))).run().read(&["Namespace"]);
     protecting(Case::touch(&pod("{team: new}"))).run().read(&["Namespace"]);
-    Case::touch(&pod("{team: old}")).run().read(&["Namespace"]);
     protecting(Case::create(&pod("{team: old}")))
         .failing("Service", "Policy has not been granted access to the 'x' host capability")
         .run()

@@ -71,7 +71,8 @@ fn nothing_is_read_that_no_rule_needs() {
         ["{namespaces: [other-*]}", "{kinds: [Service], namespaceSelector: {matchLabels: {a: b}}}"]
     {
         let case = Case::create(&owned).rule(&format!("labels: [team], match: {scope}"));
-        case.option("optIn", "true").run().is_untouched().read(&[]);
+        case.clone().run().is_untouched().read(&[]);
+        case.option("optIn", "true").option("prune", "false").run().is_untouched().read(&[]);
     }
     Case::create(&owned).rule("labels: [team], suspend: true").run().is_untouched().read(&[]);
     Case::create(&owned).rule("labels: [team], from: service").run().is_untouched().read(&[]);
@@ -137,6 +138,6 @@ fn a_pod_sheds_a_stale_key_by_its_own_record_and_reads_only_the_selector_above_i
         "{propagatedLabels: [team], retired: [tier]}",
     ] {
         let case = Case::create(&pod).with(&[&deployment, &replica_set]).settings(settings);
-        case.run().has(OWN, "{app: web, team: new}").read(&["Namespace", "ReplicaSet"]);
+        case.run().has(OWN, "{app: web, team: new}").read_and_listed(&["Namespace", "ReplicaSet"]);
     }
 }

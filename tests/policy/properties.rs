@@ -36,7 +36,7 @@ proptest! {
 
     #[test]
     fn propagated_labels_agree_with_the_model(mut case in generate::case()) {
-        case.settings = json!({"propagatedLabels": KEYS[..3]});
+        case.settings = json!({"propagatedLabels": KEYS[..3], "templates": "always", "prune": false});
         let reply = case.run();
         prop_assert!(reply.is_accepted());
         let expected = model::propagated(&case.request, &KEYS[..3], labels(&case.cluster[0], ""), owner(&case));

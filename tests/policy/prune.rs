@@ -17,8 +17,8 @@ fn created(object: &Value) -> Value {
 fn a_key_whose_source_loses_it_goes_back_to_what_it_was() {
     for labels in ["{team: mine}", "{}"] {
         let lost = Case::touch(&created(&pod(labels))).namespace_labels("{}");
-        lost.run().is_untouched();
-        assert_eq!(pruning(lost).run().has(OWN, labels).record(), None);
+        lost.clone().option("prune", "false").run().is_untouched();
+        assert_eq!(lost.run().has(OWN, labels).record(), None);
     }
 }
 

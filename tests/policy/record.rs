@@ -90,7 +90,7 @@ fn a_bare_map_of_labels_has_its_record_on_the_object() {
         "{apiVersion: example.com/v1, kind: App, metadata: {name: a, labels: {team: new}}, spec: {driver: {}}}",
     );
     let kinds = "[{group: example.com, kind: App, labelMaps: [spec.driver.labels]}]";
-    let admit = |case: Case| case.option("customKinds", kinds).option("prune", "true");
+    let admit = |case: Case| case.option("customKinds", kinds).option("templates", "always");
     let reply = admit(Case::create(&application)).run();
     let record =
         r#"{"v":2,"templates":{"spec.driver.labels":{"labels":{"team":{"wrote":"new"}}}}}"#;

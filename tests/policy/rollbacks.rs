@@ -23,7 +23,7 @@ fn a_rollback_is_left_as_sent_and_never_rejected() {
             case.rule("labels: [team], onConflict: reject, onMissing: reject, onHeld: reject");
         on_rollout(rejecting.clone()).run().is_untouched().is_silent();
         on_rollout(rejecting.clone()).failing("Namespace", UNREACHABLE).run().is_untouched();
-        rejecting.run().has(TEMPLATE, NEW);
+        rejecting.option("templates", "always").run().has(TEMPLATE, NEW);
     }
 }
 

@@ -13,13 +13,13 @@ fn stale() -> Value {
 
 #[test]
 fn always_warns_only_when_it_alone_replaces_pods() {
-    Case::touch(&stale()).run().has(TEMPLATE, CURRENT).warns(&["replace the Pods", "onRollout"]);
-    Case::update(&stale(), &stale().set(IMAGE, "web:2")).run().has(TEMPLATE, CURRENT).is_silent();
-    Case::update(&stale().set(TEMPLATE, CURRENT), &workload("Deployment"))
-        .run()
+    let run = |case: Case| case.option("templates", "always").run();
+    run(Case::touch(&stale())).has(TEMPLATE, CURRENT).warns(&["replace the Pods", "onRollout"]);
+    run(Case::update(&stale(), &stale().set(IMAGE, "web:2"))).has(TEMPLATE, CURRENT).is_silent();
+    run(Case::update(&stale().set(TEMPLATE, CURRENT), &workload("Deployment")))
         .has(TEMPLATE, CURRENT)
         .is_silent();
-    Case::touch(&workload("CronJob")).run().is_silent();
+    run(Case::touch(&workload("CronJob"))).is_silent();
 }
 
 #[test]

@@ -114,7 +114,7 @@ fn an_owner_rule_hands_down_the_top_workloads_labels_as_planned() {
     let expected = "{app: web, team: new, tier: gold}";
     Case::create(&deployment).settings(settings).run().has(TEMPLATE, expected);
     let reply = Case::create(&pod).settings(settings).with(&[&deployment, &replica_set]).run();
-    reply.has(OWN, expected).read(&["ReplicaSet", "Deployment", "Namespace"]);
+    reply.has(OWN, expected).read_and_listed(&["ReplicaSet", "Deployment", "Namespace"]);
     let up = workload("Deployment").set(TEMPLATE, "{app: web, tier: gold}");
     Case::create(&up).rule("from: owner, labels: [tier]").run().is_untouched();
 }

@@ -391,6 +391,13 @@ impl Reply {
         self
     }
 
+    /// Like [`Self::read`], for a request that then asks who selects the Pod: a probe and a list for each kind.
+    #[track_caller]
+    pub fn read_and_listed(&self, kinds: &[&str]) -> &Self {
+        let listed = ["Service", "NetworkPolicy", "PodDisruptionBudget"].map(|kind| [kind; 2]);
+        self.read(&[kinds, listed.as_flattened()].concat())
+    }
+
     /// The record in the object's own metadata.
     pub fn record(&self) -> Option<&str> {
         self.object["metadata"]["annotations"][RECORD].as_str()

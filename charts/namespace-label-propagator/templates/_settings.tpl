@@ -4,6 +4,11 @@ The plugin reaches the same when it reads values.
 */}}
 {{- define "propagator.settings" -}}
 {{- $settings := deepCopy .Values.settings }}
+{{- range $field, $value := .Values.settings }}
+  {{- if kindIs "invalid" $value }}
+    {{- $_ := unset $settings $field }}
+  {{- end }}
+{{- end }}
 {{- $rowPriorities := dict }}
 {{- range $layer := .Values.layers }}
   {{- /* A later file takes a layer, a table or a row away with a null. */}}

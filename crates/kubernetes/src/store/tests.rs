@@ -162,7 +162,7 @@ fn a_pod_is_compared_only_with_the_selectors_that_can_concern_it() {
     };
     assert_eq!(
         found(&store, "team"),
-        ["NetworkPolicy a/np", "NetworkPolicy gold/np", "Service shop/front"]
+        ["Service shop/front", "NetworkPolicy a/np", "NetworkPolicy gold/np"]
     );
     assert_eq!(found(&store, "cost-center"), [""; 0]);
     store.remove(&first.key);

@@ -70,6 +70,11 @@ impl Access {
 
     /// Returns the keys that the request has changed, and that may have to be put back.
     pub fn frozen_keys<'a>(self, diff: &Diff<'a>) -> Vec<(Field, &'a str)> {
+        if checks::is_planned(diff.attributes, diff.versions.id.is_template()) {
+            let mut keys = diff.touched_keys();
+            keys.retain(|(field, key)| diff.ours.stored.get(*field, key).is_some());
+            return keys;
+        }
         if !matches!(self, Self::Immutable | Self::AwaitingRollout | Self::Resent) {
             return Vec::new();
         }

@@ -87,6 +87,9 @@ impl<'a> Holds<'a> {
             Access::AwaitingRollout if asked == Outcome::Refused => asked,
             Access::AwaitingRollout => self.frozen(slot, wanted, asked, None),
             Access::Resent if slot.current.is_none() => self.frozen(slot, wanted, asked, None),
+            Access::Open if asked == Outcome::Settled && slot.is_touched => {
+                self.as_planned(slot, wanted).unwrap_or(asked)
+            }
             _ if !asked.writes_wanted_value() => asked,
             Access::Open => self.hindrance(slot, wanted).unwrap_or(asked),
             Access::RolledBack | Access::Resent => {

@@ -78,7 +78,9 @@ impl<'a> NewRecords<'a> {
         for step in *steps {
             let Some(change) = step.change() else { continue };
             // A frozen template also gets back keys that are not ours, such as a whole annotation of tags.
-            if step.rule.is_none() && ours.stored.get(step.field, &step.key).is_none() {
+            let is_only_put_back =
+                step.rule.is_none() || (step.wanted.is_none() && change.value.is_some());
+            if is_only_put_back && ours.stored.get(step.field, &step.key).is_none() {
                 entries.remove(step.field, &step.key);
                 continue;
             }

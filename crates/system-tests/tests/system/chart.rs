@@ -54,7 +54,7 @@ fn the_defaults_wait_for_rollouts_and_leave_system_namespaces_out() {
         ["ClusterAdmissionPolicy", "ClusterRole", "ClusterRoleBinding"]
     );
     let spec = &rendered(values, "ClusterAdmissionPolicy", "labels")["spec"];
-    assert_eq!(spec["settings"], yaml("{propagatedLabels: [team], templates: onRollout}"));
+    assert_eq!(spec["settings"], yaml("{propagatedLabels: [team], disableCache: true}"));
     let left_out = words(&spec["namespaceSelector"]["matchExpressions"], "values");
     for name in ["kube-system", "kubewarden", "platform", "calico-system", "longhorn-system"] {
         assert!(left_out.contains(&name.to_owned()), "{name}");
@@ -62,7 +62,7 @@ fn the_defaults_wait_for_rollouts_and_leave_system_namespaces_out() {
     let role = rendered(values, "ClusterRole", "labels-reader");
     assert_eq!(
         role["rules"][8],
-        yaml("{apiGroups: [''], resources: [services], verbs: [list, watch]}")
+        yaml("{apiGroups: [''], resources: [services], verbs: [get, list, watch]}")
     );
     let grants = [
         "CronJob",
@@ -70,6 +70,8 @@ fn the_defaults_wait_for_rollouts_and_leave_system_namespaces_out() {
         "Deployment",
         "Job",
         "Namespace",
+        "NetworkPolicy",
+        "PodDisruptionBudget",
         "ReplicaSet",
         "ReplicationController",
         "Service",
@@ -193,7 +195,6 @@ fn services_are_served_where_their_selectors_could_hold_a_forged_value() {
         words(&policy["spec"]["rules"], "resources").contains(&"services".to_owned())
     };
     assert!(serves_them("{rules: [{name: a, labels: [a], onHeld: reject}]}"));
-    assert!(!serves_them("{rules: [{name: a, labels: [a], onHeld: reject}]}"));
     assert!(!serves_them("{rules: [{name: a, labels: [a]}]}"));
 }
 
@@ -247,7 +248,7 @@ fn the_chart_grants_exactly_the_required_access() {
 #[test]
 fn the_pod_security_module_comes_with_its_grant_beside_the_label_policy_or_alone() {
     let metadata = yaml(&read("crates/pod-security/metadata.yml"));
-    for (labels, policies, grants) in [("", 1, 1), (", settings: {propagatedLabels: [a]}", 2, 9)] {
+    for (labels, policies, grants) in [("", 1, 1), (", settings: {propagatedLabels: [a]}", 2, 11)] {
         let values = format!("{{podSecurity: {{enabled: true, module: m}}{labels}}}");
         let spec = &rendered(&values, "ClusterAdmissionPolicy", "labels-pod-security")["spec"];
         assert_eq!(

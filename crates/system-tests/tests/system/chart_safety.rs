@@ -13,15 +13,15 @@ fn with_labels(values: &str) -> String {
 
 #[test]
 fn our_own_policy_server_runs_both_policies_and_gets_the_role() {
-    let registry = "imagePullSecret: login, insecureSources: [a], sourceAuthorities: {b: [PEM]}, verificationConfig: keys";
+    let registry = "imagePullSecret: login, insecureSources: [a], sourceAuthorities: {b: [PEM]}, verificationConfig: keys,
+        webhookPort: 9443, labels: {a: b}, annotations: {c: d}, securityContexts: {pod: {runAsUser: 1}}";
     let values = with_labels(&format!(
         "podSecurity: {{enabled: true, module: m}}, ownPolicyServer: {{enabled: true, image: i, {registry}}}"
     ));
     let mut server = rendered(&values, "PolicyServer", "labels")["spec"].take();
     let spread = server.as_object_mut().unwrap().remove("affinity").unwrap();
     assert!(spread.to_string().contains(r#"{"kubewarden/policy-server":"labels"}"#), "{spread}");
-    let expected =
-        "image: i, serviceAccountName: labels-policy-server, replicas: 2, maxUnavailable: 1";
+    let expected = "image: i, serviceAccountName: labels-policy-server, replicas: 2, maxUnavailable: 1, requests: {cpu: 100m, memory: 256Mi}";
     assert_eq!(server, yaml(&format!("{{{expected}, {registry}}}")));
 
     for policy in ["labels", "labels-pod-security"] {
@@ -36,6 +36,28 @@ fn our_own_policy_server_runs_both_policies_and_gets_the_role() {
         rendered(&values, "ClusterRoleBinding", "labels-reader")["subjects"],
         yaml("[{kind: ServiceAccount, name: labels-policy-server, namespace: kubewarden}]")
     );
+}
+
+#[test]
+fn a_long_or_dotted_release_gets_a_policy_server_that_can_start() {
+    let values = with_labels("module: m, ownPolicyServer: {image: i}");
+    let mut names = Vec::new();
+    for release in ["labels.v2".to_owned(), "a".repeat(39), "a".repeat(40)] {
+        let mut helm = command(&format!("helm template {release} {CHART} -f -"));
+        let objects = documents(&run(&mut helm, &values).exits(0).stdout);
+        let of_kind = |kind: &str| objects.iter().find(|object| object["kind"] == kind).unwrap();
+        let name = of_kind("PolicyServer")["metadata"]["name"].as_str().unwrap().to_owned();
+        assert_eq!(of_kind("ClusterAdmissionPolicy")["spec"]["policyServer"], name);
+        assert!(name.len() <= 38 && !name.contains('.') && !names.contains(&name), "{name}");
+        names.push(name);
+    }
+}
+
+#[test]
+fn under_ignore_the_api_server_gives_up_before_the_evaluation_would_deny() {
+    let values = with_labels("failurePolicy: Ignore, timeoutEvalSeconds: 2");
+    let spec = rendered(&values, "ClusterAdmissionPolicy", "labels")["spec"].take();
+    assert_eq!(spec["timeoutEvalSeconds"], spec["timeoutSeconds"]);
 }
 
 #[test]

@@ -97,6 +97,11 @@ fn the_schemas_are_those_that_the_types_give() {
     let chart_file = "charts/namespace-label-propagator/values.schema.json";
     let mut chart = yaml(&read(chart_file));
     chart["properties"]["settings"] = json!({"type": "object", "additionalProperties": false, "properties": settings["properties"]});
+    // Stored values may take away with a null what an earlier chart had as a default.
+    for field in ["templates", "protectServices"] {
+        let described = &mut chart["properties"]["settings"]["properties"][field];
+        *described = json!({"anyOf": [described.take(), {"type": "null"}]});
+    }
     // Helm leaves the null in place with which a later file takes a layer away.
     let mut layer = json!({"type": ["object", "null"], "additionalProperties": false});
     layer["properties"]["priority"] =

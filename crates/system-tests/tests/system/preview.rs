@@ -69,7 +69,12 @@ fn preview_and_the_module_agree_on_every_example() {
             );
             match recipes::admitted(&settings, object) {
                 Ok(admitted) => {
-                    assert_eq!(yaml(&previewed.exits(0).stdout), admitted, "{settings}")
+                    let previewed = yaml(&previewed.exits(0).stdout);
+                    assert_eq!(
+                        testhost::review::without_records(&previewed),
+                        admitted,
+                        "{settings}"
+                    )
                 }
                 Err(rejection) => {
                     rejections += usize::from(previewed.exits(2).says(&rejection).stdout.is_empty())

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use system_tests::{documents, module, project, read, yaml};
-use testhost::capabilities::{Capabilities, GetResource, Resources};
+use testhost::capabilities::{Capabilities, GetResource, ListResources, Resources};
 use testhost::review;
 
 struct Objects(Vec<Value>);
@@ -15,6 +15,11 @@ impl Resources for Objects {
             object["kind"] == request.kind && object["metadata"]["name"] == request.name
         });
         found.map(Value::to_string).ok_or_else(|| request.not_found())
+    }
+
+    fn list(&self, query: &ListResources) -> Result<String, String> {
+        let items: Vec<_> = self.0.iter().filter(|object| object["kind"] == query.kind).collect();
+        Ok(json!({"items": items}).to_string())
     }
 }
 
@@ -42,8 +47,18 @@ pub fn admitted(file: &str, object: &Value) -> Result<Value, String> {
     );
     match response["status"]["message"].as_str() {
         Some(message) => Err(message.to_owned()),
-        None => Ok(review::without_records(&review::patched(object, &response).unwrap())),
+        None => {
+            Ok(as_stored(review::without_records(&review::patched(object, &response).unwrap())))
+        }
     }
+}
+
+/// The API server gives a Job without labels those of its template.
+fn as_stored(mut object: Value) -> Value {
+    if object["kind"] == "Job" && object["metadata"]["labels"] == json!({}) {
+        object["metadata"]["labels"] = object["spec"]["template"]["metadata"]["labels"].clone();
+    }
+    object
 }
 
 fn pod_labels(recipe: &str, namespace: &str, labels: &str) -> Result<Value, String> {

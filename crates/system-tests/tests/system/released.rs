@@ -86,7 +86,7 @@ fn the_defaults_of_an_older_chart_are_refused_with_the_flag_to_use() {
 #[test]
 fn records_are_read_whole() {
     for mut case in items("records.yaml") {
-        case["settings"] = yaml("retired: [team, tier, on-call]");
+        case["settings"] = yaml("{retired: [team, tier, on-call], templates: always}");
         if case.get("oldObject").is_none() {
             case["oldObject"] = case["object"].clone();
         }

@@ -67,28 +67,28 @@ fn check_prints_the_access_and_warns_of_what_can_never_act() {
 }
 
 #[test]
-fn check_warns_of_a_policy_server_that_cannot_list_services_with_one_watch() {
-    let check = |protects: bool, capabilities: &str| {
-        let settings = format!("{{propagatedLabels: [team], protectServices: {protects}}}");
+fn check_warns_of_a_policy_server_that_cannot_see_who_selects_a_pod() {
+    let check = |capabilities: &str| {
         with_settings(
             "check",
-            &format!("{{settings: {settings}, hostCapabilities: {capabilities}}}"),
+            &format!(
+                "{{settings: {{propagatedLabels: [team]}}, hostCapabilities: {capabilities}}}"
+            ),
         )
     };
-    let former = "[kubernetes/get_resource, kubernetes/list_resources_by_namespace]";
-    check(true, former).exits(0).says("a watch for each namespace");
-    check(true, "[kubernetes/get_resource]").exits(0).says("cannot list Services");
-    check(true, "all").exits(2).says("hostCapabilities: is not a list");
+    check("[kubernetes/get_resource, kubernetes/list_resources_by_namespace]")
+        .exits(0)
+        .says("cannot see who selects");
+    check("all").exits(2).says("hostCapabilities: is not a list");
     for enough in ["['*']", "[kubernetes/*]", "[kubernetes/list_resources_all]"] {
-        assert_eq!(check(true, enough).exits(0).stderr, "");
+        assert_eq!(check(enough).exits(0).stderr, "");
     }
-    assert_eq!(check(false, former).exits(0).stderr, "");
 }
 
 #[test]
 fn the_charts_values_are_settings_with_the_charts_defaults() {
     let values = "{module: m, settings: {propagatedLabels: [team]}}";
-    with_settings("check", values).exits(0).says("policy server   list, watch");
+    with_settings("check", values).exits(0).says("policy server   get, list, watch");
     with_settings("check", "module: m\nsettings:\n  rules: 1")
         .exits(2)
         .says("standard input:3: settings.rules");
