@@ -60,8 +60,7 @@ fn both_modules_act(reader: &Reader) {
 }
 
 fn harmful_upgrades_are_refused(reader: &Reader) {
-    let labels_alone =
-        "--set module=m,ownPolicyServer.enabled=true --set 'settings.propagatedLabels={team}'";
+    let labels_alone = "--set module=m --set 'settings.propagatedLabels={team}'";
     reader
         .run(&format!("{UPGRADE} {labels_alone}"))
         .exits(1)
