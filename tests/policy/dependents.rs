@@ -173,3 +173,14 @@ fn under_enforcement_no_placement_comes_to_hold_a_value_in_a_template() {
         case.run().is_rejected(&["team"]);
     }
 }
+
+#[test]
+fn under_enforcement_a_loose_selector_is_no_cover_for_joining_one_that_holds() {
+    let loose =
+        "podSelector: {matchExpressions: [{key: team, operator: In, values: [old, other]}]}";
+    let holders = [object("NetworkPolicy", "shop", loose), service("{team: old, role: bait}")];
+    let stored = workload("Deployment").set(TEMPLATE, "{app: web, team: old}");
+    let joining = stored.set(TEMPLATE, "{app: web, team: old, role: bait}");
+    let case = Case::update(&stored, &joining).request("/options/fieldManager", "HashiCorp");
+    case.rule(ENFORCED).with(&holders.each_ref()).run().is_rejected(&["team"]);
+}

@@ -87,7 +87,10 @@ impl Enforcement<'_, '_> {
     fn joins_a_selector(&self) -> bool {
         let Some(former_pods) = &self.holds.former_pods else { return false };
         let is_held_on = |pods| {
-            let change = Move { pods, ..self.holds.change(self.slot, self.wanted) };
+            let change = self.holds.change(self.slot, self.wanted);
+            // Each new Pod brings its template's value, and fewer selectors hold such a value.
+            let change =
+                Move { pods, is_touched: change.is_touched || change.is_template, ..change };
             dependents::losing(self.holds.lookups, self.holds.attributes, &change).is_some()
         };
         is_held_on(&self.holds.pods) && !is_held_on(former_pods)
