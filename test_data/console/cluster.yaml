@@ -134,4 +134,4 @@ rules:
   - apiGroups: ["", apps, batch]
     resources: [namespaces, replicationcontrollers, daemonsets, deployments, replicasets, statefulsets, cronjobs, jobs]
     verbs: [get]
-  - {apiGroups: [""], resources: [services], verbs: [list, watch]}
+  - {apiGroups: ["", networking.k8s.io, policy], resources: [services, networkpolicies, poddisruptionbudgets], verbs: [get, list, watch]}

@@ -156,6 +156,15 @@ What the settings need, as JSON:
 {{- dict "served" (uniq $served) "absent" $absent "read" (uniq $read) "listed" $listed "usesNode" $usesNode | toJson }}
 {{- end }}
 
+{{/*
+Helm deletes roles and accounts before custom kinds, and a policy that has lost them refuses every Pod
+until its webhook is gone. Helm 4 waits for no deletion unless it is asked to. So these stay behind.
+*/}}
+{{- define "propagator.outlivesThePolicy" -}}
+labels: {{- include "propagator.labels" . | nindent 2 }}
+annotations: {helm.sh/resource-policy: keep}
+{{- end }}
+
 {{/* Binds the role of the same kind and name to a service account. */}}
 {{- define "propagator.binding" -}}
 apiVersion: rbac.authorization.k8s.io/v1
@@ -165,6 +174,7 @@ metadata:
   {{- if eq .kind "Role" }}
   namespace: {{ .namespace | quote }}
   {{- end }}
+  {{- with .metadata }}{{ nindent 2 . }}{{ end }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ .kind }}, name: {{ .name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ .account | quote }}, namespace: {{ .namespace | quote }}}

@@ -6,7 +6,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ $name }}
-  labels: {{- include "propagator.labels" . | nindent 4 }}
+  {{- include "propagator.outlivesThePolicy" . | nindent 2 }}
 rules:
   {{- /* The first kind is Namespace, which is all that the Pod security module reads. */}}
   {{- range ternary $needs.read (slice $needs.read 0 1) $parts.policy }}
@@ -16,5 +16,5 @@ rules:
   - {apiGroups: [{{ quote .group }}], resources: [{{ quote .resource }}], verbs: [get, list, watch]}
   {{- end }}
 ---
-{{ include "propagator.binding" (dict "kind" "ClusterRole" "name" $name "account" (include "propagator.server" . | fromJson).serviceAccount "namespace" .Values.policyServer.namespace) }}
+{{ include "propagator.binding" (dict "kind" "ClusterRole" "name" $name "metadata" (include "propagator.outlivesThePolicy" .) "account" (include "propagator.server" . | fromJson).serviceAccount "namespace" .Values.policyServer.namespace) }}
 {{- end }}

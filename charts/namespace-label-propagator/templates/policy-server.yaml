@@ -11,7 +11,7 @@ kind: ServiceAccount
 metadata:
   name: {{ $server.serviceAccount }}
   namespace: {{ .Values.policyServer.namespace | quote }}
-  labels: {{- include "propagator.labels" . | nindent 4 }}
+  {{- include "propagator.outlivesThePolicy" . | nindent 2 }}
 ---
 apiVersion: policies.kubewarden.io/v1
 kind: PolicyServer

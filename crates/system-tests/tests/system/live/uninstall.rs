@@ -1,8 +1,7 @@
-//! A plain `helm uninstall` takes the policy server's role away only once the policy is gone.
+//! A plain `helm uninstall` never takes the role away from a policy that still runs.
 
 use system_tests::kubewarden::ClusterWithKubewarden;
 use system_tests::manual::Reader;
-use system_tests::until;
 
 const INSTALL: &str = "helm install labels charts/namespace-label-propagator -n kubewarden \
                        --set module=namespace-label-propagator --set 'settings.propagatedLabels={team}'";
@@ -14,37 +13,28 @@ fn set_finalizers(reader: &Reader, finalizers: &str) {
         .exits(0);
 }
 
-fn uninstall_in_order(reader: &Reader) {
+fn uninstall_and_install_again(reader: &Reader) {
     reader.run(INSTALL).exits(0);
     // Kubewarden's controller keeps a policy until its webhook is gone.
     set_finalizers(reader, r#"["kubewarden.io/finalizer"]"#);
-    let ours = "kubectl get clusterroles,clusterrolebindings,policyservers,clusteradmissionpolicies -o name | grep labels";
-    let installed = reader.run(ours).stdout;
-    assert_eq!(installed.lines().count(), 4, "{installed}");
+    reader.run("helm uninstall labels -n kubewarden").exits(0);
+    reader.run("kubectl get clusteradmissionpolicy labels -o yaml").says("deletionTimestamp");
+    reader.run("kubectl -n kubewarden get serviceaccount labels-policy-server").exits(0);
+    let account = "system:serviceaccount:kubewarden:labels-policy-server";
+    reader.run(&format!("kubectl auth can-i get namespaces --as={account}")).exits(0);
 
-    std::thread::scope(|scope| {
-        let uninstall = scope.spawn(|| reader.run("helm uninstall labels -n kubewarden"));
-        until("the policy to be deleted", || {
-            reader
-                .run("kubectl get clusteradmissionpolicy labels -o yaml")
-                .stdout
-                .contains("deletionTimestamp")
-        });
-        assert_eq!(reader.run(ours).stdout, installed);
-        set_finalizers(reader, "null");
-        uninstall.join().unwrap().exits(0);
-    });
-    assert_eq!(reader.run(ours).stdout, "");
+    set_finalizers(reader, "null");
+    reader.run(INSTALL).exits(0);
 }
 
 #[test]
-fn under_helm_4_the_policy_goes_before_its_role() {
+fn under_helm_4_the_role_outlives_the_policy() {
     let cluster = ClusterWithKubewarden::start();
-    uninstall_in_order(&cluster.reader());
+    uninstall_and_install_again(&cluster.reader());
 }
 
 #[test]
-fn under_helm_3_the_policy_goes_before_its_role() {
+fn under_helm_3_the_role_outlives_the_policy() {
     let cluster = ClusterWithKubewarden::start();
-    uninstall_in_order(&cluster.reader().with_helm_3());
+    uninstall_and_install_again(&cluster.reader().with_helm_3());
 }

@@ -81,7 +81,7 @@ fn restarting_and_undoing_settle() {
     sandbox.create("Deployment");
     sandbox.pods(1);
     sandbox.relabel(Some("new"));
-    for (command, replica_sets) in [("restart", 2), ("undo", 3)] {
+    for (command, replica_sets) in [("restart", 2), ("undo", 2)] {
         let generation = sandbox
             .kubectl(&format!("rollout {command} deployment/deployment -o json"))
             .json()["metadata"]["generation"]

@@ -29,7 +29,8 @@ impl Life<'_> {
     fn unrest(&self) -> Option<String> {
         let sandbox = &self.with.sandbox;
         let settings = self.settings.to_string();
-        let status = sandbox.run("kubectl-propagate status -o json --settings -", &settings);
+        let status =
+            sandbox.run("kubectl-propagate status -o json --fail-on drift --settings -", &settings);
         let reports = status.json()["clusters"][0]["objects"].take();
 
         let mut wrong = Vec::new();
@@ -40,7 +41,7 @@ impl Life<'_> {
             let workload = labels["app"].as_str().and_then(|app| self.workload_named(app));
             let own = workload.and_then(|workload| workload.own_value());
             let is_pinned = workload.is_some_and(|workload| workload.is_pinned());
-            let prunes = self.settings["prune"] == true;
+            let prunes = self.settings["prune"] != false;
             let allowed =
                 if is_pinned { vec![own] } else { self.recipe.allowed(self.source, own, prunes) };
             if !allowed.contains(&found) && pod["metadata"]["deletionTimestamp"].is_null() {
