@@ -9,9 +9,9 @@ rules:
     onMissing: remove
     onHeld: reject
   - name: application-load-balancers
-    match: {kinds: [Ingress]}
-    # Ingresses of one group share a load balancer, and the controller stops at two values for one tag.
-    exclude: {objectSelector: {matchLabels: {example.com/shared-load-balancer: "true"}}}
+    # An Ingress can share its load balancer through its class, which does not show on the Ingress. Two values
+    # for one tag would stop the whole group. So label those that have a load balancer of their own.
+    match: {kinds: [Ingress], objectSelector: {matchLabels: {example.com/own-load-balancer: "true"}}}
     annotations:
       - {key: alb.ingress.kubernetes.io/tags, tags: [cost-center, team]}
     onMissing: remove

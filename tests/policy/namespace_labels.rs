@@ -27,17 +27,18 @@ fn update(old: &str, new: &str) -> Case {
 #[test]
 fn a_refusal_names_the_key_the_cause_and_the_nearest_value_that_the_user_may_choose() {
     create("{team: checkout}").run().is_untouched().is_silent().read(&[]);
-    let nearest = "The nearest allowed value is \"checkout\"";
-    create("{}").run().is_rejected(&["\"team\" is required", nearest]);
-    create("{team: CC-9999}")
-        .run()
-        .is_rejected(&["\"team\" is \"CC-9999\", which is no row of table teams", nearest]);
-    create("{team: search}").run().is_rejected(&["only for members of search-devs", nearest]);
+    let far = |labels, cause| {
+        let reply = create(labels).run();
+        assert!(!reply.is_rejected(&[cause]).response.to_string().contains("Did you mean"));
+    };
+    far("{team: CC-9999}", "\"team\" is \"CC-9999\", which is no row of table teams");
+    far("{team: search}", "only for members of search-devs");
+    create("{Team: Checkout}").run().is_rejected(&["is required", "Did you mean team=checkout?"]);
     create("{team: closed}").run().is_rejected(&["names no group"]);
     create("{team: serch}")
         .in_groups("checkout-devs, CN=search")
         .run()
-        .is_rejected(&["value is \"search\""]);
+        .is_rejected(&["Did you mean team=search?"]);
 }
 
 #[test]
@@ -48,7 +49,7 @@ fn values_can_be_a_list_with_patterns() {
     for allowed in ["{}", "{env: prod}", "{env: dev-ann}"] {
         with(allowed).is_untouched().is_silent();
     }
-    with("{env: prd}").is_rejected(&["\"env\" is \"prd\"", "value is \"prod\""]);
+    with("{env: prd}").is_rejected(&["\"env\" is \"prd\"", "Did you mean env=prod?"]);
 }
 
 #[test]
@@ -147,7 +148,7 @@ fn alone_in_the_settings_it_costs_a_pod_no_look_up() {
 
 #[test]
 fn an_exception_for_the_namespace_itself_waives_it() {
-    let excepting = |exception| create("{}").option("exceptions", exception).run();
+    let excepting = |exception| create("{}").in_groups("nobody").option("exceptions", exception).run();
     excepting("[{kind: Namespace, name: new, reason: old}]").is_untouched().is_silent();
     excepting("[{namespace: new, reason: old}]").is_rejected(&["is required"]);
 }
@@ -170,4 +171,35 @@ fn conditions_that_cannot_work_are_refused() {
         ),
         ("namespaceLabels: [{key: 'a*', required: true}]", "namespaceLabels[0].key:"),
     ]);
+}
+
+#[test]
+fn a_member_of_one_team_gets_it_filled_in_and_it_is_not_recorded() {
+    let reply = create("{name: new}").run();
+    assert_eq!(
+        reply.has(OWN, "{name: new, team: checkout}").warns(&["team=checkout"]).record(),
+        None
+    );
+    for groups in ["checkout-devs, search-devs", "nobody", "platform-admins"] {
+        create("{}").in_groups(groups).run().is_rejected(&["is required"]);
+    }
+}
+
+#[test]
+fn a_namespace_that_exists_is_left_to_the_api_server_unless_it_is_going() {
+    let stored = namespace("new", "{team: search}");
+    let again = |labels, stored: &Value| create(labels).in_groups("nobody").with(&[stored]).run();
+    again("{name: new}", &stored).is_untouched();
+    again("{team: search}", &stored).is_rejected(&["only for members"]);
+    again("{}", &stored.set("/metadata/deletionTimestamp", "now")).is_rejected(&["is required"]);
+}
+
+#[test]
+fn a_cell_lists_groups_whose_names_hold_commas() {
+    let groups = "['CN=a,DC=example', 'CN=b,DC=example']";
+    let member_of = |group: &str| {
+        create("{team: closed}").option("tables/teams/closed/group", groups).in_groups(group).run()
+    };
+    member_of("'CN=b,DC=example'").is_untouched();
+    member_of("DC=example").is_rejected(&["only for members"]);
 }

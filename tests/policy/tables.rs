@@ -137,3 +137,25 @@ fn a_table_or_a_rule_that_cannot_work_is_refused() {
         ("{propagatedLabels: [a], tables: {teams: [a]}}", "tables.teams: expected an object"),
     ]);
 }
+
+const BY_TEAM: &str = "rules: [{name: a, from: table, table: {name: teams, by: team}, labels: [unit], onMissing: remove}]";
+
+#[test]
+fn a_column_that_no_row_has_takes_nothing_off() {
+    let under = |case: Case, rows| case.settings(BY_TEAM).option("tables/teams", rows).run();
+    let labelled = under(Case::create(&pod("{}")), "{new: {unit: retail}}").object;
+    under(Case::touch(&labelled), "{new: {Unit: retail}, unit: {a: b}, other: {unit: ''}}")
+        .is_untouched();
+    under(Case::touch(&labelled), "{new: {}, other: {unit: x}}").has(OWN, "{}");
+}
+
+#[test]
+fn a_packed_table_means_the_same() {
+    let packed =
+        |rows: &str| Case::create(&pod("{}")).settings(BY_TEAM).option("tables/teams", rows);
+    packed("'{`new`:{`unit`:`retail`}}'").run().has(OWN, "{unit: retail}");
+    assert!(
+        refusal(&packed("'{`new`:'").settings)
+            .is_some_and(|message| message.starts_with("tables.teams"))
+    );
+}

@@ -191,3 +191,76 @@ proptest! {
         under(Case::create(&tagged(&given)), JSON).option("prune", "true").run();
     }
 }
+
+/// A Service with these annotations, under a rule that writes the tag `team` into `annotation`.
+fn tagging(annotation: &str, format: &str, annotations: &str) -> Case {
+    let entry = format!("{{key: {annotation}, tags: [team], format: {format}}}");
+    Case::create(&service("{}").set("/metadata/annotations", annotations))
+        .rule(&format!("annotations: [{entry}], onMissing: remove, onHeld: reject"))
+}
+
+/// Returns the case's object as an earlier release left it: tagged, and then given `annotation`.
+fn tagged_before(case: &Case, annotation: &str, value: &str) -> Case {
+    let stored = case.run().object.annotated(annotation, value);
+    let mut update = Case::touch(&stored);
+    update.settings = case.settings.clone();
+    update
+}
+
+#[test]
+fn a_tag_has_a_name_of_its_own_and_only_a_value_that_a_label_could_hold() {
+    let tags = "[{key: Cost Center, fromLabel: cost-center}, {key: tier, default: free}, {key: Owner, fromAnnotation: owner}]";
+    let case =
+        under(Case::create(&tagged("")), &format!("annotations: [{{key: tags, tags: {tags}}}]"));
+    let owned_by =
+        |owner: &str| case.clone().namespace("annotations", &format!("{{owner: '{owner}'}}")).run();
+    assert_eq!(tags_of(&owned_by("ann")), Some("Cost Center=CC-1,Owner=ann,tier=free"));
+    owned_by("ann,admin=true").is_rejected(&["cannot be the value"]);
+    assert_refused(&[(
+        "rules: [{name: a, annotations: [{key: tags, tags: [{key: 'a=b', value: c}]}]}]",
+        "rules[0].annotations[0].tags[0].key",
+    )]);
+}
+
+#[test]
+fn a_shared_load_balancer_gets_no_tag_and_loses_ours() {
+    let tags = "alb.ingress.kubernetes.io/tags";
+    let group = "alb.ingress.kubernetes.io/group.name";
+    for own in ["stage=live", "team=platform"] {
+        let shared = tagging(tags, "list", &format!("{{{group}: public, {tags}: {own}}}"));
+        shared.run().is_untouched().warns(&["load balancer is shared"]);
+    }
+    let joined = tagged_before(&tagging(tags, "list", "{}"), group, "public").run();
+    joined.has("/metadata/annotations", &format!("{{{group}: public}}"));
+}
+
+#[test]
+fn a_claims_older_tags_are_not_hidden() {
+    let newer = "k8s-pvc-tagger/tags";
+    let older = r#"aws-ebs-tagger/tags: '{"backup":"nightly"}'"#;
+    tagging(newer, "json", &format!("{{{older}}}")).run().is_untouched().warns(&["aws-ebs-tagger"]);
+    let hidden = tagged_before(
+        &tagging(newer, "json", "{}"),
+        "aws-ebs-tagger/tags",
+        r#"{"backup":"nightly"}"#,
+    );
+    hidden.run().has("/metadata/annotations", &format!("{{{older}}}"));
+
+    let both =
+        tagging(newer, "json", &format!(r#"{{{older}, {newer}: '{{"team":"forged"}}'}}"#)).run();
+    assert_eq!(both.object["metadata"]["annotations"][newer], r#"{"team":"new"}"#);
+}
+
+#[test]
+fn azure_has_one_tag_for_all_cases_and_none_with_a_slash() {
+    let tags = "service.beta.kubernetes.io/azure-pip-tags";
+    let reply = tagging(tags, "list", &format!("{{{tags}: 'Team=payments,a=b'}}")).run();
+    assert_eq!(reply.object["metadata"]["annotations"][tags], "team=new,a=b");
+    let slashed = Case::create(&service("{}"))
+        .rule(&format!("annotations: [{{key: {tags}, tags: [example.com/team]}}]"));
+    slashed
+        .namespace_labels("{example.com/team: a}")
+        .run()
+        .is_untouched()
+        .warns(&["Azure refuses"]);
+}

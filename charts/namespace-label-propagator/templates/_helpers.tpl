@@ -7,6 +7,11 @@ app.kubernetes.io/name: {{ .Chart.Name }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
+{{/* The namespaces that no policy sees, as JSON. */}}
+{{- define "propagator.excluded" -}}
+{{ concat .Values.excludedNamespaces (.Values.alsoExcludedNamespaces | default list) (list .Values.policyServer.namespace .Release.Namespace) | uniq | toJson }}
+{{- end }}
+
 {{/* Which parts are installed, as JSON: policy, podSecurity and controller. */}}
 {{- define "propagator.parts" -}}
 {{- $settings := include "propagator.settings" . | fromJson }}

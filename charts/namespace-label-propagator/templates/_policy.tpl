@@ -1,7 +1,6 @@
 {{/* The start of a ClusterAdmissionPolicy. Takes root, name, module and mode, and forNodes for the policy that serves those. */}}
 {{- define "propagator.policyHead" -}}
-{{- $values := .root.Values }}
-{{- $excluded := concat $values.excludedNamespaces ($values.alsoExcludedNamespaces | default list) (list $values.policyServer.namespace .root.Release.Namespace) | uniq -}}
+{{- $values := .root.Values -}}
 apiVersion: policies.kubewarden.io/v1
 kind: ClusterAdmissionPolicy
 metadata:
@@ -41,7 +40,7 @@ spec:
   namespaceSelector:
     {{- /* Kubewarden drops matchLabels here. */}}
     matchExpressions:
-      - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ toJson $excluded }}}
+      - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ include "propagator.excluded" .root }}}
       {{- range $values.namespaceExpressions }}
       - {{ toJson . }}
       {{- end }}
@@ -67,7 +66,7 @@ spec:
     {{- range concat $needs.read $needs.listed | uniq }}
     - {apiVersion: {{ printf "%s/%s" .group .version | trimPrefix "/" | quote }}, kind: {{ quote .kind }}}
     {{- end }}
-  settings: {{- include "propagator.settings" . | fromJson | toYaml | nindent 4 }}
+  settings: {{- include "propagator.storedSettings" (include "propagator.settings" . | fromJson) | nindent 4 }}
 {{- end }}
 
 {{/* A policy that fails open, with the rules for Nodes. It is empty if there are none. */}}
@@ -88,7 +87,7 @@ spec:
 {{- include "propagator.policyHead" (dict "root" . "name" (printf "%s-nodes" (include "propagator.name" .)) "module" .Values.module "mode" .Values.mode "forNodes" true) }}
   rules:
     - {apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [CREATE, UPDATE]}
-  settings: {{- set $forNodes "rules" $rules | toYaml | nindent 4 }}
+  settings: {{- include "propagator.storedSettings" (set $forNodes "rules" $rules) | nindent 4 }}
 {{- end }}
 {{- end }}
 

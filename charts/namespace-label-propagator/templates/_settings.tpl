@@ -44,6 +44,24 @@ The plugin reaches the same when it reads values.
 {{- toJson $settings }}
 {{- end }}
 
+{{/* Takes settings, and returns them as YAML for a policy. */}}
+{{- define "propagator.storedSettings" -}}
+{{- if not (toYaml .) }}
+  {{- fail "the settings hold a control character, which YAML cannot carry. Import the table again" }}
+{{- end }}
+{{- /* The policy server copies each JSON value for every request, and one text costs it far less. */}}
+{{- range $name, $rows := .tables }}
+  {{- if and (kindIs "map" $rows) (gt (len $rows) 200) }}
+    {{- $_ := set $.tables $name (toRawJson $rows | replace "`" "\\u0060" | replace "\"" "`") }}
+  {{- end }}
+{{- end }}
+{{- $kibibytes := div (len (toJson .)) 1024 }}
+{{- if ge $kibibytes 1000 }}
+  {{- fail (printf "the settings have %d KiB, and Kubewarden's ConfigMap holds 1000. Shorten the tables, and join exceptions by patterns" $kibibytes) }}
+{{- end }}
+{{- toYaml . }}
+{{- end }}
+
 {{/*
 Refuses the mistakes that only show when layers meet. With invalid settings, Kubewarden's new policy server would crash.
 */}}

@@ -41,3 +41,6 @@ pub const WARNING_CHARS: usize = 256;
 
 /// The API server drops the warnings that follow this many characters.
 pub const ALL_WARNINGS_CHARS: usize = 4_096;
+
+/// Kubewarden keeps the settings of all policies of a server in one ConfigMap, which holds 1 MiB.
+pub const SETTINGS_BYTES: usize = 1000 << 10;

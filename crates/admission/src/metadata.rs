@@ -1,14 +1,33 @@
 //! Holds labels and annotations, mostly as slices of the text that they were read from.
 
 use std::borrow::Cow;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::json::Json;
 use crate::keys::Field;
-use crate::tags::{TagKey, Tags};
+use crate::tags::{TagFormat, TagIndex, TagKey, Tags};
 
 /// A map of strings, ordered by key.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Map<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
+pub struct Map<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>, TagIndexes);
+
+/// The annotations of a map that have been read as tags. It is no part of the map's value.
+#[derive(Debug, Default)]
+struct TagIndexes(Mutex<Vec<(String, TagFormat, Option<Arc<TagIndex>>)>>);
+
+impl Clone for TagIndexes {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl PartialEq for TagIndexes {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for TagIndexes {}
 
 impl<'a> Map<'a> {
     /// Reads the entries that `wanted` accepts. Returns `None` unless those are a map of strings.
@@ -23,7 +42,7 @@ impl<'a> Map<'a> {
                 entries.push((key, value.as_str()?));
             }
         }
-        json.is_object().then_some(Self(entries))
+        json.is_object().then(|| Self(entries, TagIndexes::default()))
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -40,6 +59,7 @@ impl<'a> Map<'a> {
 
     /// Sets `key` to `value`. Without a value, it removes the key.
     pub fn set(&mut self, key: &str, value: Option<&str>) {
+        self.1 = TagIndexes::default();
         match (self.find(key), value.map(str::to_owned)) {
             (Ok(index), Some(value)) => self.0[index].1 = value.into(),
             (Ok(index), None) => drop(self.0.remove(index)),
@@ -55,6 +75,7 @@ impl<'a> Map<'a> {
     pub fn set_all(&mut self, changes: &[(&str, Option<&str>)]) {
         let is_changed =
             |key: &str| changes.binary_search_by(|(changed, _)| (*changed).cmp(key)).is_ok();
+        self.1 = TagIndexes::default();
         self.0.retain(|(key, _)| !is_changed(key));
         for (key, value) in changes {
             if let Some(value) = value {
@@ -64,13 +85,26 @@ impl<'a> Map<'a> {
         self.0.sort();
     }
 
+    /// Returns `None` if the annotation has another format.
+    fn tag_index(&self, key: TagKey<'_>) -> Option<Arc<TagIndex>> {
+        let mut known = self.1.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let found =
+            known.iter().find(|(name, format, _)| name == key.annotation && *format == key.format);
+        if let Some((.., index)) = found {
+            return index.clone();
+        }
+        let index = TagIndex::of(self.get(key.annotation).unwrap_or_default(), key).map(Arc::new);
+        known.push((key.annotation.to_owned(), key.format, index.clone()));
+        index
+    }
+
     fn find(&self, key: &str) -> Result<usize, usize> {
         self.0.binary_search_by(|(candidate, _)| (**candidate).cmp(key))
     }
 
     fn into_owned(self) -> Map<'static> {
         let owned = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
-        Map(self.0.into_iter().map(|(key, value)| (owned(key), owned(value))).collect())
+        Map(self.0.into_iter().map(|(key, value)| (owned(key), owned(value))).collect(), self.1)
     }
 }
 
@@ -79,7 +113,7 @@ impl<'a> FromIterator<(&'a str, &'a str)> for Map<'a> {
         let borrowed = entries.into_iter().map(|(key, value)| (Cow::from(key), Cow::from(value)));
         let mut entries: Vec<_> = borrowed.collect();
         entries.sort();
-        Self(entries)
+        Self(entries, TagIndexes::default())
     }
 }
 
@@ -112,23 +146,34 @@ impl<'a> Metadata<'a> {
             return self.labels.get(key);
         }
         match TagKey::read(key) {
-            Some(key) => self.tags(key)?.get(key.tag),
+            Some(key) => {
+                self.annotations.tag_index(key)?.get(self.annotations.get(key.annotation)?, key)
+            }
             None => self.annotations.get(key),
         }
     }
 
-    /// Sets or removes an annotation, or a tag in one. An annotation whose tags cannot be read stays.
-    pub fn set_annotation(&mut self, key: &str, value: Option<&str>) {
-        let Some(key) = TagKey::read(key) else { return self.annotations.set(key, value) };
-        let Some(mut tags) = self.tags(key) else { return };
-        tags.set(key.tag, value);
-        let text = tags.to_text();
-        self.annotations.set(key.annotation, text.as_deref());
+    /// Sets or removes tags. An annotation whose tags cannot be read stays as it is.
+    pub fn set_tags(&mut self, changes: &[(TagKey<'_>, Option<&str>)]) {
+        for in_one in changes.chunk_by(|(one, _), (other, _)| one.annotation == other.annotation) {
+            let (first, _) = in_one[0];
+            let Some(mut tags) = self.tags(first) else { continue };
+            for (key, value) in in_one {
+                tags.set(key.tag, *value);
+            }
+            let text = tags.to_text();
+            self.annotations.set(first.annotation, text.as_deref());
+        }
+    }
+
+    /// Counts the tags in the annotation that `key` is a part of. Returns `None` if that has another format.
+    pub fn count_tags(&self, key: TagKey<'_>) -> Option<usize> {
+        Some(self.annotations.tag_index(key)?.count())
     }
 
     /// Reads the annotation that `key` is a part of. Returns `None` if that has another format.
     pub fn tags(&self, key: TagKey<'_>) -> Option<Tags<'_>> {
-        Tags::read(self.annotations.get(key.annotation).unwrap_or_default(), key.format)
+        Tags::read(self.annotations.get(key.annotation).unwrap_or_default(), key)
     }
 
     /// Returns the keys that `other` adds, changes or lacks.

@@ -5,6 +5,8 @@
 //! for a list and `ANNOTATION{TAG}` for JSON, which no real annotation can be called.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::Range;
 
 use crate::choices;
 use crate::json::{Document, Json, write_string};
@@ -33,6 +35,16 @@ impl<'a> TagKey<'a> {
         Some(Self { annotation, tag, format })
     }
 
+    /// Whether Azure reads the annotation. It takes `Team` and `team` for one tag.
+    pub fn is_for_azure(self) -> bool {
+        self.annotation.starts_with("service.beta.kubernetes.io/azure-")
+    }
+
+    /// Returns the name by which whoever reads the annotation tells this tag from others.
+    pub(crate) fn identity(self, name: &str) -> Cow<'_, str> {
+        if self.is_for_azure() { name.to_ascii_lowercase().into() } else { name.into() }
+    }
+
     /// Returns the key that stands for this tag. Records store it, so its form must never change.
     pub fn to_key(self) -> String {
         let Self { annotation, tag, format } = self;
@@ -47,6 +59,7 @@ impl<'a> TagKey<'a> {
 #[derive(Debug, Clone)]
 pub struct Tags<'a> {
     format: TagFormat,
+    ignores_case: bool,
     entries: Vec<Entry<'a>>,
     /// The white space before a JSON object's closing brace.
     padding: &'a str,
@@ -54,7 +67,7 @@ pub struct Tags<'a> {
 
 #[derive(Debug, Clone)]
 struct Entry<'a> {
-    tag: String,
+    tag: Cow<'a, str>,
     /// JSON's escapes stay in it, since no value that a rule writes needs one.
     value: &'a str,
     /// The whole entry, with the white space before it.
@@ -63,8 +76,10 @@ struct Entry<'a> {
 
 impl<'a> Tags<'a> {
     /// Reads an annotation. Returns `None` if it does not have the format. A blank one has no tags.
-    pub fn read(text: &'a str, format: TagFormat) -> Option<Self> {
-        let mut tags = Self { format, entries: Vec::new(), padding: "" };
+    pub fn read(text: &'a str, key: TagKey<'_>) -> Option<Self> {
+        let format = key.format;
+        let mut tags =
+            Self { format, ignores_case: key.is_for_azure(), entries: Vec::new(), padding: "" };
         match format {
             _ if text.trim_ascii().is_empty() => {}
             TagFormat::List => tags.read_list(text)?,
@@ -88,7 +103,7 @@ impl<'a> Tags<'a> {
             if tag.is_empty() || tag.as_bytes().contains(&b'\\') || entry.ends_with('\\') {
                 return None;
             }
-            self.entries.push(Entry { tag: tag.to_owned(), value, text: entry.into() });
+            self.entries.push(Entry { tag: tag.into(), value, text: entry.into() });
         }
         Some(())
     }
@@ -102,27 +117,26 @@ impl<'a> Tags<'a> {
             let entry = with_comma.trim_ascii_start().strip_prefix(',').unwrap_or(with_comma);
             previous_end = value.range().end;
             let value = without_quotes(text.get(value.range())?);
-            self.entries.push(Entry { tag: tag.into_owned(), value, text: entry.into() });
+            self.entries.push(Entry { tag: tag.into_owned().into(), value, text: entry.into() });
         }
         self.padding = text.get(previous_end..object.range().end - 1)?;
         Some(())
     }
 
-    /// Returns the tag's value. Of two entries the last counts, as it does for those who read them.
-    pub fn get(&self, tag: &str) -> Option<&'a str> {
-        self.entries.iter().rfind(|entry| entry.tag == tag).map(|entry| entry.value)
-    }
-
     /// Gives the tag a value where it first stood, or else at the end. Without one, it is removed.
     pub fn set(&mut self, tag: &str, value: Option<&'a str>) {
-        let first = self.entries.iter().position(|entry| entry.tag == tag);
-        self.entries.retain(|entry| entry.tag != tag);
+        let ignores_case = self.ignores_case;
+        let is_it = |entry: &Entry<'_>| {
+            if ignores_case { entry.tag.eq_ignore_ascii_case(tag) } else { entry.tag == tag }
+        };
+        let first = self.entries.iter().position(is_it);
+        self.entries.retain(|entry| !is_it(entry));
         let Some(value) = value else { return };
         let text = match self.format {
             TagFormat::List => [tag, "=", value].concat(),
             TagFormat::Json => json_member(tag, value),
         };
-        let entry = Entry { tag: tag.to_owned(), value, text: text.into() };
+        let entry = Entry { tag: tag.to_owned().into(), value, text: text.into() };
         self.entries.insert(first.unwrap_or(self.entries.len()), entry);
     }
 
@@ -135,6 +149,31 @@ impl<'a> Tags<'a> {
             TagFormat::List => Some(joined),
             TagFormat::Json => Some(["{", &joined, self.padding, "}"].concat()),
         }
+    }
+}
+
+/// Where each tag's value stands in an annotation, so that the annotation is read once for all tags.
+#[derive(Debug)]
+pub(crate) struct TagIndex(HashMap<String, Range<usize>>);
+
+impl TagIndex {
+    /// Of two entries the last counts, as it does for those who read them.
+    pub fn of(text: &str, key: TagKey<'_>) -> Option<Self> {
+        let entries = Tags::read(text, key)?.entries;
+        let mut values = HashMap::with_capacity(entries.len());
+        for Entry { tag, value, .. } in entries {
+            let start = value.as_ptr().addr() - text.as_ptr().addr();
+            values.insert(key.identity(&tag).into_owned(), start..start + value.len());
+        }
+        Some(Self(values))
+    }
+
+    pub fn get<'t>(&self, text: &'t str, key: TagKey<'_>) -> Option<&'t str> {
+        text.get(self.0.get(&*key.identity(key.tag))?.clone())
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
     }
 }
 

@@ -119,6 +119,24 @@ pub fn nearest<'n>(typed: &str, names: &[&'n str]) -> Option<(&'n str, usize)> {
     distances.min_by_key(|(name, distance)| (*distance, *name != typed))
 }
 
+/// Returns the name that `typed` is probably a slip for. A far one would only mislead.
+pub fn near<'n>(typed: &str, names: &[&'n str]) -> Option<&'n str> {
+    let (name, _) = nearest(typed, names)?;
+    let edits = strsim::osa_distance(&skeleton(typed), &skeleton(name));
+    (edits <= name.len().div_ceil(4) && edits < name.len()).then_some(name)
+}
+
+/// Returns what is the same in all spellings of one key: `Cost Centre`, `CostCenter` and
+/// `example.com/cost_center` are each `costcenter`.
+pub fn skeleton(key: &str) -> String {
+    let name = match key.split_once('/') {
+        Some((domain, name)) if domain.contains('.') => name,
+        _ => key,
+    };
+    let letters: String = name.chars().filter(|letter| letter.is_alphanumeric()).collect();
+    letters.to_lowercase().replace("centre", "center").replace("isation", "ization")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -76,21 +76,17 @@ pub fn read_bytes(path: &Path) -> Result<(String, Vec<u8>), Error> {
 }
 
 /// The name and the text of a file that is not YAML, with `\n` and without a byte order mark.
+/// What is not UTF-8 or UTF-16 in it becomes U+FFFD.
 ///
 /// # Errors
 ///
-/// Fails unless the file is text in UTF-8 or UTF-16.
+/// Fails if the file cannot be read, or holds a NUL.
 pub fn read_text(path: &Path) -> Result<(String, String), Error> {
     let (file, bytes) = read_bytes(path)?;
-    let (line, cause) = match encoding::decode(&bytes) {
-        Ok((text, false)) => return Ok((file, text)),
-        Ok((text, true)) => {
-            let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER));
-            (line.unwrap_or_default() + 1, "the text is not UTF-8: save it as UTF-8".to_owned())
-        }
-        Err(damage) => damage,
-    };
-    Err(Error { file, line: Some(line), cause })
+    match encoding::decode(&bytes) {
+        Ok((text, _)) => Ok((file, text)),
+        Err((line, cause)) => Err(Error { file, line: Some(line), cause }),
+    }
 }
 
 impl File {

@@ -141,7 +141,8 @@ impl<'a> Versions<'a> {
             return true;
         }
         // Where a tag cannot be read, any change of its annotation may be a change of the tag.
-        let unreadable = TagKey::read(key).filter(|tag| self.place.metadata.tags(*tag).is_none());
+        let unreadable =
+            TagKey::read(key).filter(|tag| self.place.metadata.count_tags(*tag).is_none());
         let key = unreadable.map_or(key, |tag| tag.annotation);
         self.current(field, key) != self.before(field, key)
     }

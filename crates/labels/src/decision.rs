@@ -34,6 +34,9 @@ pub struct Decision {
     pub exceptions: Vec<usize>,
     /// How a Namespace's own labels break `namespaceLabels`.
     pub breaches: Vec<Breach>,
+    /// The labels that a new Namespace gets because its sender could have chosen nothing else. They
+    /// are the sender's, and are not recorded.
+    pub filled_in: Vec<(String, String)>,
     /// The keys that get no value from the namespace, because its value is not allowed.
     pub invalid_sources: Vec<InvalidSource>,
     /// The annotations that carry the changes of single tags.
@@ -165,6 +168,20 @@ pub enum Guard {
     HeldBack(Box<Hold>),
     /// The annotation that holds the tag does not have the rule's format.
     UnreadableTags,
+    /// A tag of ours would do harm in this annotation.
+    HarmfulTag(TagHarm),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TagHarm {
+    /// AWS stops a whole group of Ingresses at two values for one tag.
+    SharedLoadBalancer,
+    /// k8s-pvc-tagger reads its older annotation only where the newer is absent.
+    HidesOlderTags,
+    /// Azure refuses the whole address for a `/` in a tag's name.
+    RefusedName,
+    /// Terraform states the annotation, and compares it as a whole.
+    StatedByTerraform,
 }
 
 /// Whose a template is, in a workload that has no controller.
@@ -199,6 +216,7 @@ impl Guard {
             Self::AnnotationsFull => "AnnotationsFull",
             Self::Orphan => "Orphan",
             Self::UnreadableTags => "UnreadableTags",
+            Self::HarmfulTag(_) => "HarmfulTag",
             Self::HeldBack(hold) => hold.reason,
             Self::ComparedMetadata => "ComparedMetadata",
         }
@@ -367,6 +385,7 @@ impl Decision {
             unnamed_keys: Vec::new(),
             exceptions: Vec::new(),
             breaches: Vec::new(),
+            filled_in: Vec::new(),
             invalid_sources: Vec::new(),
             joined_tags: Vec::new(),
         }
@@ -409,7 +428,14 @@ impl Decision {
             key: &joined.key,
             value: joined.text.as_deref(),
         });
-        for further in tags.chain(self.records.iter().map(|record| record.change(settings))) {
+        let records = self.records.iter().map(|record| record.change(settings));
+        let filled_in = self.filled_in.iter().map(|(key, value)| KeyChange {
+            place: PlaceId::OWN,
+            field: Field::Labels,
+            key,
+            value: Some(value),
+        });
+        for further in tags.chain(records).chain(filled_in) {
             let address = (further.place, further.field, further.key);
             let position = changes
                 .partition_point(|change| (change.place, change.field, change.key) < address);
@@ -437,10 +463,10 @@ pub(crate) fn planned_metadata<'a>(
         let changes: Vec<_> = whole_keys.filter_map(planned_change).collect();
         metadata.map_mut(field).set_all(&changes);
     }
-    let tags = keys.iter().filter(|step| step.place == place && step.changed_tag().is_some());
-    for change in tags.filter_map(KeyDecision::change) {
-        metadata.set_annotation(change.key, change.value);
-    }
+    let steps = keys.iter().filter(|step| step.place == place);
+    let tags: Vec<_> =
+        steps.filter_map(|step| Some((step.changed_tag()?, step.change()?.value))).collect();
+    metadata.set_tags(&tags);
     metadata
 }
 

@@ -3,7 +3,7 @@
 use propagator_admission::targeting::UnknownOverride;
 use propagator_admission::{Cluster, Metadata, PlaceId, limits};
 
-use crate::attributes::{Attributes, Sender};
+use crate::attributes::{Attributes, Operation, Sender};
 use crate::decision::{Decision, Failure, Notice, Refusal, planned_metadata};
 use crate::desire::{self, Candidate, Level, SourceState, Sources, Wanted};
 use crate::goal::{Goal, Removal};
@@ -12,7 +12,7 @@ use crate::lookups::{Lookups, NamespaceCache, TargetingView};
 use crate::places::Places;
 use crate::record::{self, Records};
 use crate::select::{self, Selected};
-use crate::settings::{Rule, Settings, Templates};
+use crate::settings::{Action, Rule, Settings, Templates};
 use crate::verdict::{self, selectors};
 use crate::{tags, writers};
 
@@ -31,7 +31,30 @@ pub fn adopt(settings: &Settings, attributes: Attributes<'_>, cluster: &dyn Clus
 }
 
 /// Does what [`evaluate`] does, and also asks whether `sender` may choose a Namespace's labels.
-pub(crate) fn evaluate_for(
+pub fn evaluate_as(
+    sender: Option<&Sender<'_>>,
+    settings: &Settings,
+    attributes: Attributes<'_>,
+    cluster: &dyn Cluster,
+) -> Decision {
+    let decision = evaluate_for(sender, Goal::Propagate, settings, attributes, cluster);
+    let may_fill_in = matches!(attributes.operation, Operation::Create)
+        && settings.options.action == Action::Mutate
+        && !decision.refusals.is_empty();
+    let Some(chooser) = sender.filter(|_| may_fill_in) else { return decision };
+    let filled_in = verdict::namespace::only_choices(settings, chooser, &decision);
+    if filled_in.is_empty() {
+        return decision;
+    }
+    let mut namespace = attributes.object.clone();
+    for (key, value) in &filled_in {
+        namespace.places[PlaceId::OWN.0].metadata.labels.set(key, Some(value));
+    }
+    let filled = Attributes { object: &namespace, ..attributes };
+    Decision { filled_in, ..evaluate_for(sender, Goal::Propagate, settings, filled, cluster) }
+}
+
+fn evaluate_for(
     sender: Option<&Sender<'_>>,
     goal: Goal<'_>,
     settings: &Settings,

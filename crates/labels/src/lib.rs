@@ -30,12 +30,12 @@ mod verdict;
 mod writers;
 
 pub use admission::{Answer, CONTRADICTED, Request, admit, answer};
-pub use attributes::{Attributes, Operation, User};
+pub use attributes::{Attributes, Operation, Sender, User};
 pub use decision::{
     Breach, BreachCause, Decision, Failure, Guard, InvalidSource, JoinedTags, KeyDecision, Notice,
-    Outcome, RecordChange, Refusal, SelectorConflict, TemplateOwner,
+    Outcome, RecordChange, Refusal, SelectorConflict, TagHarm, TemplateOwner,
 };
-pub use evaluate::{adopt, evaluate, take_back};
+pub use evaluate::{adopt, evaluate, evaluate_as, take_back};
 pub use goal::{Removal, RemovedKeys};
 pub use keys::KeyPattern;
 pub use record::{note_written_values, recorded_places};

@@ -48,7 +48,7 @@ fn has_owner(object: &Object<'_>) -> bool {
 
 /// Terraform takes a template that differs from its plan for a failure, and destroys the workload
 /// at the next apply.
-fn is_deployed_by_terraform(object: &Object<'_>) -> bool {
+pub(crate) fn is_deployed_by_terraform(object: &Object<'_>) -> bool {
     object.writers.has_field_manager(TERRAFORM_MANIFEST)
         || object.writers.has_field_manager(TERRAFORM_TYPED)
 }
@@ -82,7 +82,9 @@ fn is_update_after_restore(attributes: &Attributes<'_>) -> bool {
 /// Pods are never spared, since they are what is billed. Nor is anything under `action: validate`,
 /// which writes nothing.
 pub(crate) fn compares_own_metadata(options: &Options, object: &Object<'_>) -> bool {
-    options.action == Action::Mutate && object.writers.has_field_manager(TERRAFORM_TYPED)
+    options.action == Action::Mutate
+        && object.has_templates()
+        && object.writers.has_field_manager(TERRAFORM_TYPED)
 }
 
 /// The Deployment controller copies its own annotations over its ReplicaSet's, for ever. So does
@@ -106,7 +108,9 @@ pub(crate) fn is_operated(settings: &Settings, attributes: &Attributes<'_>) -> b
     let object = attributes.object;
     let is_owned = has_owner(object) && !object.has_built_in_controller();
     let is_named = || is_named_template_owner(&settings.options.template_owners, object);
-    (is_owned || is_named()) && !has_copied_annotations(&settings.projection, attributes)
+    object.has_templates()
+        && (is_owned || is_named())
+        && !has_copied_annotations(&settings.projection, attributes)
 }
 
 /// Some operators replace a StatefulSet whose annotations differ from theirs, and Terraform's typed

@@ -1,5 +1,6 @@
 //! What is wrong with a previewed object, for a pipeline to stop on.
 
+use propagator_admission::tags::TagKey;
 use propagator_admission::text::glob;
 use propagator_admission::{GroupKind, Object};
 use propagator_labels::settings::Source;
@@ -7,7 +8,7 @@ use propagator_labels::{Decision, Settings};
 
 use crate::coverage::{KeyRules, Sample, Standing};
 use crate::report::Details;
-use crate::{Assessment, Difference, Role, Session};
+use crate::{Assessment, Difference, Finding, Role, Session};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Concern {
@@ -18,6 +19,8 @@ pub enum Concern {
     /// The object is, or copies from, a Namespace that breaks `namespaceLabels`.
     Invalid,
     Held,
+    /// The manifest states a value that would not stay, so a deployer that compares would never rest.
+    Conflict,
     /// Admission or `sync` would change the object.
     Change,
 }
@@ -29,6 +32,7 @@ impl Concern {
             Self::Unassigned => "unassigned",
             Self::Invalid => "invalid",
             Self::Held => "held",
+            Self::Conflict => "conflict",
             Self::Change => "change",
         }
     }
@@ -50,8 +54,11 @@ pub(crate) async fn concerns(
             _ if assessment.is_blocked => continue,
             _ => Concern::Change,
         };
-        concerns
-            .push((concern, format!("{} in {}: {}", finding.key, finding.place, finding.reason)));
+        let sentence = format!("{} in {}: {}", finding.key, finding.place, finding.reason);
+        if concern == Concern::Change && is_stated(assessment, finding) {
+            concerns.push((Concern::Conflict, sentence.clone()));
+        }
+        concerns.push((concern, sentence));
     }
 
     let settings = &session.policy.settings;
@@ -67,6 +74,15 @@ pub(crate) async fn concerns(
     concerns.sort();
     concerns.dedup();
     concerns
+}
+
+/// Whether the manifest has the key, or the annotation into which the key goes as a tag.
+fn is_stated(assessment: &Assessment, finding: &Finding) -> bool {
+    let object = assessment.item.object();
+    let has_annotation =
+        |tag: TagKey<'_>| object.metadata().annotations.get(tag.annotation).is_some();
+    !finding.is_about_the_record()
+        && (finding.current.is_some() || TagKey::read(&finding.key).is_some_and(has_annotation))
 }
 
 /// Returns the keys for which the sources give no value, or none that is allowed.

@@ -19,6 +19,7 @@ pub mod files;
 pub mod follow;
 pub mod gate;
 pub mod given_settings;
+pub mod init;
 pub mod installation;
 pub mod live;
 pub mod manifest;

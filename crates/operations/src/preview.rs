@@ -6,9 +6,10 @@ use std::sync::Arc;
 use anyhow::ensure;
 use http::StatusCode;
 use k8s_openapi::api::core::v1::Namespace;
-use propagator_admission::Action;
+use propagator_admission::{Action, is_trusted};
 use propagator_documents::to_yaml;
 use propagator_kubernetes::store::{Item, ObjectKey};
+use propagator_labels::{Attributes, Operation, Sender, User, evaluate_as};
 
 use crate::gate::{Concern, concerns};
 use crate::offline::{Offline, unknown_object};
@@ -16,7 +17,9 @@ use crate::report::{Details, ObjectReport};
 use crate::{Role, Session, manifest, write};
 
 #[derive(Debug, Clone, Copy)]
-pub struct Options {
+pub struct Options<'a> {
+    /// Who will apply the files, if that is known. It counts for a Namespace's labels.
+    pub sender: Option<&'a Sender<'a>>,
     /// A namespace that the cluster lacks is taken for one without labels.
     pub allows_missing_namespace: bool,
     /// The files are rewritten, to be applied. An object that admission would reject is then an error.
@@ -47,7 +50,7 @@ pub struct PreviewedFiles {
 /// # Errors
 ///
 /// Fails if a manifest cannot be rewritten. Any other error is noted with its object.
-pub async fn of_files(offline: &Offline, options: Options) -> anyhow::Result<PreviewedFiles> {
+pub async fn of_files(offline: &Offline, options: Options<'_>) -> anyhow::Result<PreviewedFiles> {
     let Offline { session, manifests, items } = offline;
     if options.allows_missing_namespace {
         add_missing_namespaces(session, items).await?;
@@ -70,8 +73,13 @@ pub async fn of_files(offline: &Offline, options: Options) -> anyhow::Result<Pre
         let decision = &assessment.decision;
         let object = item.object();
         let failure = assessment.blocking_failure();
-        let rejection =
-            if failure.is_none() { decision.rejection(settings, &object) } else { None };
+        let rejection = match options.sender {
+            _ if failure.is_some() => None,
+            Some(sender) if item.key.kind.is("", "Namespace") => {
+                rejection_of_namespace(session, item, sender).await?
+            }
+            _ => decision.rejection(settings, &object),
+        };
         let fatal_rejection = rejection.clone().filter(|_| options.rewrites);
         let cause = unknown_object(&assessment).or(failure).or(fatal_rejection);
         let error = cause.map(|cause| {
@@ -98,6 +106,34 @@ pub async fn of_files(offline: &Offline, options: Options) -> anyhow::Result<Pre
         previewed.yaml = manifests.rewritten(replacements);
     }
     Ok(previewed)
+}
+
+/// Returns admission's answer to `sender`, who creates the Namespace or updates the cluster's.
+async fn rejection_of_namespace(
+    session: &Session,
+    item: &Item,
+    sender: &Sender<'_>,
+) -> anyhow::Result<Option<String>> {
+    let stored = match &session.api {
+        Some(api) => match api.get(&item.path()).await {
+            Err(error) if error.is(StatusCode::NOT_FOUND) => None,
+            body => Some(session.cache.read_body(&body?, &item.resource)?),
+        },
+        None => None,
+    };
+    let old = stored.as_ref().map(|stored| stored.object());
+    let operation =
+        old.as_ref().map_or(Operation::Create, |old| Operation::Update { old, is_planned: false });
+    let settings = &session.policy.settings;
+    let is_trusted = is_trusted(sender.name, &settings.options.trusted_users);
+    let user = if is_trusted { User::Trusted } else { User::Untrusted };
+    let object = item.object();
+    let attributes = Attributes { object: &object, namespace: None, operation, user };
+    let answer = session.ask(|cluster| {
+        session.is_sent_to_webhook(&attributes, cluster).ok().filter(|is_sent| *is_sent)?;
+        evaluate_as(Some(sender), settings, attributes, cluster).rejection(settings, &object)
+    });
+    Ok(answer.await)
 }
 
 /// Adds a Namespace without labels for each that neither the files nor the cluster have.

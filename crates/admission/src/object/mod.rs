@@ -44,7 +44,7 @@ pub struct Object<'a> {
     pub places: Vec<Place<'a>>,
     /// Templates of a custom kind that were left out of `places`.
     pub unreadable: Vec<Malformed>,
-    /// This is read only for an object that has templates.
+    /// This is not read for a Pod.
     pub writers: Writers,
     /// Only a Service has one.
     pub service_type: Option<ServiceType>,
@@ -203,7 +203,7 @@ impl<'a> Object<'a> {
             }
             templates::read_custom(&mut object, json, custom, projection);
         }
-        if object.has_templates() {
+        if !object.is_pod() {
             object.writers = Writers::read(outline);
         }
         Ok(object)

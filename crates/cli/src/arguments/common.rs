@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::{Args, value_parser};
 use propagator_kubernetes::Scope;
 use propagator_kubernetes::api::{Api, Connection};
+use propagator_labels::Sender;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
@@ -81,6 +82,20 @@ impl Common {
             impersonate: self.impersonate.clone(),
             impersonate_groups: self.impersonate_groups.clone(),
         }
+    }
+
+    /// Returns the user of `--as`, with the groups that the API server would give that user.
+    pub fn sender(&self) -> Option<Sender<'_>> {
+        let name = self.impersonate.as_deref()?;
+        let mut groups: Vec<_> = self.impersonate_groups.iter().map(Into::into).collect();
+        let account =
+            name.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':'));
+        if let Some((namespace, _)) = account.filter(|_| groups.is_empty()) {
+            groups.push("system:serviceaccounts".into());
+            groups.push(format!("system:serviceaccounts:{namespace}").into());
+        }
+        groups.push("system:authenticated".into());
+        Some(Sender { name, groups })
     }
 
     /// Returns each `--context` once. Without any, a single `None` stands for the current context.

@@ -26,6 +26,8 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Read a cluster, and print a values file for the chart. It writes nothing
+    Init(Init),
     /// Show each change and each key held back, for files or for live objects
     Preview(Preview),
     /// Report how many Pods have each key, and why the others do not
@@ -96,6 +98,15 @@ pub fn parse() -> Command {
 }
 
 #[derive(Args)]
+pub struct Init {
+    /// Finance's sheet, to name the values that it lacks
+    #[arg(long, value_name = "FILE")]
+    pub sheet: Option<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
 pub struct Preview {
     /// Files or folders; - is standard input
     #[arg(short = 'f', long = "filename", value_name = "FILE", num_args = 1.., conflicts_with_all = ["selector", "objects"])]
@@ -137,6 +148,8 @@ pub enum PreviewProblem {
     Invalid,
     /// A guard would hold a key
     Held,
+    /// The manifest states a value that the policy replaces or removes
+    Conflict,
     /// The object would be changed
     Change,
 }
@@ -148,6 +161,7 @@ impl From<PreviewProblem> for Concern {
             PreviewProblem::Unassigned => Self::Unassigned,
             PreviewProblem::Invalid => Self::Invalid,
             PreviewProblem::Held => Self::Held,
+            PreviewProblem::Conflict => Self::Conflict,
             PreviewProblem::Change => Self::Change,
         }
     }
@@ -249,6 +263,9 @@ pub struct Check {
     /// Wait until Kubewarden has put the release's policies into force, at most this long. It implies --cluster
     #[arg(long, value_name = "DURATION", num_args = 0..=1, require_equals = true, default_missing_value = "5m", value_parser = common::deadline)]
     pub wait: Option<Duration>,
+    /// What leads to exit code 1
+    #[arg(long, default_value = "problems", value_parser = ["problems", "warnings"])]
+    pub fail_on: String,
     #[command(flatten)]
     pub policy_server: PolicyServer,
     #[arg(short, long, default_value = "text")]
@@ -312,7 +329,7 @@ pub struct Import {
     /// The sheet to read, if the workbook has several
     #[arg(long, value_name = "NAME")]
     pub sheet: Option<String>,
-    /// The column that names each row, in place of the first
+    /// The column that names each row, where the settings leave that open
     #[arg(long, value_name = "HEADING")]
     pub key: Option<String>,
     /// Give a column another key, or leave it out with an empty one. Repeat it for several
@@ -321,7 +338,7 @@ pub struct Import {
     /// Put the table into this file of settings, and keep its comments
     #[arg(long, value_name = "FILE")]
     pub into: Option<PathBuf>,
-    /// Further settings, whose rules tell which cells must fit a label. Repeat it for several
+    /// Further settings, whose rules tell which columns are needed. Repeat it for several
     #[arg(long, value_name = "FILE")]
     pub settings: Vec<PathBuf>,
     /// What separates the cells, where the sheet leaves that open: one character, or tab
@@ -379,12 +396,15 @@ pub enum SecurityProblem {
 
 #[derive(Args)]
 pub struct Label {
-    /// A namespace, a workload, a Node or a Service, such as namespace/shop
+    /// A namespace, a workload, a Node or a Service, such as namespace/shop. With -l or --all: namespaces
     #[arg(value_name = "KIND/NAME")]
     pub object: String,
     /// KEY=VALUE sets a label, and KEY- removes it
     #[arg(value_name = "CHANGE", required_unless_present = "rename")]
     pub changes: Vec<String>,
+    /// Label every namespace that the policy serves
+    #[arg(long, conflicts_with = "selector")]
+    pub all: bool,
     /// Only these kinds get it, under a self-service rule
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     pub to: Option<Vec<String>>,

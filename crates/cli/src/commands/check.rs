@@ -41,7 +41,8 @@ pub async fn run(arguments: Check) -> anyhow::Result<Exit> {
         Format::Json => terminal::print_json(&checked)?,
         Format::Text => print_text(&checked)?,
     }
-    Ok(if checked.problems.is_empty() { Exit::Clean } else { Exit::Drift })
+    let fails_on_a_warning = arguments.fail_on == "warnings" && !checked.warnings.is_empty();
+    Ok(Exit::of(false, fails_on_a_warning || !checked.problems.is_empty()))
 }
 
 async fn read_settings(common: &Common) -> anyhow::Result<GivenSettings> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use propagator_documents::to_yaml;
-use propagator_operations::sheet::{self, Changes, Layout, Sheet};
+use propagator_operations::sheet::{self, Changes, Expected, Layout, Sheet};
 use serde_json::json;
 
 use super::Exit;
@@ -16,11 +16,19 @@ pub fn run(arguments: Import) -> anyhow::Result<Exit> {
     let is_from_numbers =
         file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("numbers"));
     ensure!(!is_from_numbers, "{}: export it from Numbers as Excel or CSV", file.display());
-    let sheet = Sheet::open(file, &layout_of(&arguments)?)?;
-    sheet.bare_rows().iter().for_each(terminal::warning);
-
     let mut settings = arguments.settings.clone();
     settings.extend(into.clone().filter(|into| !arguments.settings.contains(into)));
+    let expected = if settings.is_empty() {
+        Expected::default()
+    } else {
+        sheet::expected_by(&settings, name)?
+    };
+    let sheet = Sheet::open(file, &layout_of(&arguments, expected)?)?;
+    sheet.totals().chain(sheet.bare_rows()).for_each(terminal::warning);
+    if !sheet.left_out.is_empty() {
+        terminal::note(format_args!("columns that are left out: {}", sheet.left_out.join(", ")));
+    }
+
     let warnings =
         if settings.is_empty() { None } else { sheet::check_against(&sheet, name, &settings)? };
     match warnings {
@@ -37,7 +45,7 @@ pub fn run(arguments: Import) -> anyhow::Result<Exit> {
     Ok(Exit::Clean)
 }
 
-fn layout_of(arguments: &Import) -> anyhow::Result<Layout> {
+fn layout_of(arguments: &Import, expected: Expected) -> anyhow::Result<Layout> {
     let mut renamed = Vec::new();
     for column in &arguments.columns {
         let (heading, key) = column.rsplit_once('=').context("--column takes HEADING=KEY")?;
@@ -49,6 +57,7 @@ fn layout_of(arguments: &Import) -> anyhow::Result<Layout> {
         sheet: arguments.sheet.clone(),
         delimiter: arguments.delimiter,
         header_line: arguments.header_line,
+        expected,
     })
 }
 

@@ -1,10 +1,16 @@
+//! `label` changes the labels of sources, and brings all that copies from them up to date.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use anyhow::{Context, bail, ensure};
-use propagator_kubernetes::store::ObjectKey;
+use hyper::body::Bytes;
+use propagator_kubernetes::store::{Item, ObjectKey};
 use propagator_kubernetes::{Loaded, Scope};
 use propagator_operations::Goal;
 use propagator_operations::Session;
 use propagator_operations::follow::Pause;
-use propagator_operations::relabel::{Planned, Relabel, namespace_below};
+use propagator_operations::relabel::{Planned, Relabel, namespace_below, served_namespaces};
 use propagator_operations::sync::Summary;
 use propagator_operations::writer::Writer;
 
@@ -76,39 +82,72 @@ async fn label(
         cluster.wait_for(writer).await?;
     }
 
-    let (source, text) = read_live(session, common, &arguments.object).await?;
-    let scope = Scope {
-        namespace: namespace_below(&source, &session.policy.settings),
-        ..common.scope(session.api()?)
-    };
+    let (sources, scope) = sources_of(session, arguments).await?;
     let kinds = session.kinds(&scope).await?;
     let loaded = session.load(kinds.clone(), common.concurrency.into()).await?;
-    let planned = relabel.plan(session, &kinds, source.clone(), &text).await?;
-    let cannot_label = || format!("cannot label {}", source.key);
-    planned.rehearse(session).await.with_context(cannot_label)?;
-    print_plan(&source.key, &planned)?;
-    let obstacles = if only_labels_the_source {
-        Vec::new()
-    } else {
-        obstacles(session, &planned, &loaded).await?
-    };
-    obstacles.iter().for_each(terminal::warning);
+    let mut plans = Vec::new();
+    let mut all_obstacles = BTreeSet::new();
+    for (source, text) in sources {
+        let planned = relabel.plan(session, &kinds, source.clone(), &text).await?;
+        planned.rehearse(session).await.with_context(|| cannot_label(&source.key))?;
+        print_plan(&source.key, &planned)?;
+        if !only_labels_the_source {
+            all_obstacles.extend(obstacles(session, &planned, &loaded).await?);
+        }
+        plans.push((source, planned));
+    }
+    all_obstacles.iter().for_each(terminal::warning);
 
     if arguments.dry_run.is_on() {
         // The real run would end with errors, and so does this one.
-        let changed = if obstacles.is_empty() { planned.effect.changes.count } else { 0 };
-        return Ok(Summary { changed, errors: obstacles, ..Summary::default() });
+        let changes = plans.iter().map(|(_, planned)| planned.effect.changes.count);
+        let changed = if all_obstacles.is_empty() { changes.sum() } else { 0 };
+        let errors = all_obstacles.into_iter().collect();
+        return Ok(Summary { changed, errors, ..Summary::default() });
     }
     if !arguments.yes {
         cluster.asking(writing::confirm)?;
     }
-    let undone = planned.write(session).await.with_context(cannot_label)?;
-    ensure!(undone.is_empty(), "{}", undone.join("; "));
+    let mut targets = Vec::new();
+    for (source, planned) in plans {
+        let undone = planned.write(session).await.with_context(|| cannot_label(&source.key))?;
+        ensure!(undone.is_empty(), "{}", undone.join("; "));
+        targets.extend(planned.affected);
+    }
     if only_labels_the_source {
         cluster.note("the policy only monitors or validates, so nothing else is written");
         return Ok(Summary::default());
     }
-    Ok(cluster.sync(writer, Loaded { targets: planned.affected, skipped: 0, ..loaded }).await)
+    // A namespace can be below another of the sources.
+    targets.sort_by(|one, other| one.key.cmp(&other.key));
+    targets.dedup_by(|one, other| one.key == other.key);
+    Ok(cluster.sync(writer, Loaded { targets, skipped: 0, ..loaded }).await)
+}
+
+fn cannot_label(source: &ObjectKey) -> String {
+    format!("cannot label {source}")
+}
+
+/// Returns each object to label with its text, and the scope that holds all that copies from them.
+async fn sources_of(
+    session: &Session,
+    arguments: &Label,
+) -> anyhow::Result<(Vec<(Arc<Item>, Bytes)>, Scope)> {
+    let common = &arguments.common;
+    let scope = common.scope(session.api()?);
+    if !["namespaces", "namespace", "ns"].contains(&arguments.object.as_str()) {
+        ensure!(!arguments.all, "--all is for namespaces: write `label namespaces --all`");
+        let (source, text) = read_live(session, common, &arguments.object).await?;
+        let namespace = namespace_below(session, &source).await?;
+        return Ok((vec![(source, text)], Scope { namespace, ..scope }));
+    }
+    ensure!(
+        arguments.all || common.selector.is_some(),
+        "say which namespaces: pass -l SELECTOR or --all, or name one as namespace/NAME"
+    );
+    let sources = served_namespaces(session, common.selector.clone()).await?;
+    ensure!(!sources.is_empty(), "no namespace that the policy serves has those labels");
+    Ok((sources, Scope { namespace: None, label_selector: None, ..scope }))
 }
 
 /// Returns what would keep this user from bringing all that copies from the source up to date.

@@ -4,6 +4,7 @@ pub mod controller;
 pub mod diff;
 pub mod explain;
 pub mod import;
+pub mod init;
 pub mod label;
 pub mod preview;
 pub mod remove;

@@ -107,7 +107,9 @@ pub async fn run(arguments: Preview) -> anyhow::Result<Exit> {
 }
 
 async fn preview_files(arguments: &Preview) -> anyhow::Result<Previewed> {
+    let sender = arguments.common.sender();
     let options = preview::Options {
+        sender: sender.as_ref(),
         allows_missing_namespace: arguments.allow_missing_namespace,
         rewrites: arguments.output == PreviewFormat::Yaml,
     };

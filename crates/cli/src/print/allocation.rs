@@ -47,7 +47,7 @@ fn headline(allocation: &Allocation) -> String {
 }
 
 /// Only all is shown as 100%, and only nothing as 0%.
-fn share(part: Quantity, whole: Quantity) -> String {
+pub(super) fn share(part: Quantity, whole: Quantity) -> String {
     if whole == Quantity::ZERO {
         return "-".to_owned();
     }

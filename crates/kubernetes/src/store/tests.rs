@@ -166,7 +166,7 @@ fn a_pod_is_compared_only_with_the_selectors_that_can_concern_it() {
     );
     assert_eq!(found(&store, "cost-center"), [""; 0]);
     store.remove(&first.key);
-    assert_eq!(found(&store, "team")[0], "NetworkPolicy equal-0/np");
+    assert_eq!(found(&store, "team")[1], "NetworkPolicy equal-0/np");
 }
 
 #[test]

@@ -1,15 +1,14 @@
 //! From a request to its verdict.
 
 use propagator_admission::{
-    Cluster, FIELD_MANAGER, Malformed, Object, Rejection, Verdict, is_trusted,
+    Cluster, FIELD_MANAGER, Malformed, Object, Reference, Rejection, Verdict, is_trusted,
 };
 
 use super::request::{FieldManager, Request, Verb};
 use super::{binding, job, terminating};
 use crate::attributes::{Attributes, Operation, User};
-use crate::decision::{Decision, Refusal};
-use crate::evaluate::evaluate_for;
-use crate::goal::Goal;
+use crate::decision::{BreachCause, Decision, Refusal};
+use crate::evaluate::evaluate_as;
 use crate::guard::checks;
 use crate::settings::{Action, Settings};
 
@@ -71,8 +70,10 @@ pub fn answer<'a>(
     };
     let attributes =
         Attributes { object: &object, namespace: request.namespace.as_deref(), operation, user };
-    let decision =
-        evaluate_for(request.sender().as_ref(), Goal::Propagate, settings, attributes, cluster);
+    let decision = evaluate_as(request.sender().as_ref(), settings, attributes, cluster);
+    if is_created_again(&attributes, &decision, cluster) {
+        return Ok(Verdict::accept(&object, &[], Vec::new()).into());
+    }
     if let Some(message) = decision.rejection(settings, &object) {
         if let Verb::Update { old: outline, .. } = &request.operation
             && let Some(old) = attributes.old()
@@ -92,6 +93,24 @@ pub fn answer<'a>(
     };
     let warnings = decision.warnings(settings, &object);
     Ok(Verdict::accept(&object, &changes, warnings).into())
+}
+
+/// Helm 3 creates its namespace without labels at every install, and expects to hear that it exists.
+/// The API server says so only after admission.
+fn is_created_again(
+    attributes: &Attributes<'_>,
+    decision: &Decision,
+    cluster: &dyn Cluster,
+) -> bool {
+    let lacks_a_label = |refusal: &Refusal| matches!(refusal, Refusal::Breach(index) if decision.breaches[*index].cause == BreachCause::Missing);
+    let exists = || {
+        let stored = cluster.get(&Reference::core("Namespace", None, &attributes.object.name));
+        stored.is_ok_and(|stored| !stored.is_deleting)
+    };
+    matches!(attributes.operation, Operation::Create)
+        && !decision.refusals.is_empty()
+        && decision.refusals.iter().all(lacks_a_label)
+        && exists()
 }
 
 /// Tells the plugin's own writes and rollbacks from an ordinary UPDATE.

@@ -172,7 +172,7 @@ impl<'a> Request<'a> {
         {
             object.name = name.clone();
         }
-        if object.has_templates() {
+        if !object.is_pod() {
             object.writers.user = self.user.as_deref().map(str::to_owned);
             object.writers.field_managers.extend(self.field_manager.as_deref().map(str::to_owned));
         }

@@ -73,6 +73,14 @@ impl<'s> Candidate<'s> {
     }
 }
 
+/// A column that no row has was lost or renamed. It does not say that nobody has a value.
+fn lacks_its_column(settings: &Settings, rule: &Rule, entry: &Entry) -> bool {
+    let Some(table) = rule.table.as_ref().and_then(|source| settings.table(&source.name)) else {
+        return false;
+    };
+    entry.needed_key().is_some_and(|column| !table.has_column(column))
+}
+
 impl<'s> Wanted<'s> {
     /// Finds the rule that wins each key at one `level` of `object`. `candidates` must come
     /// strongest first.
@@ -91,7 +99,7 @@ impl<'s> Wanted<'s> {
         for candidate in candidates {
             let is_readable = wanted.choose(candidate, object, is_template);
             for entry in &candidate.rule.entries {
-                if is_readable {
+                if is_readable && !lacks_its_column(settings, candidate.rule, entry) {
                     wanted.add_values(options, candidate, entry, decision);
                 } else {
                     wanted.inactive.push(entry);
@@ -104,7 +112,9 @@ impl<'s> Wanted<'s> {
                 && wanted.choose(candidate, object, is_template)
             {
                 for entry in &candidate.rule.entries {
-                    wanted.add_missing(options, candidate.index, entry, &object.places);
+                    if !lacks_its_column(settings, candidate.rule, entry) {
+                        wanted.add_missing(options, candidate.index, entry, &object.places);
+                    }
                 }
             }
         }
@@ -184,7 +194,7 @@ impl<'s> Wanted<'s> {
                 // Only an annotation or a cell can be unfit for the map that it is copied to.
                 let is_any_text =
                     *field == Field::Annotations || candidate.rule.from == Source::Table;
-                let becomes_a_label = is_any_text && entry.field == Field::Labels;
+                let becomes_a_label = is_any_text && entry.needs_a_label_value();
                 if becomes_a_label && !keys::is_label_value(value) {
                     self.add_unfit_value(candidate, entry, value, decision);
                 } else {

@@ -88,7 +88,7 @@ pub(crate) fn keeps_the_cluster_going(attributes: &Attributes<'_>) -> bool {
 
 /// To write one tag into an annotation that cannot be read would be to guess at all the others.
 pub(super) fn has_unreadable_tags(place: &Place<'_>, key: &str) -> bool {
-    TagKey::read(key).is_some_and(|key| place.metadata.tags(key).is_none())
+    TagKey::read(key).is_some_and(|key| place.metadata.count_tags(key).is_none())
 }
 
 /// `kubectl rollout undo` is the one command of kubectl that names no field manager. Were its

@@ -7,7 +7,7 @@ use super::checks::{self, Move};
 use super::dependents;
 use super::holds::Holds;
 use crate::attributes::Operation;
-use crate::decision::{Guard, Outcome};
+use crate::decision::{Guard, Outcome, TagHarm};
 use crate::desire::Want;
 use crate::diff::Slot;
 use crate::settings::OnMissing;
@@ -46,6 +46,10 @@ impl Enforcement<'_, '_> {
         if matches!(self.holds.attributes.operation, Operation::Audit)
             && guard.is_routine(self.holds.attributes.object)
         {
+            return false;
+        }
+        // The teams that share a load balancer have to agree on one value, which is no team's own.
+        if *guard == Guard::HarmfulTag(TagHarm::SharedLoadBalancer) {
             return false;
         }
         if matches!(guard, Guard::ForeignTemplate(_)) && !self.could_stay_on_pods() {

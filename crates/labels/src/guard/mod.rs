@@ -7,6 +7,7 @@ mod enforcement;
 mod holds;
 mod place;
 mod selected;
+mod tags;
 
 pub(crate) use holds::Context;
 pub(crate) use place::judge;

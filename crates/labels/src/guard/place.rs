@@ -47,7 +47,7 @@ fn decide_key<'a>(holds: &Holds<'a>, slot: Slot<'a>, access: Access) -> Option<K
     if checks::is_being_deleted(diff.attributes.object.is_deleting) && !slot.is_touched {
         return None;
     }
-    let (wanted, asked) = diff.asked(slot);
+    let (wanted, asked) = super::tags::without_harm(diff, slot, diff.asked(slot));
     let mut outcome = holds.allowed(slot, wanted, asked, access);
     if holds.rejects_holds(slot) && diff.attributes.may_be_refused() {
         outcome = Enforcement { holds, slot, wanted }.outcome(outcome);

@@ -34,6 +34,11 @@ impl Decision {
         for breach in &self.breaches {
             warnings.add(&breach.explain(settings));
         }
+        for (key, value) in &self.filled_in {
+            warnings.add(&format_args!(
+                "the namespace gets {key}={value}, the only value that is yours to choose"
+            ));
+        }
         for of_one_label in self.invalid_sources.chunk_by(|one, other| one.label == other.label) {
             warnings.add(&of_one_label[0]);
         }

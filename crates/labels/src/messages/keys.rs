@@ -7,7 +7,7 @@ use propagator_admission::text::{Clipped, Quoted, fitted};
 use propagator_admission::{LABEL_VALUE_SYNTAX, Object, limits};
 
 use crate::decision::{
-    Failure, Guard, KeyDecision, Notice, Outcome, SelectorConflict, TemplateOwner,
+    Failure, Guard, KeyDecision, Notice, Outcome, SelectorConflict, TagHarm, TemplateOwner,
 };
 use crate::self_service::ANNOTATION;
 use crate::settings::{Settings, Source};
@@ -74,6 +74,18 @@ impl Display for Reason<'_> {
             }
             Guard::UnreadableTags => {
                 "the annotation cannot be read. Write it as k=v,k=v, or for format: json as an object"
+            }
+            Guard::HarmfulTag(TagHarm::SharedLoadBalancer) => {
+                "its load balancer is shared, and two values for one tag would stop it. Tag it in the IngressClassParams"
+            }
+            Guard::HarmfulTag(TagHarm::HidesOlderTags) => {
+                "that would hide the tags in aws-ebs-tagger/tags. Move those to k8s-pvc-tagger/tags"
+            }
+            Guard::HarmfulTag(TagHarm::RefusedName) => {
+                "Azure refuses a / in a tag's name. Name it as in {key: CostCenter, fromLabel: KEY}"
+            }
+            Guard::HarmfulTag(TagHarm::StatedByTerraform) => {
+                "Terraform states this annotation, and would take any other text for drift. Add the tag there"
             }
             Guard::OwnerUnread(_) => "its owner may depend on it",
             Guard::DependentsUnread(_) => "a Service, NetworkPolicy or budget may select by it",

@@ -45,14 +45,10 @@ impl Breach {
                  Create or correct the parent first"
             ),
         };
-        let advice = match &self.nearest {
-            Some(nearest) => {
-                format!(". The nearest allowed value is \"{}\"", Clipped(nearest, width))
-            }
-            None if self.cause.has_a_nearest_value() => {
-                ". Set a value that namespaceLabels allows you".to_owned()
-            }
-            None => String::new(),
+        let advice = match (&self.nearest, self.cause) {
+            (Some(nearest), _) => format!(". Did you mean {key}={}?", Clipped(nearest, width)),
+            (None, BreachCause::Missing) => format!(". Label it {key}=VALUE"),
+            (None, _) => String::new(),
         };
         format!("the namespace's label \"{key}\" {cause}{advice}")
     }

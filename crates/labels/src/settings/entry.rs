@@ -36,6 +36,8 @@ pub enum Origin {
 
 pub(super) const FIELDS: [&str; 9] =
     ["key", "fromLabel", "fromAnnotation", "value", "default", "map", "sanitize", "tags", "format"];
+const TAG_FIELDS: [&str; 7] =
+    ["key", "fromLabel", "fromAnnotation", "value", "default", "map", "sanitize"];
 
 impl Entry {
     fn new(field: Field, key: KeyPattern, origin: Origin) -> Self {
@@ -117,17 +119,30 @@ impl Entry {
         }
         let format = format.choice()?;
         tags.each(&mut |json| {
-            let tag = input::string(json)?;
-            if tag.as_bytes().contains(&b'*') {
-                let problem = "is a pattern, and a cloud tag can grant access: name each key";
-                return Err(SettingsError::about(&tag, problem));
-            }
-            let key = KeyPattern::Exact(TagKey { annotation, tag: &tag, format }.to_key());
-            let renamed = Some(input::key(json, Field::Labels)?);
-            let origin = Origin::Copied { field: Field::Labels, renamed, default: None };
-            add(Self::new(Field::Annotations, key, origin));
+            let (tag, mut entry) = Self::read_tag(json)?;
+            entry.field = Field::Annotations;
+            entry.key = KeyPattern::Exact(TagKey { annotation, tag: &tag, format }.to_key());
+            add(entry);
             Ok(())
         })
+    }
+
+    /// Returns a tag's name, and the entry that a label of that name would have.
+    fn read_tag(json: Json<'_>) -> Result<(String, Self), SettingsError> {
+        if !json.is_object() {
+            let tag = tag_name(json)?;
+            let renamed = Some(input::key(json, Field::Labels)?);
+            let origin = Origin::Copied { field: Field::Labels, renamed, default: None };
+            return Ok((tag.clone(), Self::new(Field::Labels, KeyPattern::Exact(tag), origin)));
+        }
+        let [name, for_one_value @ ..] = fields(json, &TAG_FIELDS)?;
+        let tag = name.required(tag_name)?;
+        let mut entry =
+            Self::with_one_value(Field::Labels, KeyPattern::Exact(tag.clone()), for_one_value)?;
+        if let Origin::Copied { renamed: renamed @ None, .. } = &mut entry.origin {
+            *renamed = Some(name.required(|json| input::key(json, Field::Labels))?);
+        }
+        Ok((tag, entry))
     }
 
     fn with_one_value(
@@ -194,9 +209,38 @@ impl Entry {
         TagKey::read(self.key.as_str())
     }
 
+    /// Returns the one key of the source without which this entry has no value.
+    pub fn needed_key(&self) -> Option<&str> {
+        match (&self.key, &self.origin) {
+            (KeyPattern::Exact(key), Origin::Copied { renamed, default: None, .. }) => {
+                Some(renamed.as_ref().unwrap_or(key))
+            }
+            _ => None,
+        }
+    }
+
+    /// A tag gets only what a label could hold, so no value can pass for a second tag.
+    pub fn needs_a_label_value(&self) -> bool {
+        self.field == Field::Labels || self.tag().is_some()
+    }
+
     pub fn is_constant(&self) -> bool {
         matches!(self.origin, Origin::Constant(_))
     }
+}
+
+fn tag_name(json: Json<'_>) -> Result<String, SettingsError> {
+    let tag = input::name(json)?;
+    if tag.contains('*') {
+        let problem = "is a pattern, and a cloud tag can grant access: name each key";
+        return Err(SettingsError::about(&tag, problem));
+    }
+    let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || " _.:/+@-".contains(letter);
+    if !tag.chars().all(is_allowed) || tag.trim() != tag {
+        let problem = "cannot name a tag: use letters, digits, inner spaces and _.:/+@-";
+        return Err(SettingsError::about(&tag, problem));
+    }
+    Ok(tag)
 }
 
 /// Refuses an entry that names two origins for its value, or any for a pattern. Only `default` can

@@ -41,6 +41,35 @@ enum Entry {
 struct DetailedEntry {
     /// The key to write.
     key: Key,
+    #[schemars(flatten)]
+    origin: Origin,
+    /// For an annotation: the tags to write into it, beside the tags that others wrote.
+    #[schemars(length(min = 1))]
+    tags: Vec<Tag>,
+    /// How the tags are written: as k=v,k=v or as a JSON object.
+    format: TagFormat,
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+enum Tag {
+    /// A label of the source, under its own name.
+    Plain(String),
+    Detailed(DetailedTag),
+}
+
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+struct DetailedTag {
+    /// The tag's name.
+    key: String,
+    #[schemars(flatten)]
+    origin: Origin,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+struct Origin {
     /// Take the value from this label of the source.
     from_label: String,
     /// Take the value from this annotation of the source.
@@ -53,9 +82,4 @@ struct DetailedEntry {
     map: BTreeMap<String, String>,
     /// Turns any text into a valid label value, always the same one.
     sanitize: bool,
-    /// For an annotation: the source's labels to write into it, beside the tags that others wrote.
-    #[schemars(length(min = 1))]
-    tags: Vec<String>,
-    /// How the tags are written: as k=v,k=v or as a JSON object.
-    format: TagFormat,
 }

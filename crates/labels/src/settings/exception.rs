@@ -67,13 +67,13 @@ impl Exception {
     }
 
     /// Whether it names the object itself. A name that was generated counts, and so does its stem.
-    pub(crate) fn is_for_object(&self, object: &Object<'_>) -> bool {
+    pub fn is_for_object(&self, object: &Object<'_>) -> bool {
         let stem = object.generate_name.as_deref();
         self.is_for(&object.kind, &object.name)
             || stem.is_some_and(|stem| self.is_for(&object.kind, stem))
     }
 
-    pub(crate) fn is_for(&self, kind: &GroupKind<'_>, name: &str) -> bool {
+    pub fn is_for(&self, kind: &GroupKind<'_>, name: &str) -> bool {
         let fits_kind = match &self.kind {
             Some(named) if named.name.eq_ignore_ascii_case("workloads") => {
                 kind.built_in().is_some()

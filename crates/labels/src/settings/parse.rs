@@ -54,6 +54,13 @@ impl Settings {
     /// Returns the first mistake, with the path of the field that holds it.
     pub fn validate(json: Json<'_>) -> Result<Self, SettingsError> {
         let mut settings = Self::read(json)?;
+        if json.text().len() > limits::SETTINGS_BYTES {
+            return Err(SettingsError::new(format!(
+                "more than the {} KiB that fit into Kubewarden's ConfigMap: \
+                 shorten the tables, and join exceptions by patterns",
+                limits::SETTINGS_BYTES >> 10
+            )));
+        }
         Table::decode_all(&mut settings.tables).map_err(|error| error.within("tables"))?;
         check::combinations(&settings)?;
         Ok(settings)

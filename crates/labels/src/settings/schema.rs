@@ -30,7 +30,7 @@ struct Written {
     /// For everything that the two lists cannot say.
     rules: Vec<Rule>,
     /// Tables by name, their rows by name, and their cells by column. kubectl propagate import makes one of a sheet.
-    tables: BTreeMap<String, Option<Named<Named<String>>>>,
+    tables: BTreeMap<String, Option<Named<Named<Cell>>>>,
     /// What a Namespace's own labels must be, and who may set them.
     namespace_labels: Vec<NamespaceLabel>,
     /// The label in which a namespace names its parent, for rules with from: parent.
@@ -75,8 +75,15 @@ enum AllowedValues {
 #[derive(JsonSchema)]
 #[schemars(deny_unknown_fields)]
 struct ChosenBy {
-    /// The column that names each row's groups, with commas between them.
+    /// The column that names each row's groups: as a list, or with commas between them.
     column: String,
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+enum Cell {
+    Text(String),
+    List(Vec<String>),
 }
 
 #[derive(JsonSchema)]

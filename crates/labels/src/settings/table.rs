@@ -3,6 +3,10 @@
 //! Every request carries all rows and needs one of them. So a table that [`Settings::read`] has
 //! read stays text, and only [`Settings::validate`] decodes it.
 //!
+//! The host copies every JSON value of the settings for each request. So a table may be *packed*:
+//! its JSON then stands in one string, with a backtick for each quote so that nothing has to be
+//! escaped. The chart does that for a large one.
+//!
 //! [`Settings::read`]: super::Settings::read
 //! [`Settings::validate`]: super::Settings::validate
 
@@ -59,17 +63,22 @@ impl TableSource {
 impl Table {
     /// Reads the setting `tables`, without looking at any row.
     pub(super) fn read_all(json: Json<'_>) -> Result<Vec<Self>, SettingsError> {
-        if json.text().len() > limits::TABLE_BYTES {
+        let mut tables = Vec::new();
+        let mut bytes = 0;
+        for (name, rows) in input::members(json)? {
+            let text = rows.as_str().map_or_else(|| rows.text().to_owned(), |packed| Self::unpacked(&packed));
+            bytes += text.len();
+            tables.push(Self { name: name.into_owned(), rows: Rows::Written(text) });
+        }
+        if bytes > limits::TABLE_BYTES {
             return Err(too_large("KiB", limits::TABLE_BYTES >> 10));
         }
-        let mut tables = Vec::new();
-        for (name, rows) in input::members(json)? {
-            tables.push(Self {
-                name: name.into_owned(),
-                rows: Rows::Written(rows.text().to_owned()),
-            });
-        }
         Ok(tables)
+    }
+
+    /// Returns the JSON of a packed table.
+    pub fn unpacked(packed: &str) -> String {
+        packed.replace('`', "\"")
     }
 
     /// Decodes and checks every row of every table.
@@ -105,6 +114,14 @@ impl Table {
         self.decoded().unwrap_or_default()
     }
 
+    /// Whether some row has a value in this column.
+    pub fn has_column(&self, column: &str) -> bool {
+        match &self.rows {
+            Rows::Decoded(rows) => rows.iter().any(|row| row.cells.labels.get(column).is_some()),
+            Rows::Written(text) => values_under(text, column).any(is_filled_cell),
+        }
+    }
+
     /// Returns one row, and decodes no other.
     pub fn row(&self, name: &str) -> Option<Cow<'_, Row>> {
         match &self.rows {
@@ -120,19 +137,34 @@ impl Table {
     }
 }
 
-/// Finds a row in a valid table's JSON by a search, which is several times faster than a walk. Cells
-/// are texts, so only a row's name is followed by an object. No host escapes a label's value.
+/// Finds a row in a valid table's JSON by a search, which is several times faster than a walk. No cell
+/// is an object, so only a row's name is followed by one.
 fn find_row<'t>(table: &'t str, name: &str) -> Option<&'t str> {
-    let quoted = ["\"", name, "\""].concat();
-    let mut rest = table;
-    loop {
-        let start = memmem::find(rest.as_bytes(), quoted.as_bytes())?;
-        rest = rest.get(start + quoted.len()..)?;
-        let value = rest.trim_ascii_start().strip_prefix(':').map(str::trim_ascii_start);
-        if let Some(row) = value.filter(|value| value.starts_with('{')) {
-            return first_value(row);
-        }
+    first_value(values_under(table, name).find(|value| value.starts_with('{'))?)
+}
+
+/// Returns the rest of the table from each value on that stands under `key`. No host escapes the
+/// characters that a key can have.
+fn values_under<'t>(table: &'t str, key: &str) -> impl Iterator<Item = &'t str> + use<'t> {
+    let quoted = ["\"", key, "\""].concat();
+    let ends = memmem::find_iter(table.as_bytes(), &quoted).into_owned();
+    ends.filter_map(move |start| {
+        let rest = table.get(start + quoted.len()..)?;
+        rest.trim_ascii_start().strip_prefix(':').map(str::trim_ascii_start)
+    })
+}
+
+fn is_filled_cell(value: &str) -> bool {
+    value.starts_with(['"', '[']) && !value.starts_with("\"\"") && !value.starts_with("[]")
+}
+
+/// Reads a text, or a list of them as one text with a line for each.
+fn read_cell(json: Json<'_>) -> Result<String, SettingsError> {
+    if !json.text().starts_with('[') {
+        return input::string(json);
     }
+    let lines: Result<Vec<String>, _> = json.items().map(input::string).collect();
+    Ok(lines?.join("\n"))
 }
 
 impl Row {
@@ -149,7 +181,7 @@ impl Row {
             if !keys::is_key(Field::Labels, &column) {
                 return Err(input::not_a_key(&column, Field::Labels));
             }
-            let cell = input::string(cell).map_err(|error| error.within(&column))?;
+            let cell = read_cell(cell).map_err(|error| error.within(&column))?;
             if !cell.is_empty() {
                 cells.labels.set(&column, Some(&cell));
             }

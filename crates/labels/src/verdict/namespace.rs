@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::LazyCell;
 
-use propagator_admission::text::{glob, nearest};
+use propagator_admission::text::{glob, near, skeleton};
 use propagator_admission::{Field, Object, PlaceId};
 
 use crate::attributes::{Attributes, Operation, Sender};
@@ -76,13 +76,52 @@ pub(crate) fn judge(
         let Some((cause, value, is_refused)) = found else { continue };
         // A report on thousands of namespaces cannot compare each with thousands of rows.
         let suggests = !attributes.is_stored() && cause.has_a_nearest_value();
-        let nearest = suggests.then(|| judge.nearest(value.unwrap_or(&object.name))).flatten();
+        let typed = value.or_else(|| under_another_spelling(object, &label.key));
+        let nearest = typed.filter(|_| suggests).and_then(|typed| judge.nearest(typed));
         let value = value.map(str::to_owned);
         if is_refused {
             decision.refusals.push(Refusal::Breach(decision.breaches.len()));
         }
         decision.breaches.push(Breach { label: index, value, cause, nearest });
     }
+}
+
+fn under_another_spelling<'o>(namespace: &'o Object<'_>, key: &str) -> Option<&'o str> {
+    let mut labels = namespace.metadata().labels.iter();
+    labels.find(|(other, _)| skeleton(other) == skeleton(key)).map(|(_, value)| value)
+}
+
+/// Returns each label that a new Namespace is refused for lacking, and for which its sender's groups
+/// have just one row.
+pub(crate) fn only_choices(
+    settings: &Settings,
+    sender: &Sender<'_>,
+    decision: &Decision,
+) -> Vec<(String, String)> {
+    let mut choices = Vec::new();
+    // Whoever has misspelt the key has made a choice of their own.
+    let lacking =
+        |breach: &&Breach| breach.cause == BreachCause::Missing && breach.nearest.is_none();
+    for breach in decision.breaches.iter().filter(lacking) {
+        let label = &settings.namespace_labels[breach.label];
+        let Some((table, column)) = label.table(&settings.tables).zip(label.chosen_by()) else {
+            continue;
+        };
+        let rows = table.rows();
+        let mut theirs = rows.iter().filter(|row| is_member(sender, row, column));
+        if let (Some(only), None) = (theirs.next(), theirs.next()) {
+            choices.push((label.key.clone(), only.name.clone()));
+        }
+    }
+    choices
+}
+
+fn is_member(sender: &Sender<'_>, row: &Row, column: &str) -> bool {
+    let cell = row.cells.labels.get(column).unwrap_or_default();
+    // The name of a group from LDAP has commas of its own. Several of those stand in a list.
+    let separator = if cell.contains('\n') { '\n' } else { ',' };
+    let mut groups = cell.split(separator).map(str::trim_ascii).chain([cell]);
+    groups.any(|group| !group.is_empty() && sender.groups.iter().any(|own| own == group))
 }
 
 /// Returns the value that the label is stored with, and the one that it gets once it has caught up.
@@ -143,12 +182,7 @@ impl Judge<'_> {
 
     fn may_choose(&self, row: &Row) -> bool {
         let Some((sender, column)) = self.sender.zip(self.label.chosen_by()) else { return true };
-        let cell = row.cells.labels.get(column).unwrap_or_default();
-        // The name of a group from LDAP has commas of its own.
-        let mut groups = cell.split(',').map(str::trim_ascii).chain([cell]);
-        let is_member =
-            |group: &str| !group.is_empty() && sender.groups.iter().any(|own| own == group);
-        groups.any(is_member) || self.may_do_anything()
+        is_member(sender, row, column) || self.may_do_anything()
     }
 
     /// Whether the label is inherited from a parent that has no value yet, although it needs one.
@@ -170,7 +204,7 @@ impl Judge<'_> {
         is_unknown && is_restricted && !self.may_do_anything()
     }
 
-    /// Returns the value that is most like `typed`, among those that the sender may choose.
+    /// Returns the value that `typed` is a slip for, among those that the sender may choose.
     fn nearest(&self, typed: &str) -> Option<String> {
         let rows =
             self.label.table(&self.settings.tables).map(|table| table.rows()).unwrap_or_default();
@@ -182,6 +216,6 @@ impl Judge<'_> {
                 .map(|row| row.name.as_str())
                 .collect(),
         };
-        nearest(typed, &allowed).map(|(value, _)| value.to_owned())
+        near(typed, &allowed).map(str::to_owned)
     }
 }

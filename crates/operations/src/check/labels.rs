@@ -8,7 +8,7 @@ use propagator_kubernetes::api::Resource;
 use propagator_labels::Settings;
 use propagator_labels::settings::Source;
 
-use super::{Access, Checked, Cluster};
+use super::{Access, Checked, Cluster, idle};
 use crate::access::{Grant, RequiredAccess, required_access};
 use crate::given_settings::GivenSettings;
 use crate::{Policy, capabilities, installation};
@@ -22,7 +22,11 @@ pub(super) async fn check(
     cluster: Option<&Cluster>,
     checked: &mut Checked,
 ) -> anyhow::Result<()> {
-    checked.warnings.extend_from_slice(&policy.warnings);
+    let lost_columns = policy.lost_columns();
+    let warnings = policy.warnings.iter().filter(|warning| !lost_columns.contains(warning));
+    checked.warnings.extend(warnings.cloned());
+    checked.problems.extend(lost_columns);
+    checked.problems.extend(policy.too_large_to_apply());
     for rule in &policy.settings.rules {
         let name = &rule.name;
         if rule.suspend {
@@ -112,6 +116,8 @@ async fn compare_with_cluster(
         }
     }
 
+    checked.warnings.extend(idle::exceptions(api, policy).await);
+    checked.warnings.extend(idle::allocation_keys(api, policy).await);
     checked.warnings.extend(installation::blocked_registry(api, policy).await);
     if policy.settings.rejects_holds() {
         let unread = installation::unread_owners(api, policy, &access).await;

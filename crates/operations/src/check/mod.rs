@@ -1,5 +1,6 @@
 //! Tells which access valid settings need, and what their policy or a cluster lacks of it.
 
+mod idle;
 mod labels;
 mod security;
 
@@ -23,7 +24,6 @@ pub struct Cluster {
 pub struct Checked {
     pub version: u32,
     pub warnings: Vec<String>,
-    /// There are problems only where the settings were compared with a cluster.
     pub problems: Vec<String>,
     pub access: Vec<Access>,
 }

@@ -14,12 +14,12 @@ use anyhow::{Context, bail, ensure};
 pub use files::{SettingsFiles, edit_settings_file, settings_document};
 use http::StatusCode;
 pub(crate) use layers::member_map;
-use propagator_admission::{Action, Map, Selector, SettingsError};
+use propagator_admission::{Action, Map, Selector, SettingsError, limits};
 use propagator_documents::File;
 use propagator_kubernetes::api::{Api, Resource};
 use propagator_kubernetes::as_json;
 use propagator_labels::Settings;
-use propagator_labels::settings::{KindName, OnConflict, OnMissing, Rule};
+use propagator_labels::settings::{KindName, OnConflict, OnMissing, Rule, Table};
 use serde::Deserialize;
 use serde_json::Value;
 pub(crate) use spec::policy_namespace_selector;
@@ -90,7 +90,7 @@ impl Policy {
     fn from_settings(written: &Value) -> Result<Self, SettingsError> {
         let validated = as_json(written, Settings::validate);
         let settings = validated.map_err(|error| SettingsError::new(error.to_string()))??;
-        Ok(Self::bare(settings, written.clone()))
+        Ok(Self::bare(settings, unpacked(written)))
     }
 
     fn bare(settings: Settings, written: Value) -> Self {
@@ -231,6 +231,24 @@ impl Policy {
         self.form == Form::Bare
     }
 
+    /// Returns the warnings for rules that copy a column which no row has.
+    pub fn lost_columns(&self) -> Vec<String> {
+        lint::lost_columns(&self.settings)
+    }
+
+    /// Says so if this is a manifest that `kubectl apply` would refuse for its size.
+    pub fn too_large_to_apply(&self) -> Option<String> {
+        let is_a_file = self.form == Form::Manifest && self.manifest["metadata"]["uid"].is_null();
+        let bytes = self.manifest.to_string().len();
+        (is_a_file && bytes > limits::ANNOTATION_BYTES).then(|| {
+            format!(
+                "the policy has {} KiB, and kubectl apply copies it into an annotation that holds 256. \
+                 Install it with the chart",
+                bytes >> 10
+            )
+        })
+    }
+
     /// Renews the warnings of rules that can never act.
     pub fn lint(&mut self) {
         self.warnings = [self.lasting_warnings.clone(), lint::warnings(self)].concat();
@@ -286,4 +304,16 @@ impl Policy {
     pub fn selects_object(&self, labels: &Map<'_>) -> bool {
         self.object_selector.matches(labels)
     }
+}
+
+/// Returns the settings with the rows of each table that the chart has packed into a text.
+fn unpacked(written: &Value) -> Value {
+    let mut settings = written.clone();
+    let tables = settings.get_mut("tables").and_then(Value::as_object_mut);
+    for table in tables.into_iter().flat_map(|tables| tables.values_mut()) {
+        if let Some(rows) = table.as_str().and_then(|text| serde_json::from_str(&Table::unpacked(text)).ok()) {
+            *table = rows;
+        }
+    }
+    settings
 }

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use anyhow::{Context, bail};
 pub use carrier::{Origin, source_of};
 pub use edit::Relabel;
+use hyper::body::Bytes;
 use propagator_admission::{Field, KeyChange, PlaceId};
-use propagator_kubernetes::api::ApiError;
+use propagator_kubernetes::api::{ApiError, Collection, Resource};
 use propagator_kubernetes::store::{Item, Store};
 use propagator_kubernetes::{Kinds, Scope};
 use propagator_labels::Settings;
@@ -18,6 +19,7 @@ use propagator_labels::settings::Source;
 
 use self::edit::Changes;
 use crate::effect::Effect;
+use crate::rights::user_may;
 use crate::sources::descendants;
 use crate::{Role, Session, write};
 
@@ -64,7 +66,11 @@ impl Relabel {
             }
         }
         refuse_if_put_back(&after, &draft, &edit.changes).await?;
-        let scope = Scope { namespace: namespace_below(&source, settings), ..Scope::default() };
+        let has_children = affected.iter().any(|item| {
+            item.key != source.key && item.is_source() && item.key.namespace().is_none()
+        });
+        let namespace = own_namespace(&source).filter(|_| !has_children);
+        let scope = Scope { namespace, ..Scope::default() };
         let effect = Effect::of(session, &after, &affected, &scope).await?;
         Ok(Planned {
             source,
@@ -119,13 +125,54 @@ async fn refuse_if_put_back(
     Ok(())
 }
 
-/// Returns the one namespace that holds all that copies from `source`. A Node has none, and neither
-/// has a namespace that can be a parent.
-pub fn namespace_below(source: &Item, settings: &Settings) -> Option<String> {
-    if source.key.kind.is("", "Namespace") {
-        return (!settings.copies_from(Source::Parent)).then(|| source.key.name.to_string());
+/// Returns the one namespace that holds all that copies from `source` and that the user can reach. A
+/// Node has none, and neither has a parent. For a tenant, its children are left to the controller.
+///
+/// # Errors
+///
+/// Fails if the API server does not tell the user's rights.
+pub async fn namespace_below(session: &Session, source: &Item) -> Result<Option<String>, ApiError> {
+    let can_be_a_parent =
+        source.key.kind.is("", "Namespace") && session.policy.settings.copies_from(Source::Parent);
+    let pods = Resource::named("v1", "Pod");
+    if can_be_a_parent && user_may(session.api()?, "list", &pods, None).await? {
+        return Ok(None);
     }
-    source.key.namespace().map(str::to_owned)
+    Ok(own_namespace(source))
+}
+
+fn own_namespace(source: &Item) -> Option<String> {
+    let is_a_namespace = source.key.kind.is("", "Namespace");
+    let name = if is_a_namespace { Some(&*source.key.name) } else { source.key.namespace() };
+    name.map(str::to_owned)
+}
+
+/// Returns the Namespaces that fit `label_selector` and that the policy serves, each with its text.
+///
+/// # Errors
+///
+/// Fails if they cannot be listed.
+pub async fn served_namespaces(
+    session: &Session,
+    label_selector: Option<String>,
+) -> anyhow::Result<Vec<(Arc<Item>, Bytes)>> {
+    let resource = Arc::new(Resource::namespaces());
+    let collection =
+        Collection { path: resource.path(None, None), label_selector, field_selector: None };
+    let mut texts = Vec::new();
+    let listed =
+        session.api()?.list(&collection, |json| texts.push(Bytes::from(json.text().to_owned())));
+    listed.await.context("cannot list the namespaces")?;
+    let mut served = Vec::new();
+    for text in texts {
+        let item = session.cache.read_body(&text, &resource)?;
+        if session.policy.namespace_selector.matches(&item.packed.labels())
+            && !item.packed.is_deleting()
+        {
+            served.push((item, text));
+        }
+    }
+    Ok(served)
 }
 
 fn copying_from(

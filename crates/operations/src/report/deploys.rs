@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use propagator_admission::tags::TagKey;
 use propagator_admission::{Cluster, Field, Object};
 use propagator_kubernetes::store::Item;
 use propagator_labels::{Attributes, Decision, Operation, Removal, RemovedKeys, User, take_back};
@@ -119,7 +120,10 @@ fn with_changes(object: &Object<'_>, decision: &Decision) -> Object<'static> {
         let metadata = &mut changed.places[change.place.0].metadata;
         match change.field {
             Field::Labels => metadata.labels.set(change.key, change.value),
-            Field::Annotations => metadata.set_annotation(change.key, change.value),
+            Field::Annotations => match TagKey::read(change.key) {
+                Some(tag) => metadata.set_tags(&[(tag, change.value)]),
+                None => metadata.annotations.set(change.key, change.value),
+            },
         }
     }
     changed

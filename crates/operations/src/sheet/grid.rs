@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
-use super::layout::{Fault, Layout, key_of};
+use propagator_admission::text::skeleton;
+
+use super::layout::{Fault, Layout};
 
 const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
+const MOST_TITLE_LINES: usize = 20;
 
 /// The headings, and the lines below them that are not empty.
 pub(super) struct Grid {
@@ -27,11 +30,13 @@ impl Line {
         self.cells.iter().map(String::as_str).filter(|cell| !cell.is_empty())
     }
 
-    /// Finds a heading as it is written, or else by the key that it becomes.
+    /// Finds a heading as it is written, or else in another spelling.
     pub fn position_of(&self, heading: &str) -> Option<usize> {
         let as_written = self.cells.iter().position(|cell| cell == heading.trim());
         as_written.or_else(|| {
-            self.cells.iter().position(|cell| !cell.is_empty() && key_of(cell) == key_of(heading))
+            self.cells
+                .iter()
+                .position(|cell| !cell.is_empty() && skeleton(cell) == skeleton(heading))
         })
     }
 }
@@ -59,6 +64,9 @@ impl Grid {
             if regularity(&other) > regularity(&best) {
                 best = other;
                 has_rival = false;
+            } else if regularity(&best) == 0 && other.is_err() {
+                // Its fault says more than a sheet of one column would.
+                best = other;
             } else if regularity(&other) == regularity(&best) {
                 has_rival = regularity(&best) > 0;
             }
@@ -70,6 +78,11 @@ impl Grid {
             return Err(Fault::at(grid.header.number, cause));
         }
         Ok(grid)
+    }
+
+    pub fn fault_of_headings(&self, cause: &str) -> Fault {
+        let headings: Vec<&str> = self.header.filled().collect();
+        Fault::at(self.header.number, format!("{cause}. The headings are: {}", headings.join(", ")))
     }
 
     fn regularity(&self) -> usize {
@@ -90,7 +103,7 @@ impl Grid {
                     Fault::at(number, "--header-line names this line, and no headings begin there")
                 })?
             }
-            None => find_header(&lines),
+            None => find_header(&lines, layout)?,
         };
         let mut from_header = lines.drain(..).skip(header);
         let header = from_header.next().ok_or(Fault::of_file("is empty"))?;
@@ -98,8 +111,28 @@ impl Grid {
     }
 }
 
+fn find_header(lines: &[Line], layout: &Layout) -> Result<usize, Fault> {
+    let known = |line: &Line| line.filled().filter(|cell| layout.expected.knows(cell)).count();
+    let candidates = lines.iter().enumerate().take(MOST_TITLE_LINES);
+    let best = candidates.min_by_key(|(_, line)| std::cmp::Reverse(known(line)));
+    if let Some((index, _)) = best.filter(|(_, line)| known(line) > 1) {
+        return Ok(index);
+    }
+    let index = count_titles(lines);
+    let has_a_number = |line: &Line| {
+        line.filled().any(|cell| cell.starts_with(|first: char| first.is_ascii_digit()))
+    };
+    match &lines[index.min(lines.len())..] {
+        [first, second, _, ..] if has_a_number(first) && !has_a_number(second) => Err(Fault::at(
+            first.number,
+            "this line could be a title, or the headings: pass --header-line",
+        )),
+        _ => Ok(index),
+    }
+}
+
 /// A title has one cell. Or else it is narrower than what follows, and set off by an empty line.
-fn find_header(lines: &[Line]) -> usize {
+fn count_titles(lines: &[Line]) -> usize {
     let width = |line: &Line| line.filled().count();
     let has_columns = lines.iter().any(|line| width(line) > 1);
     if !has_columns {
@@ -140,9 +173,22 @@ fn lines_of(text: &str, delimiter: u8) -> Result<Vec<Line>, Fault> {
                 "a quote opens here and is never closed, so the lines below would be lost",
             ));
         }
+        if record.iter().any(|cell| has_swallowed_a_row(cell, delimiter.into())) {
+            let cause =
+                "a lone quote stands here, and would swallow the next line. Write the value out";
+            return Err(Fault::at(first, cause));
+        }
         add_line(&mut lines, first..number, record.iter());
     }
     Ok(lines)
+}
+
+/// A quote for "the same as above" opens a cell that runs to the next one, from a cell's end to a cell's start.
+fn has_swallowed_a_row(cell: &str, delimiter: char) -> bool {
+    let edges = [delimiter, '\n'];
+    cell.contains('\n')
+        && cell.contains(delimiter)
+        && (cell.starts_with(edges) || cell.ends_with(delimiter))
 }
 
 /// Adds the line that takes up these `numbers` of the file, unless all its cells are empty.

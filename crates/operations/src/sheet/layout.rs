@@ -1,8 +1,11 @@
 //! What is known of a sheet before it is read, and what can be wrong with it.
 
 use propagator_admission::{Field, is_key};
+use propagator_documents::Error;
 
-/// What the user has said about the sheet.
+use super::expected::Expected;
+
+/// What the user and the settings have said about the sheet.
 #[derive(Default)]
 pub struct Layout {
     /// The heading of the column that names the rows, in place of the first column.
@@ -14,6 +17,7 @@ pub struct Layout {
     pub delimiter: Option<u8>,
     /// The line that has the headings.
     pub header_line: Option<usize>,
+    pub expected: Expected,
 }
 
 /// What is wrong in one line.
@@ -25,6 +29,10 @@ pub(super) struct Fault {
 impl Fault {
     pub fn of_file(cause: impl Into<String>) -> Self {
         Self { line: None, cause: cause.into() }
+    }
+
+    pub fn in_file(self, file: &str) -> Error {
+        Error { file: file.to_owned(), line: self.line, cause: self.cause }
     }
 
     pub fn at(line: usize, cause: impl Into<String>) -> Self {

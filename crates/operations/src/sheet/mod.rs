@@ -1,25 +1,38 @@
 //! Makes a table of a sheet, in a workbook or saved as text.
 
+mod columns;
+mod expected;
 mod grid;
 mod layout;
 mod placing;
 mod workbook;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
+pub use expected::Expected;
 pub use layout::Layout;
-pub use placing::{Changes, check_against, put_into};
-use propagator_admission::{Field, LABEL_VALUE_SYNTAX, is_key, is_label_value};
+pub use placing::{Changes, check_against, expected_by, put_into};
+use propagator_admission::text::{is_unprintable, skeleton};
+use propagator_admission::{LABEL_VALUE_SYNTAX, is_label_value};
 use propagator_documents::{Error, read_text};
 use serde_json::{Map, Value};
 
+use self::columns::{Column, columns_of};
 use self::grid::{Grid, Line};
-use self::layout::{Fault, key_of};
+use self::layout::Fault;
+
+const TOTALS: [&str; 7] = ["total", "totals", "subtotal", "sum", "summe", "gesamt", "totaal"];
 
 pub struct Sheet {
     file: String,
     pub rows: Vec<Row>,
+    /// The headings of the columns that are not kept.
+    pub left_out: Vec<String>,
+    /// The lines that add the others up.
+    totals: Vec<usize>,
+    /// The columns whose cells can list groups.
+    lists: BTreeSet<String>,
 }
 
 pub struct Row {
@@ -29,14 +42,6 @@ pub struct Row {
     pub cells: Vec<(String, String)>,
 }
 
-/// What becomes of one of the sheet's columns.
-#[derive(PartialEq, Eq)]
-enum Column {
-    NamesTheRow,
-    Cells(String),
-    LeftOut,
-}
-
 impl Sheet {
     /// Reads the sheet in a file. `-` is standard input.
     ///
@@ -44,26 +49,55 @@ impl Sheet {
     ///
     /// Fails for anything that could be read in two ways, and names its line.
     pub fn open(path: &Path, layout: &Layout) -> Result<Self, Error> {
-        let (file, grid) = if workbook::is_workbook(path) {
-            let lines = workbook::lines_of(path, layout.sheet.as_deref());
-            (path.display().to_string(), lines.and_then(|lines| Grid::of_lines(lines, layout)))
-        } else {
-            let (file, text) = read_text(path)?;
-            (file, Grid::read(&text, layout))
-        };
-        match grid.and_then(|grid| rows_of(&grid, layout)) {
-            Ok(rows) => Ok(Self { file, rows }),
-            Err(Fault { line, cause }) => Err(Error { file, line, cause }),
+        let (file, grid) = grid_of(path, layout)?;
+        Self::of_grid(&file, &grid, layout).map_err(|fault| fault.in_file(&file))
+    }
+
+    fn of_grid(file: &str, grid: &Grid, layout: &Layout) -> Result<Self, Fault> {
+        let expected = &layout.expected;
+        let columns = columns_of(grid, layout)?;
+        let (totals, body): (Vec<&Line>, Vec<&Line>) =
+            grid.body.iter().partition(|line| is_a_total(line, &columns, expected));
+        let rows = rows_of(&body, &grid.header, &columns)?;
+        for column in expected.needed() {
+            if !rows.iter().flat_map(|row| &row.cells).any(|(key, _)| key == column) {
+                return Err(grid.fault_of_headings(&format!(
+                    "a rule copies {column}, and no row has a value for it. \
+                     If its column has a new heading, pass --column 'HEADING={column}'"
+                )));
+            }
         }
+        let headed = grid.header.cells.iter().zip(&columns);
+        let left_out = headed.filter(|(_, column)| **column == Column::LeftOut);
+        Ok(Self {
+            file: file.to_owned(),
+            rows,
+            left_out: left_out.map(|(heading, _)| heading.clone()).collect(),
+            totals: totals.iter().map(|line| line.number).collect(),
+            lists: expected.groups.clone(),
+        })
     }
 
     /// Returns the rows as the setting `tables` has them.
     pub fn to_table(&self) -> Map<String, Value> {
-        let entry = |row: &Row| (row.name.clone(), row.cells.iter().cloned().collect());
+        let cell = |(column, text): &(String, String)| {
+            // The name of a group can hold commas, so several are set off by semicolons or lines.
+            let separators = [';', '\n'];
+            let is_a_list = self.lists.contains(column) && text.contains(separators);
+            let groups = text.split(separators).map(str::trim).filter(|group| !group.is_empty());
+            (column.clone(), if is_a_list { groups.collect() } else { Value::from(text.as_str()) })
+        };
+        let entry = |row: &Row| (row.name.clone(), row.cells.iter().map(cell).collect());
         self.rows.iter().map(entry).collect()
     }
 
-    /// Names each row without any cell, which may be a total or a subheading.
+    /// Names each line that was taken for a total.
+    pub fn totals(&self) -> impl Iterator<Item = Error> {
+        let left_out = |line: &usize| Fault::at(*line, "this line is a total, and is left out");
+        self.totals.iter().map(move |line| left_out(line).in_file(&self.file))
+    }
+
+    /// Names each row without any cell, which may be a subheading.
     pub fn bare_rows(&self) -> Vec<Error> {
         let has_cells = self.rows.iter().any(|row| !row.cells.is_empty());
         let bare = self.rows.iter().filter(|row| has_cells && row.cells.is_empty());
@@ -99,15 +133,59 @@ impl Sheet {
     }
 }
 
-fn rows_of(grid: &Grid, layout: &Layout) -> Result<Vec<Row>, Fault> {
-    let columns = columns_of(&grid.header, layout)?;
+/// Returns the values that a sheet has under each of `keys` for which it has a column.
+///
+/// # Errors
+///
+/// Fails if the sheet cannot be read, or has a column for none of them.
+pub fn values_in(
+    path: &Path,
+    keys: &[String],
+) -> Result<BTreeMap<String, BTreeSet<String>>, Error> {
+    let layout = Layout { expected: Expected::of_columns(keys), ..Layout::default() };
+    let (file, grid) = grid_of(path, &layout)?;
+    let mut values = BTreeMap::new();
+    for key in keys {
+        let Some(column) = grid.header.position_of(key) else { continue };
+        let cells = grid.body.iter().filter_map(|line| line.cells.get(column));
+        values.insert(key.clone(), cells.cloned().collect());
+    }
+    if values.is_empty() {
+        let cause = format!("no column is headed {}", keys.join(" or "));
+        return Err(grid.fault_of_headings(&cause).in_file(&file));
+    }
+    Ok(values)
+}
+
+fn grid_of(path: &Path, layout: &Layout) -> Result<(String, Grid), Error> {
+    let (file, grid) = if workbook::is_workbook(path) {
+        let lines = workbook::lines_of(path, layout.sheet.as_deref());
+        (path.display().to_string(), lines.and_then(|lines| Grid::of_lines(lines, layout)))
+    } else {
+        let (file, text) = read_text(path)?;
+        (file, Grid::read(&text, layout))
+    };
+    let grid = grid.map_err(|fault| fault.in_file(&file))?;
+    Ok((file, grid))
+}
+
+/// A total is called so in place of a name, or in its first cell if it has no name.
+fn is_a_total(line: &Line, columns: &[Column], expected: &Expected) -> bool {
+    let mut cells = line.cells.iter().zip(columns);
+    let name = cells.find(|(cell, column)| **column == Column::NamesTheRow && !cell.is_empty());
+    let title = name.map(|(cell, _)| cell.as_str()).or(line.filled().next()).unwrap_or_default();
+    let says_total = title.split_whitespace().any(|word| TOTALS.contains(&&*skeleton(word)));
+    says_total && !expected.former_rows.contains(title)
+}
+
+fn rows_of(body: &[&Line], header: &Line, columns: &[Column]) -> Result<Vec<Row>, Fault> {
     let mut rows = Vec::new();
     let mut first_lines = HashMap::new();
-    for line in &grid.body {
-        if line.cells == grid.header.cells {
+    for line in body {
+        if line.cells == header.cells {
             return Err(Fault::at(line.number, "the headings stand here again: delete this line"));
         }
-        let row = row_of(line, &columns, grid.header.number)?;
+        let row = row_of(line, columns, header.number)?;
         if let Some(first) = first_lines.insert(row.name.clone(), line.number) {
             return Err(Fault::at(
                 line.number,
@@ -117,64 +195,19 @@ fn rows_of(grid: &Grid, layout: &Layout) -> Result<Vec<Row>, Fault> {
         rows.push(row);
     }
     if rows.is_empty() {
-        return Err(Fault::at(grid.header.number, "no row follows the headings"));
+        return Err(Fault::at(header.number, "no row follows the headings"));
     }
     Ok(rows)
 }
 
-/// A column without a heading is `None`.
-fn columns_of(header: &Line, layout: &Layout) -> Result<Vec<Option<Column>>, Fault> {
-    let fault = |cause: String| Fault::at(header.number, cause);
-    let find = |heading: &str| {
-        let known: Vec<&str> = header.filled().collect();
-        header.position_of(heading).ok_or_else(|| {
-            fault(format!(
-                "no column is headed \"{heading}\". The headings are: {}",
-                known.join(", ")
-            ))
-        })
-    };
-    let mut renamed = HashMap::new();
-    for (heading, key) in &layout.renamed {
-        renamed.insert(find(heading)?, key.clone());
-    }
-    let first = header.cells.iter().position(|heading| !heading.is_empty());
-    let naming = layout.key.as_deref().map(find).transpose()?.or(first);
-
-    let mut columns = Vec::new();
-    for (index, heading) in header.cells.iter().enumerate() {
-        let column = match renamed.remove(&index) {
-            _ if heading.is_empty() => None,
-            _ if naming == Some(index) => Some(Column::NamesTheRow),
-            Some(key) if key.is_empty() => Some(Column::LeftOut),
-            given => Some(Column::Cells(given.unwrap_or_else(|| key_of(heading)))),
-        };
-        if let Some(Column::Cells(key)) = &column {
-            let advice = format!(
-                "name it with --column '{heading}=KEY', or leave it out with --column '{heading}='"
-            );
-            if !is_key(Field::Labels, key) {
-                return Err(fault(format!(
-                    "\"{key}\" cannot be the key of the column \"{heading}\": {advice}"
-                )));
-            }
-            if columns.contains(&column) {
-                return Err(fault(format!("two columns would have the key {key}: {advice}")));
-            }
-        }
-        columns.push(column);
-    }
-    Ok(columns)
-}
-
-fn row_of(line: &Line, columns: &[Option<Column>], header_line: usize) -> Result<Row, Fault> {
+fn row_of(line: &Line, columns: &[Column], header_line: usize) -> Result<Row, Fault> {
     let mut row = Row { name: String::new(), line: line.number, cells: Vec::new() };
     for (index, cell) in line.cells.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
-        match columns.get(index).and_then(Option::as_ref) {
-            Some(Column::NamesTheRow) => row.name.clone_from(cell),
-            Some(Column::Cells(key)) => row.cells.push((key.clone(), cell.clone())),
-            Some(Column::LeftOut) => {}
-            None => {
+        match columns.get(index).unwrap_or(&Column::WithoutHeading) {
+            Column::NamesTheRow => row.name = readable(cell, line)?,
+            Column::Cells(key) => row.cells.push((key.clone(), readable(cell, line)?)),
+            Column::LeftOut => {}
+            Column::WithoutHeading => {
                 let cause = format!(
                     "\"{cell}\" stands in column {}, which has no heading in line {header_line}. \
                      Give it one, or pass --header-line if the headings are in another line",
@@ -198,4 +231,18 @@ fn row_of(line: &Line, columns: &[Option<Column>], header_line: usize) -> Result
         return Err(Fault::at(line.number, cause));
     }
     Ok(row)
+}
+
+/// Only a cell that is kept has to be text that settings can hold.
+fn readable(cell: &str, line: &Line) -> Result<String, Fault> {
+    if cell.contains(char::REPLACEMENT_CHARACTER) {
+        return Err(Fault::at(line.number, "the text is not UTF-8: save it as UTF-8"));
+    }
+    match cell.chars().find(|letter| is_unprintable(*letter) && !matches!(letter, '\n' | '\t')) {
+        Some(letter) => Err(Fault::at(
+            line.number,
+            format!("a cell holds the control character {}: delete that", letter.escape_unicode()),
+        )),
+        None => Ok(cell.to_owned()),
+    }
 }

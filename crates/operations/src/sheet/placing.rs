@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use serde_json::{Map, Value};
 
-use super::Sheet;
+use super::{Expected, Sheet};
 use crate::policy::{Form, member_map};
 use crate::{Policy, SettingsFiles, edit_settings_file};
 
@@ -16,6 +16,22 @@ pub struct Changes {
     pub changed: usize,
     /// The names of the rows that are gone.
     pub removed: Vec<String>,
+}
+
+/// Returns what the settings in `files` tell of their table `name`. That is nothing if they are
+/// incomplete.
+///
+/// # Errors
+///
+/// Fails if the files cannot be read.
+pub fn expected_by(files: &[PathBuf], name: &str) -> anyhow::Result<Expected> {
+    let mut document = SettingsFiles::open(files)?.document;
+    if Policy::read(&document).is_err() {
+        let path = place_in(&document, name)?;
+        replace_table(&mut document, &path, Map::new())?;
+    }
+    let policy = Policy::read(&document);
+    Ok(policy.map(|policy| Expected::by(&policy.settings, name)).unwrap_or_default())
 }
 
 /// Checks the settings that `files` add up to, with the sheet as their table `name`. Returns their
@@ -34,7 +50,10 @@ pub fn check_against(
     let path = place_in(&document, name)?;
     replace_table(&mut document, &path, sheet.to_table())?;
     let error = match Policy::read(&document) {
-        Ok(policy) => return Ok(Some(policy.warnings)),
+        Ok(policy) => match policy.too_large_to_apply() {
+            Some(cause) => bail!("{}: {cause}", sheet.file),
+            None => return Ok(Some(policy.warnings)),
+        },
         Err(error) => error,
     };
 

@@ -117,3 +117,27 @@ fn the_policy_names_only_versions_that_the_cluster_serves() {
     assert_eq!(versions_with(&format!("{cluster},apps.kruise.io/v1alpha1/CloneSet")), ["v1alpha1"]);
     assert!(versions_with(cluster).is_empty());
 }
+
+#[test]
+fn the_chart_packs_a_large_table_and_fails_for_settings_that_it_cannot_carry() {
+    let with_rows = |count: usize, cell: &str| {
+        let rows: Value =
+            (0..count).map(|row| (format!("t{row}"), json!({"unit": cell}))).collect();
+        json!({"module": "m", "settings": {"propagatedLabels": ["a"], "tables": {"teams": rows}}})
+    };
+    let values = with_rows(300, "a `quoted` \"word\"");
+    let policy = rendered(&values.to_string(), "ClusterAdmissionPolicy", "labels");
+    let settings = &policy["spec"]["settings"];
+    assert_eq!(
+        yaml(&propagator_labels::settings::Table::unpacked(settings["tables"]["teams"].as_str().unwrap())),
+        values["settings"]["tables"]["teams"]
+    );
+    system_tests::module().validate_settings(settings).unwrap();
+
+    let template =
+        |values: String| run(&mut command(&format!("helm template labels {CHART} -f -")), values);
+    template(with_rows(1, "CELL").to_string().replace("CELL", "\\u0092"))
+        .exits(1)
+        .says("control character");
+    template(with_rows(110, &"x".repeat(10_000)).to_string()).exits(1).says("ConfigMap");
+}

@@ -59,3 +59,17 @@ fn junit_has_a_case_for_each_object_and_a_failed_gate_prints_no_manifest() {
     assert_eq!(preview("--fail-on unassigned -o yaml", "", "app: web").exits(1).stdout, "");
     preview("--fail-on rejected -o yaml", "", "app: web").exits(0).says("tier: gold");
 }
+
+#[test]
+fn conflict_passes_a_clean_repository_and_stops_a_manifest_that_states_another_value() {
+    let gate = |labels: &str| {
+        let pod = format!(
+            "{{apiVersion: v1, kind: Pod, metadata: {{name: a, namespace: shop, labels: {labels}}}}}"
+        );
+        let line = "kubectl-propagate preview --settings test_data/settings.json --with test_data/namespace.yaml -f - --fail-on conflict";
+        system_tests::program::run(&mut system_tests::program::command(line), pod)
+    };
+    gate("{}").exits(0);
+    gate("{cost-center: retail}").exits(0);
+    gate("{cost-center: mine}").exits(1).says("conflict: cost-center");
+}

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
+use serde_json::Value;
 use system_tests::program::{Ran, command, run};
 use system_tests::{read, yaml};
 
@@ -57,6 +58,10 @@ fn what_is_ambiguous_is_named_by_its_line() {
         (b"Team,Unit,UNIT\na,x,y\n", ":1: two columns would have the key unit"),
         (b"Team;Sum, EUR\na;1,5\n", ":1: two of comma, semicolon and tab"),
         (b"Team,Unit\na,caf\xe9\n", ":2: the text is not UTF-8"),
+        (b"Team,Unit\na,x\xc2\x92\n", ":2: a cell holds the control character \\u{92}"),
+        (b"Team,Unit,Note\na,x,Rome\nb,y,\"\nc,z,\"\n", ":3: a lone quote"),
+        (b"Team;Note;Unit\nb;\";y\nc;\";z\n", ":2: a lone quote"),
+        (b"Budget,2028\nTeam,Unit\na,x\n", ":1: this line could be a title"),
         (b"Team,Unit\n", ":1: no row follows"),
         (b"", ": is empty"),
     ] {
@@ -68,7 +73,7 @@ fn what_is_ambiguous_is_named_by_its_line() {
     import(&[], "Team,Unit\na,x y\nTotal\n")
         .exits(0)
         .says(":2: \"x y\" cannot be a label")
-        .says(":3: row Total has no values");
+        .says(":3: this line is a total");
 }
 
 #[test]
@@ -89,7 +94,10 @@ fn into_edits_the_table_and_nothing_else_or_leaves_the_file_as_it_was() {
     let sheet = "Team,Cost Center,Unit\ncheckout,0042,retail\nsearch,CC-2,\n";
     import(&into, sheet).exits(0).says("1 rows added, 1 changed, 1 removed (old)");
     let after = fs::read_to_string(&path).unwrap();
-    assert_eq!(yaml(&after)["settings"]["tables"], yaml(TEAMS)["tables"]);
+    assert_eq!(
+        yaml(&after)["settings"]["tables"]["teams"],
+        yaml("{checkout: {cost-center: '0042'}, search: {cost-center: CC-2}}")
+    );
     assert_eq!(yaml(&after)["settings"]["rules"], yaml(&before)["settings"]["rules"]);
     for comment in ["# Ours.\r\n", "# Ann's.\r\n", "# Finance.\r\n"] {
         assert!(after.contains(comment), "{after}");
@@ -108,11 +116,51 @@ fn into_finds_the_table_in_a_layer_and_makes_one_where_the_rules_wait_for_it() {
         (format!("settings:\n  {rules}\n"), "/settings/tables/teams"),
     ] {
         fs::write(&path, file).unwrap();
-        import(&["--into", path.to_str().unwrap()], "Team,Unit\na,x\n").exits(0);
-        assert_eq!(
-            yaml(&fs::read_to_string(&path).unwrap()).pointer(pointer),
-            Some(&yaml("a: {unit: x}"))
-        );
+        import(&["--into", path.to_str().unwrap()], "Team,Unit,Cost Center\na,x,y\n").exits(0);
+        let table = yaml(&fs::read_to_string(&path).unwrap()).pointer(pointer).unwrap().clone();
+        assert!(table["a"]["unit"] == "x" || table["a"]["cost-center"] == "y", "{table}");
+    }
+}
+
+/// Imports a sheet into a copy of the governed recipe, and returns the copy's table as well.
+fn into_the_recipe(sheet: &[u8]) -> (Ran, Value) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, read("docs/recipes/governed-cost-centers.yaml")).unwrap();
+    let ran = import(&["--into", file.path().to_str().unwrap()], sheet);
+    (ran, yaml(&fs::read_to_string(&file).unwrap())["tables"]["teams"].take())
+}
+
+#[test]
+fn next_months_sheet_gives_the_same_table_however_finance_has_laid_it_out() {
+    let expected = yaml("search: {cost-center: CC-7, unit: web, group: devs}");
+    for sheet in [
+        &b"TEAM,Cost Centre,Unit,Group\nsearch,CC-7,web,devs\n"[..],
+        b"Group,CostCenter,Team,unit\ndevs,CC-7,search,web\n",
+        b"Manager,Squad,cost_center,Unit,Group\nAnn,search,CC-7,web,devs\n",
+        b"Budget,Next year,Draft,Final\nTeam,Cost Center,Unit,Group\nsearch,CC-7,web,devs\n",
+        b"Team;Cost Center;Unit;Group;B\xfcro\nsearch;CC-7;web;devs;K\xf6ln\nGrand total;;;;9\n",
+        b"Note,Team,Cost Center,Unit,Group\nit\xc2\x92s,search,CC-7,web,devs\nTotal,,,,\n",
+    ] {
+        let (ran, table) = into_the_recipe(sheet);
+        ran.exits(0);
+        assert_eq!(table, expected, "{}", sheet.escape_ascii());
+    }
+    let (_, table) =
+        into_the_recipe(b"Team,Cost Center,Unit,Group\na,b,c,\"CN=x,DC=y; CN=z,DC=y\"\n");
+    assert_eq!(table["a"]["group"], yaml("['CN=x,DC=y', 'CN=z,DC=y']"));
+}
+
+#[test]
+fn a_sheet_that_would_cost_a_rule_its_column_writes_nothing() {
+    let before = yaml(&read("docs/recipes/governed-cost-centers.yaml"))["tables"]["teams"].take();
+    for (sheet, message) in [
+        ("Team,Kostenstelle,Unit\nsearch,CC-7,web\n", "pass --column 'HEADING=cost-center'"),
+        ("Team,Cost Center,Unit\nsearch,,web\n", "a rule copies cost-center"),
+        ("Manager,Cost Center,Unit\nAnn,CC-7,web\n", "pass --key"),
+    ] {
+        let (ran, table) = into_the_recipe(sheet.as_bytes());
+        ran.exits(2).says(message);
+        assert_eq!(table, before);
     }
 }
 

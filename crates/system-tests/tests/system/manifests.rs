@@ -25,7 +25,8 @@ fn the_settings_page_has_a_valid_example_of_each_setting() {
         .into_iter()
         .flat_map(|properties| properties.as_object().unwrap().keys())
     {
-        assert!(page.contains(&format!("{name}:")), "{name} has no example");
+        let has_no_effect = name == "protectServices";
+        assert!(has_no_effect || page.contains(&format!("{name}:")), "{name} has no example");
     }
 }
 

@@ -197,7 +197,7 @@ fn the_recipes_for_other_tools_write_their_annotations_and_keep_a_teams_own() {
         ),
     ] {
         let mut object = yaml(object);
-        object["metadata"] = json!({"name": "web", "annotations": {key: given}});
+        object["metadata"] = json!({"name": "web", "labels": {"example.com/own-load-balancer": "true"}, "annotations": {key: given}});
         let result = admitted(&format!("docs/recipes/{recipe}.yaml"), &object).unwrap();
         assert_eq!(result["metadata"]["annotations"][key], expected, "{recipe}");
     }

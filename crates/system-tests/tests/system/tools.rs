@@ -179,3 +179,22 @@ fn kubectl_completes_commands_flags_and_values() {
     assert_eq!(offers(&["status", "-A", "-o", "c"]), ["csv", ":4"]);
     assert_eq!(offers(&["preview", "-f", ""]), [":0"]);
 }
+
+#[test]
+fn check_fails_for_a_lost_column_for_what_kubernetes_cannot_hold_and_on_request_for_a_warning() {
+    let lost = "{tables: {t: {a: {costcenter: x}}}, rules: [{name: r, from: table, table: {name: t, by: team}, labels: [cost-center]}]}";
+    with_settings("check", lost).exits(1).says("Did you mean costcenter?");
+
+    let suspended = "rules: [{name: r, labels: [a], suspend: true}]";
+    with_settings("check", suspended).exits(0);
+    with_settings("check --fail-on warnings", suspended).exits(1);
+
+    let excepting = |count: usize| {
+        let exception = serde_json::json!({"namespace": "a", "reason": "x".repeat(1000)});
+        serde_json::json!({"propagatedLabels": ["a"], "exceptions": vec![exception; count]})
+    };
+    with_settings("check", &excepting(1100).to_string()).exits(2).says("ConfigMap");
+    let policy =
+        serde_json::json!({"kind": "ClusterAdmissionPolicy", "spec": {"rules": [], "settings": excepting(300)}});
+    with_settings("check", &policy.to_string()).exits(1).says("kubectl apply");
+}

@@ -4,6 +4,7 @@
 mod api_server;
 mod cluster;
 mod drain;
+mod tables;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -51,6 +52,7 @@ fn main() -> anyhow::Result<()> {
             failures.extend(report(contestant, template, &measured, ratio));
         }
     }
+    tables::print()?;
     ensure!(failures.is_empty(), "the benchmark failed:\n{}", failures.join("\n"));
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use propagator_admission::input::{self, SettingsError};
 use propagator_admission::text::Quoted;
-use propagator_admission::{Field, LABEL_VALUE_SYNTAX, is_label_value};
+use propagator_admission::{LABEL_VALUE_SYNTAX, is_label_value};
 
 use super::refusal::Checked;
 use crate::settings::entry::Entry;
@@ -48,9 +48,10 @@ pub(super) fn copied_cells(settings: &Settings, rule: &Rule) -> Checked {
 
 /// Whether the entry would make a label or a tag of a cell that cannot be a label's value.
 fn fails_on(entry: &Entry, column: &str, cell: &str) -> bool {
-    let becomes_a_label = entry.field == Field::Labels || entry.tag().is_some();
     let is_exact = entry.source_key(entry.key.as_str()).is_some_and(|(_, read)| read == column);
     let is_by_pattern = !is_exact && entry.key_written_from(column).is_some();
     let is_unfit = !is_label_value(entry.conversion.mapped(cell));
-    becomes_a_label && is_unfit && (is_by_pattern || (is_exact && !entry.conversion.sanitize))
+    entry.needs_a_label_value()
+        && is_unfit
+        && (is_by_pattern || (is_exact && !entry.conversion.sanitize))
 }

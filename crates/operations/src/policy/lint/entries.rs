@@ -30,20 +30,36 @@ pub(super) fn idle_parts(settings: &Settings, rule: &Rule, entry: &Entry) -> Vec
     if default.is_some() && rule.on_missing != OnMissing::Ignore && rule.entries.len() == 1 {
         problems.push(format!("onMissing can never act, because {key} has a default"));
     }
-    problems.extend(absent_from_the_settings(settings, rule, entry));
+    problems.extend(absent_from_the_cluster(settings, rule, entry));
+    if let Some(tag) = entry.tag().filter(|tag| tag.is_for_azure() && tag.tag.contains('/')) {
+        problems.push(format!(
+            "never writes the tag {0}, since Azure refuses a / in its name. Write {{key: NAME, fromLabel: {0}}}",
+            tag.tag
+        ));
+    }
     problems
 }
 
-/// A table and the cluster are in the settings, so it is known already what they lack.
-fn absent_from_the_settings(settings: &Settings, rule: &Rule, entry: &Entry) -> Option<String> {
+/// The cluster's labels are in the settings, so it is known already what they lack.
+fn absent_from_the_cluster(settings: &Settings, rule: &Rule, entry: &Entry) -> Option<String> {
     let KeyPattern::Exact(key) = &entry.key else { return None };
     let (_, wanted) = entry.source_key(key).filter(|_| rule.is_active())?;
-    if rule.from == Source::Cluster {
-        let is_absent = settings.cluster.metadata.labels.get(wanted).is_none();
-        return is_absent.then(|| format!("copies {wanted}, which cluster.labels lacks"));
+    let is_absent =
+        rule.from == Source::Cluster && settings.cluster.metadata.labels.get(wanted).is_none();
+    is_absent.then(|| format!("copies {wanted}, which cluster.labels lacks"))
+}
+
+pub(in crate::policy) fn lost_columns(settings: &Settings) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for rule in settings.rules.iter().filter(|rule| rule.is_active()) {
+        let Some(table) = &rule.table else { continue };
+        let exact = rule.entries.iter().filter(|entry| matches!(entry.key, KeyPattern::Exact(_)));
+        for (_, column) in exact.filter_map(|entry| entry.source_key(entry.key.as_str())) {
+            let lack = lacking_column(settings, &table.name, column);
+            warnings.extend(lack.map(|lack| format!("rule {}: copies {lack}", rule.name)));
+        }
     }
-    lacking_column(settings, &rule.table.as_ref()?.name, wanted)
-        .map(|lack| format!("copies {lack}"))
+    warnings
 }
 
 /// Returns the words for a column that no row of the table has.

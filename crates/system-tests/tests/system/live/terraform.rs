@@ -197,3 +197,51 @@ fn typed_pods_services_and_claims_are_labelled_and_the_provider_can_ignore_that(
     are_labelled("outlet");
     tofu.plan().exits(0);
 }
+
+const TAGGED_SERVICES: &str = r#"
+locals {
+  tags = { "example.com/tags" = "stage=live" }
+}
+
+resource "kubernetes_service_v1" "typed" {
+  metadata {
+    name        = "typed"
+    namespace   = var.namespace
+    annotations = local.tags
+  }
+  spec {
+    cluster_ip = "None"
+    selector   = { version = replace(var.image, ":", "-") }
+  }
+}
+
+resource "kubernetes_manifest" "plain" {
+  manifest = {
+    apiVersion = "v1"
+    kind       = "Service"
+    metadata   = { name = "plain", namespace = var.namespace, annotations = local.tags }
+    spec       = { clusterIP = "None", selector = { version = replace(var.image, ":", "-") } }
+  }
+}
+"#;
+
+#[test]
+fn a_service_with_tags_of_its_own_keeps_them_as_they_are_and_is_reported() {
+    let annotations = json!([{"key": "example.com/tags", "tags": [COST]}]);
+    let rule = json!({"name": "tags", "match": {"kinds": ["Service"]}, "annotations": annotations, "onHeld": "reject"});
+    let settings = json!({"rules": [rule]});
+    let sandbox = retail_under("tofu-tags", &settings);
+    let plugin = |command: &str| {
+        sandbox.run(&format!("kubectl-propagate {command} --settings -"), &settings.to_string())
+    };
+    let mut tofu = Tofu::init(&sandbox, TAGGED_SERVICES);
+    tofu.apply();
+    tofu.plan().exits(0);
+
+    sandbox.patch_namespace(&json!({"labels": {COST: "outlet"}}));
+    plugin("sync").exits(0).says("2 held");
+    tofu.image = "app:2";
+    tofu.apply();
+    tofu.plan().exits(0);
+    plugin("status").says("Terraform states this annotation");
+}

@@ -62,6 +62,18 @@ impl Estate {
     pub fn admit(&mut self) {
         let line = format!("helm template labels {CHART} -n labels -f {}", self.values_file());
         let mut policies = documents(&run(&mut command(&line), "").exits(0).stdout);
+        for object in policies
+            .iter()
+            .filter(|object| object["apiVersion"] == "admissionregistration.k8s.io/v1")
+        {
+            let plural = if object["kind"] == "ValidatingAdmissionPolicy" {
+                "policies"
+            } else {
+                "policybindings"
+            };
+            let path = format!("/apis/admissionregistration.k8s.io/v1/validatingadmission{plural}");
+            self.plane.admin.send("POST", &path, Some(object)).unwrap();
+        }
         policies.retain(|object| object["kind"] == "ClusterAdmissionPolicy");
         for policy in policies {
             let reader = Client::new(&self.plane.kubeconfig, Some(POLICY_SERVER)).unwrap();
