@@ -148,7 +148,8 @@ fn alone_in_the_settings_it_costs_a_pod_no_look_up() {
 
 #[test]
 fn an_exception_for_the_namespace_itself_waives_it() {
-    let excepting = |exception| create("{}").in_groups("nobody").option("exceptions", exception).run();
+    let excepting =
+        |exception| create("{}").in_groups("nobody").option("exceptions", exception).run();
     excepting("[{kind: Namespace, name: new, reason: old}]").is_untouched().is_silent();
     excepting("[{namespace: new, reason: old}]").is_rejected(&["is required"]);
 }

@@ -1,5 +1,7 @@
 //! What the guards leave of the change that the settings ask for one key.
 
+use std::cell::OnceCell;
+
 use propagator_admission::{Field, LookupFailure, Metadata};
 
 use super::access::Access;
@@ -12,6 +14,7 @@ use crate::desire::Want;
 use crate::diff::{Diff, Slot};
 use crate::goal::Goal;
 use crate::lookups::Lookups;
+use crate::record::Unselected;
 use crate::writers;
 
 /// What the guards go by in every place of one object.
@@ -33,6 +36,8 @@ pub(super) struct Holds<'a> {
     context: Context<'a>,
     /// Whether this is the own metadata of a workload whose deployer objects to added keys.
     is_compared: bool,
+    /// What the owner of a new Pod says about its labels.
+    unselected: OnceCell<Unselected>,
     pub pods: SelectedPods<'a>,
     /// The Pods of `oldObject`, if the request changes their labels or their placement.
     pub former_pods: Option<SelectedPods<'a>>,
@@ -51,6 +56,7 @@ impl<'a> Holds<'a> {
             context,
             is_compared: !id.is_template()
                 && writers::compares_own_metadata(&diff.settings.options, diff.attributes.object),
+            unselected: OnceCell::new(),
             pods: SelectedPods::new(place, id.is_template()),
             former_pods: relabelled.map(|old| SelectedPods::new(old, id.is_template())),
         }
@@ -215,6 +221,26 @@ impl<'a> Holds<'a> {
             .or_else(|| checks::orphan(self.attributes, &change, is_coming_back))
             .or_else(|| checks::controller_selector(self.lookups, &change))
             .or_else(unread_lineage)
-            .or_else(|| dependents::losing(self.lookups, self.attributes, &change))
+            .or_else(|| self.dependent_losing(&change))
+    }
+
+    fn dependent_losing(&self, change: &Move<'_, '_>) -> Option<Guard> {
+        let unselected = || {
+            self.unselected.get_or_init(|| {
+                let object = self.attributes.object;
+                let is_a_new_pod = object.is_pod() && self.attributes.old().is_none();
+                let owner =
+                    is_a_new_pod.then(|| self.lookups.controller()?.as_ref().ok()).flatten();
+                let options = &self.diff.settings.options;
+                owner.map(|owner| Unselected::noted_on(owner, options)).unwrap_or_default()
+            })
+        };
+        if change.field == Field::Labels
+            && change.from.is_some()
+            && unselected().allows(change.key, change.from, change.to)
+        {
+            return None;
+        }
+        dependents::losing(self.lookups, self.attributes, change)
     }
 }

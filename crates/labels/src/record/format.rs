@@ -22,6 +22,9 @@ pub(crate) struct Record {
     pub templates: BTreeMap<String, Entries>,
     /// Values of ours that an old revision holds without an entry. The oldest comes first.
     pub earlier: Vec<Earlier>,
+    /// The labels that a waiting template has as `was`, and whose change to `wrote` takes its Pods out
+    /// of no selector. `sync` has seen that, and spares each new Pod the lists.
+    pub unselected: Entries,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -221,9 +224,11 @@ impl Record {
     }
 
     pub(super) fn read(json: Json<'_>, options: &Options) -> Result<Self, Unreadable> {
-        let [labels, annotations, templates, earlier] =
-            json.pick(["labels", "annotations", "templates", "earlier"]);
+        let [labels, annotations, templates, earlier, unselected] =
+            json.pick(["labels", "annotations", "templates", "earlier", "unselected"]);
         let mut record = Self::of_keys(Entries::read([labels, annotations], options)?);
+        record.unselected =
+            Entries::read([unselected.and_then(|maps| maps.get("labels")), None], options)?;
         for (place, maps) in templates.into_iter().flat_map(Json::members) {
             record.templates.insert(place.into_owned(), Entries::read(maps.pick(MAPS), options)?);
         }
@@ -286,6 +291,11 @@ impl Record {
             out.push_str(",\"earlier\":[");
             self.earlier.iter().for_each(|earlier| earlier.write(&mut out));
             out.push(']');
+        }
+        if !self.unselected.is_empty() {
+            out.push_str(",\"unselected\":{");
+            self.unselected.write(&mut out);
+            out.push('}');
         }
         out.push('}');
         Some(out)

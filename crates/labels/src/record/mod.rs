@@ -10,6 +10,7 @@ mod write;
 
 pub(crate) use format::Was;
 pub(crate) use ours::{Ours, Records};
+pub(crate) use read::Unselected;
 pub use read::{note_written_values, recorded_places};
 pub(crate) use undo::{Undoing, Undos};
 pub(crate) use write::{Decided, NewRecords, Rewrite, extended, without_forged_keys};

@@ -1,7 +1,7 @@
 //! Finds the records of an object, whichever version they have.
 
 use propagator_admission::json::{Document, Json};
-use propagator_admission::{Object, Place, PlaceId};
+use propagator_admission::{Field, Object, Place, PlaceId};
 
 use super::format::{Entries, Record, Unreadable, VERSION};
 use super::version1;
@@ -83,5 +83,20 @@ pub fn note_written_values(
         for (field, key, entry) in ours_in(place, object, &own, options).iter() {
             removal.note(namespace, field, key, entry.wrote.as_deref());
         }
+    }
+}
+
+/// The changes of labels that take the Pods of one workload out of no selector.
+#[derive(Default)]
+pub(crate) struct Unselected(Entries);
+
+impl Unselected {
+    pub fn noted_on(workload: &Object<'_>, options: &Options) -> Self {
+        Self(own_record(workload, options).unselected)
+    }
+
+    pub fn allows(&self, key: &str, from: Option<&str>, to: Option<&str>) -> bool {
+        let entry = self.0.get(Field::Labels, key);
+        entry.is_some_and(|entry| entry.was.value() == from && entry.wrote(to))
     }
 }

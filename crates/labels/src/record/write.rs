@@ -7,7 +7,9 @@ use super::ours::{Ours, Records};
 use super::read::{entries_in, record_in, text_in};
 use super::undo::Undos;
 use crate::attributes::{Operation, Versions};
-use crate::decision::{Decision, KeyDecision, Notice, RecordChange, planned_metadata};
+use crate::decision::{
+    Decision, Guard, KeyDecision, Notice, Outcome, RecordChange, planned_metadata,
+};
 use crate::goal::Removal;
 use crate::settings::{Action, Options};
 use crate::{size, writers};
@@ -62,6 +64,7 @@ impl<'a> NewRecords<'a> {
         let entries = self.entries_after(&decided);
         self.update_earlier_values(&decided, &entries);
         if decided.versions.id.is_template() {
+            self.note_unselected(&decided);
             self.note_template(&decided, entries);
         } else {
             self.own.keys = entries;
@@ -130,6 +133,28 @@ impl<'a> NewRecords<'a> {
             let is_theirs = entries.get(known.field, &known.key).is_none();
             !(known.place == name && is_sent && is_theirs && known.entry.wrote(result))
         });
+    }
+
+    /// Only the plugin notes such a label, because it moves the running Pods too. The note goes once
+    /// the template has caught up, or something selects by the label.
+    fn note_unselected(&mut self, decided: &Decided<'_>) {
+        if decided.versions.place.name != "spec.template" {
+            return;
+        }
+        let may_add = self.records.attributes.is_stored() && self.changes_a_key;
+        for step in decided.steps.iter().filter(|step| step.field == Field::Labels) {
+            let Some(current) = decided.versions.current(step.field, &step.key) else { continue };
+            let entry = Entry::new(step.wanted.as_deref(), Was::Value(current.to_owned()));
+            let is_noted = self.records.sent.unselected.get(step.field, &step.key) == Some(&entry);
+            let holds = match step.outcome {
+                Outcome::Deferred => is_noted || may_add,
+                Outcome::Held(Guard::Backfill) => is_noted,
+                _ => false,
+            };
+            if holds {
+                self.own.unselected.insert(step.field, &step.key, entry);
+            }
+        }
     }
 
     /// Puts the entries into the template if it changes anyway. What it cannot take waits on the object.
@@ -227,6 +252,7 @@ impl<'a> NewRecords<'a> {
         let Records { settings, attributes, is_newer, .. } = self.records;
         let object = attributes.object;
         let is_copy = self.records.is_copy();
+        self.own.unselected = Entries::default();
         if is_copy {
             self.own.keys.retain(|field, key, _| {
                 field == Field::Annotations || !removal.covers(settings, field, key)

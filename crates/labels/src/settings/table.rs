@@ -66,7 +66,9 @@ impl Table {
         let mut tables = Vec::new();
         let mut bytes = 0;
         for (name, rows) in input::members(json)? {
-            let text = rows.as_str().map_or_else(|| rows.text().to_owned(), |packed| Self::unpacked(&packed));
+            let text = rows
+                .as_str()
+                .map_or_else(|| rows.text().to_owned(), |packed| Self::unpacked(&packed));
             bytes += text.len();
             tables.push(Self { name: name.into_owned(), rows: Rows::Written(text) });
         }

@@ -311,7 +311,9 @@ fn unpacked(written: &Value) -> Value {
     let mut settings = written.clone();
     let tables = settings.get_mut("tables").and_then(Value::as_object_mut);
     for table in tables.into_iter().flat_map(|tables| tables.values_mut()) {
-        if let Some(rows) = table.as_str().and_then(|text| serde_json::from_str(&Table::unpacked(text)).ok()) {
+        if let Some(rows) =
+            table.as_str().and_then(|text| serde_json::from_str(&Table::unpacked(text)).ok())
+        {
             *table = rows;
         }
     }

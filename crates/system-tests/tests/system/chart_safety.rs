@@ -129,7 +129,9 @@ fn the_chart_packs_a_large_table_and_fails_for_settings_that_it_cannot_carry() {
     let policy = rendered(&values.to_string(), "ClusterAdmissionPolicy", "labels");
     let settings = &policy["spec"]["settings"];
     assert_eq!(
-        yaml(&propagator_labels::settings::Table::unpacked(settings["tables"]["teams"].as_str().unwrap())),
+        yaml(&propagator_labels::settings::Table::unpacked(
+            settings["tables"]["teams"].as_str().unwrap()
+        )),
         values["settings"]["tables"]["teams"]
     );
     system_tests::module().validate_settings(settings).unwrap();

@@ -9,7 +9,8 @@ const CHOSEN: &str =
     "namespaceLabels: [{key: team, values: {table: teams}, chosenBy: {column: group}}]";
 
 fn check(settings: &str) -> Ran {
-    let checked = run(&mut command("kubectl-propagate check --settings -"), format!("{{{settings}}}"));
+    let checked =
+        run(&mut command("kubectl-propagate check --settings -"), format!("{{{settings}}}"));
     let has_a_problem = checked.stderr.contains("problem: rule");
     checked.exits(has_a_problem.into())
 }

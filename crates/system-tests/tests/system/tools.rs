@@ -194,7 +194,6 @@ fn check_fails_for_a_lost_column_for_what_kubernetes_cannot_hold_and_on_request_
         serde_json::json!({"propagatedLabels": ["a"], "exceptions": vec![exception; count]})
     };
     with_settings("check", &excepting(1100).to_string()).exits(2).says("ConfigMap");
-    let policy =
-        serde_json::json!({"kind": "ClusterAdmissionPolicy", "spec": {"rules": [], "settings": excepting(300)}});
+    let policy = serde_json::json!({"kind": "ClusterAdmissionPolicy", "spec": {"rules": [], "settings": excepting(300)}});
     with_settings("check", &policy.to_string()).exits(1).says("kubectl apply");
 }

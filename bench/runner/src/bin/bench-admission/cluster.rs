@@ -16,6 +16,7 @@ pub const NAMESPACES: usize = 600;
 pub const KEY: &str = "cost-center";
 /// Objects are built once, for this namespace. Its name is then replaced in their text.
 const MODEL: usize = 0;
+const OLD_VALUE: &str = "closed-budget";
 
 /// What the Pod's template says about the label.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,10 +26,12 @@ pub enum Template {
     Missing,
     /// The namespace has been relabelled since the last rollout.
     Old,
+    /// Since then, `sync` or the controller has seen the workload.
+    Synced,
 }
 
 impl Template {
-    pub const ALL: [Self; 3] = [Self::Current, Self::Missing, Self::Old];
+    pub const ALL: [Self; 4] = [Self::Current, Self::Missing, Self::Synced, Self::Old];
 }
 
 impl Display for Template {
@@ -36,7 +39,8 @@ impl Display for Template {
         out.write_str(match self {
             Self::Current => "has the label",
             Self::Missing => "lacks it",
-            Self::Old => "has an old value",
+            Self::Synced => "has an old value",
+            Self::Old => "has an old value, and no sync has run",
         })
     }
 }
@@ -114,12 +118,21 @@ impl Cluster {
         let value_at_rollout = match template {
             Template::Current => Some(wanted_value(MODEL)),
             Template::Missing => None,
-            Template::Old => Some("closed-budget".into()),
+            Template::Old | Template::Synced => Some(OLD_VALUE.into()),
         };
         let mut deployment = match value_at_rollout {
             Some(value) => admitted(&deployment, &value, module, settings)?,
             None => deployment["object"].take(),
         };
+        if template == Template::Synced {
+            let wrote = wanted_value(MODEL);
+            let unselected = json!({"labels": {KEY: {"wrote": wrote, "was": OLD_VALUE}}});
+            let record =
+                json!({"v": 2, "labels": {KEY: {"wrote": wrote}}, "unselected": unselected});
+            deployment["metadata"]["labels"][KEY] = wrote.into();
+            deployment["metadata"]["annotations"]["label-propagator/managed"] =
+                record.to_string().into();
+        }
         deployment["metadata"]["uid"] = owner_uid(&replica_set);
         replica_set["metadata"]["uid"] = owner_uid(&pod["object"]);
 

@@ -98,7 +98,7 @@ fn target_ratio(template: Template) -> f64 {
     match template {
         Template::Current => 3.0,
         Template::Missing => 1.5,
-        Template::Old => 1.0,
+        Template::Synced | Template::Old => 1.0,
     }
 }
 

@@ -3,6 +3,7 @@
 
 use serde_json::{Value, json};
 use system_tests::sandbox::{Sandbox, TEAM, live_policy};
+use system_tests::until;
 use testhost::policy_server::Policy;
 use testhost::review;
 
@@ -15,22 +16,37 @@ fn admit(policy: &Policy, pod: &Value, namespace: &str) -> Value {
     review::evaluate(&policy.module, &request, &policy.settings, &policy.capabilities)
 }
 
-#[test]
-fn a_pod_of_an_up_to_date_deployment_costs_one_lookup() {
-    let mut sandbox = Sandbox::new("one-lookup");
-    sandbox.admit(TEAM);
-    sandbox.create("Deployment");
-    let replica_set = sandbox.pods(1)[0]["metadata"]["ownerReferences"].clone();
+/// Returns how many look-ups and lists the next Pod of the sandbox's Deployment costs.
+fn cost_of_a_pod(sandbox: &Sandbox<'_>) -> [usize; 2] {
+    let replica_set = sandbox.only("pods")["metadata"]["ownerReferences"].clone();
     let mut pod = sandbox.only("replicasets")["spec"]["template"].take();
     json_patch::merge(
         &mut pod,
         &json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"ownerReferences": replica_set}}),
     );
-
-    let policy = counting_policy(&sandbox);
+    let policy = counting_policy(sandbox);
     assert_eq!(admit(&policy, &pod, &sandbox.name)["allowed"], true);
-    assert_eq!(policy.capabilities.usage.lookups(), 1);
-    assert_eq!(policy.capabilities.usage.lists(), 0);
+    [policy.capabilities.usage.lookups(), policy.capabilities.usage.lists()]
+}
+
+#[test]
+fn a_pod_costs_lists_only_between_a_relabel_and_the_next_sync_or_while_it_is_selected() {
+    let mut sandbox = Sandbox::new("one-lookup");
+    sandbox.admit(TEAM);
+    sandbox.create("Deployment");
+    sandbox.pods(1);
+    assert_eq!(cost_of_a_pod(&sandbox), [1, 0]);
+
+    sandbox.relabel(Some("new"));
+    assert_eq!(cost_of_a_pod(&sandbox), [5, 3]);
+    let sync = || sandbox.run("kubectl-propagate sync --settings -", TEAM).exits(0);
+    sync();
+    until("the ReplicaSet to get the record", || cost_of_a_pod(&sandbox) == [2, 0]);
+    sync().says("0 changed");
+
+    sandbox.service("late", &json!({"team": "old"})).exits(0);
+    sync();
+    until("the note to go", || cost_of_a_pod(&sandbox) == [5, 3]);
 }
 
 #[test]
