@@ -59,7 +59,11 @@ impl Relabel {
 
         let origin = Origin::of(&after, &draft).with_context(no_source)?;
         session.cache.store_mut().insert(source.clone());
-        let affected = copying_from(&source, origin.from, settings, kinds, &session.cache.store());
+        let mut affected = copying_from(&source, origin.from, settings, kinds, &session.cache.store());
+        // Whoever has rights in one namespace alone cannot read its parent. Admission does that.
+        if kinds.scope.namespace.is_some() && settings.copies_from(Source::Parent) {
+            affected.retain(|item| !item.key.kind.is("", "Namespace"));
+        }
         for ((field, key), value) in &edit.changes {
             if *field == Field::Labels && value.is_some() {
                 carrier::refuse_if_overruled(&after, &origin, key, &affected).await?;
