@@ -12,8 +12,8 @@ BENCH_PACKAGES := -p bench-runner -p kubectl-propagate
 # Programs that the tests need go into .tools, a folder for each group.
 TOOLS_e2e := bats-core jq
 TOOLS_cluster := etcd kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm=4 kustomize
-# Helm 3 has the same name as Helm 4, so the tests call these by their paths.
-TOOLS_deployers := kubernetes-helm=3 opentofu terraform-provider-kubernetes
+# Helm 3 has the same name as Helm 4, so the tests call all of these by their paths.
+TOOLS_deployers := kubernetes-helm=3 opentofu terraform-provider-kubernetes prometheus
 TOOLS_lint := actionlint shellcheck biome=2.4 typescript=5.9
 TOOLS_release := crane oras cosign kubernetes-helm=4
 # KUBERNETES=1.31 puts that version in front.
