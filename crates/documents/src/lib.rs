@@ -1,6 +1,7 @@
 //! Reads YAML and JSON files as people save them, and writes changes back with the order and the
 //! comments kept. The YAML is Kubernetes's: `on` is a boolean and `0644` is octal.
 
+mod comments;
 mod emit;
 mod encoding;
 mod events;
@@ -16,6 +17,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
+pub use comments::{Comment, Fate};
 pub use emit::to_yaml;
 use serde_json::Value;
 pub use value::AliasBudget;

@@ -30,8 +30,12 @@ fn pair_edited(olds: &[Value], news: &[Value], partners: &mut [Option<usize>]) {
             None => olds.len(),
         };
         if end_old - first_old == end_new - first_new {
+            // One rule can get another name and other keys at once.
+            let is_the_only_change =
+                end_old - first_old == 1 && olds.len() == news.len() && olds[first_old].is_object();
             for (old, new) in (first_old..end_old).zip(first_new..end_new) {
-                partners[new] = may_be_edited(&olds[old], &news[new]).then_some(old);
+                partners[new] =
+                    (is_the_only_change || may_be_edited(&olds[old], &news[new])).then_some(old);
             }
         }
         first_old = end_old + 1;

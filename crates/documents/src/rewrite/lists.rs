@@ -83,10 +83,28 @@ impl<'a> Editor<'a> {
     fn remove_items(&mut self, items: &[Node], olds: &'a [Value]) {
         for (item, old) in items.iter().zip(olds) {
             self.forget_anchors(item, old);
-            let lines = self.lines_of(item);
+            let lines = self.without_disabled_items(self.lines_of(item), item);
             self.removed_items.push(lines.clone());
             self.edits.push((lines, String::new()));
         }
+    }
+
+    /// An item that somebody has commented out above this one is no comment on it, and stays.
+    fn without_disabled_items(&self, lines: Range<usize>, item: &Node) -> Range<usize> {
+        let mut start = lines.start;
+        let mut offset = lines.start;
+        let mut is_in_an_item = false;
+        for line in self.text[lines.start..self.line_start(item.range.start)].split_inclusive('\n')
+        {
+            offset += line.len();
+            let content = line.trim_start().trim_start_matches('#');
+            is_in_an_item = content.trim_start().starts_with("- ")
+                || (is_in_an_item && content.starts_with("  "));
+            if is_in_an_item {
+                start = offset - 1;
+            }
+        }
+        start..lines.end
     }
 
     /// Whether the item starts on the line of its dash, and that line with the dash.

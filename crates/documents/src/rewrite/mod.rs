@@ -191,8 +191,14 @@ impl<'a> Editor<'a> {
 
     fn replace(&mut self, node: &Node, entry: Option<&Entry>, old: &'a Value, new: &Value) {
         self.forget_anchors(node, old);
-        let was_flow =
-            matches!(&node.shape, Shape::Mapping { is_flow: true, entries } if !entries.is_empty());
+        // Brackets stay, and so a comment after them stays on its line.
+        let was_flow = match &node.shape {
+            Shape::Mapping { is_flow, entries } => *is_flow && !entries.is_empty(),
+            Shape::Sequence { items } => {
+                !items.is_empty() && self.text[node.range.clone()].starts_with('[')
+            }
+            _ => false,
+        };
         let edit = match entry.filter(|_| !was_flow) {
             Some(entry) => {
                 let after_colon = self.after_colon(entry);
