@@ -112,7 +112,7 @@ static CHECKS: [Check; 19] = [
     baseline("appArmorProfile", app_armor),
     baseline("capabilities_baseline", |pod, _| adds_only_allowed(pod, "capabilities_baseline")),
     baseline("hostNamespaces", |pod, _| !pod.shares_host_namespaces),
-    baseline("hostPathVolumes", |pod, _| host_path_volume(pod).is_none()),
+    baseline("hostPathVolumes", |pod, _| host_path_volumes(pod).next().is_none()),
     baseline("hostPorts", no_host_ports),
     Check { since: 34, ..baseline("hostProbesAndHostLifecycle", names_no_host) },
     baseline("privileged", is_unprivileged),
@@ -124,7 +124,9 @@ static CHECKS: [Check; 19] = [
     restricted(ESCALATION, 8, Waiver::Windows, forbids_escalation),
     restricted(CAPABILITIES, 22, Waiver::Windows, restricts_capabilities),
     restricted("procMount_restricted", 35, Waiver::Never, default_proc_mount),
-    restricted("restrictedVolumes", 0, Waiver::Never, |pod, _| unrestricted_volume(pod).is_none()),
+    restricted("restrictedVolumes", 0, Waiver::Never, |pod, _| {
+        unrestricted_volumes(pod).next().is_none()
+    }),
     restricted(NON_ROOT, 0, Waiver::UserNamespace, |pod, _| {
         is_set_for_all(pod, Field::RunAsNonRoot, |value| *value == Value::Flag(true))
     }),
@@ -232,13 +234,13 @@ pub(crate) fn forbidden_capabilities<'c>(
     context.words(Field::Add).iter().map(String::as_str).filter(move |name| !allowed.contains(name))
 }
 
-pub(crate) fn host_path_volume<'a>(pod: &Pod<'a>) -> Option<Json<'a>> {
-    items(pod.volumes).find(|volume| volume.get("hostPath").is_some())
+pub(crate) fn host_path_volumes<'a>(pod: &Pod<'a>) -> impl Iterator<Item = Json<'a>> {
+    items(pod.volumes).filter(|volume| volume.get("hostPath").is_some())
 }
 
-/// Returns the first volume of a type that `restricted` forbids. One without a source is an emptyDir.
-pub(crate) fn unrestricted_volume<'a>(pod: &Pod<'a>) -> Option<Json<'a>> {
-    items(pod.volumes).find(|volume| {
+/// Returns the volumes of a type that `restricted` forbids. One without a source is an emptyDir.
+pub(crate) fn unrestricted_volumes<'a>(pod: &Pod<'a>) -> impl Iterator<Item = Json<'a>> {
+    items(pod.volumes).filter(|volume| {
         volume.members().any(|(key, value)| {
             key != "name" && !RESTRICTED_VOLUMES.contains(&&*key) && value.non_null().is_some()
         })

@@ -24,6 +24,7 @@ mod standard;
 pub use admission::admit;
 pub use decision::Decision;
 pub use evaluate::evaluate;
+pub use obstacles::offenders;
 pub use pod::Pod;
 #[cfg(feature = "schema")]
 pub use schema::json_schema;

@@ -111,7 +111,7 @@ impl Attempt<'_, '_> {
     fn forbidden(&self, check: &'static str, index: Option<usize>) -> Obstacle {
         let container = index.map(|index| &self.before.containers[index]);
         let context = container.map_or(&self.before.context, |container| &container.context);
-        let (deed, field) = self.deed(check, context);
+        let (deed, field) = deed(self.before, self.profile.version, check, context);
         let is_new = container.map_or(self.before.is_new, |container| container.is_new);
         let is_tracing = field == Some(Field::Add) && context.words(Field::Add) == ["SYS_PTRACE"];
         let remedy = match field {
@@ -128,43 +128,77 @@ impl Attempt<'_, '_> {
             remedy,
         }
     }
+}
 
-    /// Returns what the Pod or the container does to fail `check`, and the field through which a
-    /// rule could have caused that.
-    fn deed(&self, check: &str, context: &Context<'_>) -> (String, Option<Field>) {
-        let pod = self.before;
-        let (deed, field) = match check {
-            checks::CAPABILITIES | "capabilities_baseline" => {
-                let names: Vec<_> = checks::forbidden_capabilities(check, context).collect();
-                let deed = format!("adds {}", Clipped(&names.join(" and "), VALUE_WIDTH));
-                return (deed, Some(Field::Add));
-            }
-            "hostNamespaces" => return (format!("sets {}", host_namespaces(pod)), None),
-            "hostPathVolumes" => return (volume(checks::host_path_volume(pod)), None),
-            "restrictedVolumes" => return (volume(checks::unrestricted_volume(pod)), None),
-            "sysctls" => {
-                let name = checks::forbidden_sysctl(pod, self.profile.version).unwrap_or_default();
-                return (format!("sets the sysctl {}", Clipped(&name, VALUE_WIDTH)), None);
-            }
-            "appArmorProfile" => ("has an unconfined AppArmor profile", None),
-            "hostPorts" => ("has a hostPort", None),
-            "hostProbesAndHostLifecycle" => ("names a host in a probe or a hook", None),
-            "privileged" => ("is privileged", Some(Field::Privileged)),
-            "procMount" | "procMount_restricted" => ("sets procMount", None),
-            "seLinuxOptions" => ("sets an SELinux user, role or type", Some(Field::SeLinuxOptions)),
-            checks::SECCOMP | "seccompProfile_baseline" => {
-                ("has an unconfined seccomp profile", Some(Field::SeccompProfile))
-            }
-            "windowsHostProcess" => ("sets hostProcess", None),
-            checks::ESCALATION => {
-                ("sets allowPrivilegeEscalation: true", Some(Field::AllowPrivilegeEscalation))
-            }
-            checks::NON_ROOT => ("sets runAsNonRoot: false", Some(Field::RunAsNonRoot)),
-            "runAsUser" => ("sets runAsUser: 0", Some(Field::RunAsUser)),
-            _ => ("has a setting", None),
-        };
-        (deed.to_owned(), field)
+/// Returns what the Pod or the container does to fail `check`, and the field through which a
+/// rule could have caused that.
+fn deed(
+    pod: &Pod<'_>,
+    version: u32,
+    check: &str,
+    context: &Context<'_>,
+) -> (String, Option<Field>) {
+    let (deed, field) = match check {
+        checks::CAPABILITIES | "capabilities_baseline" => {
+            let names: Vec<_> = checks::forbidden_capabilities(check, context).collect();
+            let deed = format!("adds {}", Clipped(&names.join(" and "), VALUE_WIDTH));
+            return (deed, Some(Field::Add));
+        }
+        "hostNamespaces" => return (format!("sets {}", host_namespaces(pod)), None),
+        "hostPathVolumes" => return (volume(checks::host_path_volumes(pod).next()), None),
+        "restrictedVolumes" => return (volume(checks::unrestricted_volumes(pod).next()), None),
+        "sysctls" => {
+            let name = checks::forbidden_sysctl(pod, version).unwrap_or_default();
+            return (format!("sets the sysctl {}", Clipped(&name, VALUE_WIDTH)), None);
+        }
+        "appArmorProfile" => ("has an unconfined AppArmor profile", None),
+        "hostPorts" => ("has a hostPort", None),
+        "hostProbesAndHostLifecycle" => ("names a host in a probe or a hook", None),
+        "privileged" => ("is privileged", Some(Field::Privileged)),
+        "procMount" | "procMount_restricted" => ("sets procMount", None),
+        "seLinuxOptions" => ("sets an SELinux user, role or type", Some(Field::SeLinuxOptions)),
+        checks::SECCOMP | "seccompProfile_baseline" => {
+            ("has an unconfined seccomp profile", Some(Field::SeccompProfile))
+        }
+        "windowsHostProcess" => ("sets hostProcess", None),
+        checks::ESCALATION => {
+            ("sets allowPrivilegeEscalation: true", Some(Field::AllowPrivilegeEscalation))
+        }
+        checks::NON_ROOT => ("sets runAsNonRoot: false", Some(Field::RunAsNonRoot)),
+        "runAsUser" => ("sets runAsUser: 0", Some(Field::RunAsUser)),
+        _ => ("has a setting", None),
+    };
+    (deed.to_owned(), field)
+}
+
+/// Names every container, volume and setting of the Pod by which it fails `check`. A warning has
+/// room only for the first.
+pub fn offenders(pod: &Pod<'_>, check: &str, version: u32) -> Vec<String> {
+    let of_volume = |found| format!("the Pod {}", volume(Some(found)));
+    match check {
+        "hostPathVolumes" => return checks::host_path_volumes(pod).map(of_volume).collect(),
+        "restrictedVolumes" => return checks::unrestricted_volumes(pod).map(of_volume).collect(),
+        _ => {}
     }
+    let mut offenders = Vec::new();
+    let mut part = Pod { containers: Vec::new(), ..pod.clone() };
+    if !checks::passes(check, &part, version) {
+        offenders.push(format!("the Pod {}", deed(pod, version, check, &pod.context).0));
+    }
+    // Each container is judged as if the Pod had nothing of its own.
+    part.annotations = None;
+    part.annotated_seccomp = None;
+    part.shares_host_namespaces = false;
+    for container in &pod.containers {
+        part.context = container.context.clone();
+        part.containers = vec![container.clone()];
+        if !checks::passes(check, &part, version) && !only_lacks_a_field(check, &container.context)
+        {
+            let (deed, _) = deed(pod, version, check, &container.context);
+            offenders.push(format!("container {} {deed}", container.name));
+        }
+    }
+    offenders
 }
 
 /// Whether a container that fails `check` does so for want of a field, and not for a value.
