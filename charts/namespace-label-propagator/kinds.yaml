@@ -21,6 +21,7 @@ others:
   - {group: networking.k8s.io, version: v1, kind: NetworkPolicy, resource: networkpolicies}
   - {group: policy, version: v1, kind: PodDisruptionBudget, resource: poddisruptionbudgets}
   - {group: autoscaling, version: v2, kind: HorizontalPodAutoscaler, resource: horizontalpodautoscalers}
+  - {group: resource.k8s.io, version: v1, kind: ResourceClaim, resource: resourceclaims}
   - {group: argoproj.io, version: v1alpha1, kind: Rollout, resource: rollouts}
   - {group: serving.knative.dev, version: v1, kind: Service, resource: services}
   - {group: apps.openshift.io, version: v1, kind: DeploymentConfig, resource: deploymentconfigs}

@@ -14,7 +14,7 @@
 rules:
   - name: cost
     match:
-      kinds: [workloads, PersistentVolumeClaim, Service, Ingress]
+      kinds: [workloads, PersistentVolumeClaim, Service, Ingress, ResourceClaim]
     labels: [cost-center, billing.example.com/*]
     onConflict: overwrite
     onMissing: remove

@@ -26,6 +26,8 @@ rules:
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
   {{- if .Values.controller.allocateBy }}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
   {{- end }}
   {{- if .Values.controller.reports }}
   - {apiGroups: [openreports.io], resources: [reports], verbs: [create]}

@@ -29,16 +29,6 @@ kind: PrometheusRule
 metadata: {{ merge (deepCopy $metadata) (dict "labels" ($controller.alerts.labels | default dict)) | toJson }}
 spec: {{- .Files.Get "monitoring/alerts.yaml" | replace "JOB" $metadata.name | nindent 2 }}
 {{- end }}
-{{- if $controller.coreHours.enabled }}
-{{- if not $controller.allocateBy }}
-  {{- fail "controller.coreHours adds up the metrics of controller.allocateBy: name a label there, such as cost-center" }}
-{{- end }}
----
-apiVersion: monitoring.coreos.com/v1
-kind: PrometheusRule
-metadata: {{ merge (dict "name" (printf "%s-core-hours" (include "propagator.name" .))) (deepCopy $metadata) (dict "labels" ($controller.coreHours.labels | default dict)) | toJson }}
-spec: {{- .Files.Get "monitoring/core-hours.yaml" | replace "JOB" $metadata.name | nindent 2 }}
-{{- end }}
 {{- if $controller.dashboard.enabled }}
 ---
 apiVersion: v1

@@ -8,6 +8,19 @@ pub fn is_unprintable(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// Spells out each character that a terminal would act on, or that turns the text around.
+pub fn printable(text: &str) -> String {
+    let mut spelt = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_unprintable(character) {
+            spelt.extend(character.escape_default());
+        } else {
+            spelt.push(character);
+        }
+    }
+    spelt
+}
+
 /// Returns the same JSON, with an escape for each character that JSON allows raw and a terminal acts on.
 pub fn printable_json(json: &str) -> Cow<'_, str> {
     // Below the space, JSON has only its own line breaks and tabs raw.
@@ -79,7 +92,7 @@ impl Display for Clipped<'_> {
         let shown = if is_cut { width - 1 } else { width };
         for character in text.chars().take(shown) {
             // The API server drops a warning that holds a control character.
-            out.write_char(if character.is_control() { ' ' } else { character })?;
+            out.write_char(if is_unprintable(character) { ' ' } else { character })?;
         }
         if is_cut { out.write_char('…') } else { Ok(()) }
     }

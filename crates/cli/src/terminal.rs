@@ -3,19 +3,11 @@
 use std::fmt::Display;
 use std::io::{BufWriter, ErrorKind, StdoutLock, Write};
 
-use propagator_admission::text::{is_unprintable, printable_json};
+use propagator_admission::text::{printable, printable_json};
 
 /// Returns `text` with its control characters, and those that reorder a line, spelled out.
 pub fn plain(text: impl Display) -> String {
-    let mut out = String::new();
-    for character in text.to_string().chars() {
-        if is_unprintable(character) {
-            out.extend(character.escape_default());
-        } else {
-            out.push(character);
-        }
-    }
-    out
+    printable(&text.to_string())
 }
 
 /// Prints `text` as it is. What users wrote has to pass through [`plain`] first.

@@ -5,8 +5,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use propagator_kubernetes::api::Api;
+use propagator_kubernetes::store::ObjectKey;
 use propagator_kubernetes::{Kinds, Scope, WatchFailure, unpoisoned};
 use propagator_operations::follow::{Followed, Follower};
+use propagator_operations::ledger::Refusals;
 use propagator_operations::writer::Writer;
 use propagator_operations::{Informer, Policy, Session, report};
 use tokio::sync::watch;
@@ -16,6 +18,7 @@ use crate::blocking::on_own_thread;
 use crate::history::History;
 use crate::options::Options;
 use crate::pulse::{PATIENCE, Pulse};
+use crate::refusals::RecentRefusals;
 use crate::replies::{ClusterView, Link, PolicyView};
 use crate::survey::Survey;
 use crate::sync_queue::SyncQueue;
@@ -83,10 +86,11 @@ impl LiveCluster {
         {
             link = problem;
         }
+        let survey = self.survey().filter(|_| !matches!(link, Link::NotFound(_)));
         ClusterView {
             context: self.context.clone(),
             link,
-            report: self.survey().map(|survey| survey.report.clone()),
+            report: survey.map(|survey| survey.report.clone()),
             unfinished_saves: self.syncs.unfinished(),
             current_at: unpoisoned(self.current_at.lock()).clone(),
             policy: PolicyView::of(&self.follower.current().manifest),
@@ -178,7 +182,7 @@ impl LiveCluster {
             if let Some(newest) = self.follower.current().policy {
                 session.policy = newest;
             }
-            let kinds = match session.kinds(scope).await {
+            let kinds = match session.kinds_with_billed(scope).await {
                 Ok(kinds) => kinds,
                 Err(error) => {
                     self.set_link(Link::from(&error));
@@ -195,21 +199,38 @@ impl LiveCluster {
         }
     }
 
-    /// Surveys the cluster again whenever its store or its failures have changed.
+    /// Surveys the cluster again whenever its store, its failures or the controller's have changed.
     async fn keep_surveying(&self, writer: &Writer, informer: &Informer, kinds: &Kinds) {
         let mut surveyed = None;
         let mut rests_until = Instant::now();
+        let mut refusals = RecentRefusals::default();
         loop {
             let failures = informer.failures();
-            let mut fault = worst_fault(&failures);
+            let mut fault = worst_fault(&failures, kinds);
             let session = writer.session();
+            if fault.is_none() && informer.has_tried_all() {
+                fault = missing_namespace(session, &kinds.scope);
+            }
+            let has_unwritten =
+                self.survey().is_none_or(|survey| survey.report.census.has_unwritten());
+            if let Some(api) = self.api.as_ref().filter(|_| has_unwritten && fault.is_none()) {
+                refusals.renew_if_due(api, &kinds.scope).await;
+            }
             // An exception ends with its day, and no watch reports that.
-            let state = (session.cache.store().version(), failures.len(), session.today());
+            let state = (
+                session.cache.store().version(),
+                failures.len(),
+                session.today(),
+                refusals.version,
+            );
             let is_due = surveyed != Some(state) && Instant::now() >= rests_until;
-            let is_down = matches!(fault, Some(Link::Down(_)));
+            let is_down = matches!(fault, Some(Link::Down(_) | Link::NotFound(_)));
             if is_due && informer.has_tried_all() && !is_down {
                 let started = Instant::now();
-                match self.renew_survey(writer.clone(), kinds.clone(), failures).await {
+                match self
+                    .renew_survey(writer.clone(), kinds.clone(), failures, refusals.known.clone())
+                    .await
+                {
                     Ok(()) => surveyed = Some(state),
                     Err(error) => fault = Some(Link::Down(format!("the survey failed: {error}"))),
                 }
@@ -228,8 +249,9 @@ impl LiveCluster {
         writer: Writer,
         kinds: Kinds,
         failures: Vec<WatchFailure>,
+        refusals: Refusals,
     ) -> anyhow::Result<()> {
-        let survey = on_own_thread(|| Survey::take(writer, kinds, failures)).await?;
+        let survey = on_own_thread(|| Survey::take(writer, kinds, failures, refusals)).await?;
         unpoisoned(self.history.lock()).note(&survey.report, report::now());
         *unpoisoned(self.current_at.lock()) = Some(report::now());
         *unpoisoned(self.survey.lock()) = Some(Arc::new(survey));
@@ -238,8 +260,16 @@ impl LiveCluster {
     }
 }
 
+/// The lists of a namespace that does not exist are empty, and would look healthy.
+fn missing_namespace(session: &Session, scope: &Scope) -> Option<Link> {
+    let name = scope.namespace.as_ref()?;
+    let is_missing = session.item(&ObjectKey::of_namespace(name)).is_none();
+    is_missing.then(|| Link::NotFound(format!("the namespace {name} was not found")))
+}
+
 /// A cluster that cannot be reached is worse than one that denies a permission.
-fn worst_fault(failures: &[WatchFailure]) -> Option<Link> {
-    let faults = failures.iter().map(|failure| Link::from(&failure.error));
+fn worst_fault(failures: &[WatchFailure], kinds: &Kinds) -> Option<Link> {
+    let failures = failures.iter().filter(|failure| !kinds.is_only_billed(&failure.resource));
+    let faults = failures.map(|failure| Link::from(&failure.error));
     faults.min_by_key(|fault| !matches!(fault, Link::Down(_)))
 }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use propagator_admission::Selector;
 use propagator_kubernetes::parse_label_selector;
 use propagator_kubernetes::store::Item;
-use propagator_operations::allocation;
-use propagator_operations::coverage::{Standing, Subject};
+use propagator_operations::allocation::{self, Grouping};
+use propagator_operations::ledger::{Standing, Subject};
 use serde::Deserialize;
 
-use crate::inventory::{Entry, Status, Traits};
+use crate::inventory::{Entry, Inventory, Status, Traits};
 use crate::replies::{GroupPage, GroupView};
 
 const PAGE_SIZE: usize = 25;
@@ -18,7 +18,7 @@ const PAGE_SIZE: usize = 25;
 /// The objects of one entry that a filter has kept.
 pub struct Found<'a> {
     pub context: &'a str,
-    pub entry: &'a Entry,
+    pub entry: Entry<'a>,
     pub items: Vec<&'a Arc<Item>>,
 }
 
@@ -38,11 +38,15 @@ pub struct Filter {
     /// A reason why `rule` fails or is held.
     cause: String,
     key: String,
-    /// These three are about `key`.
+    /// These two are about `key`.
     standing: Option<CountedAs>,
-    billing: Option<allocation::State>,
     /// This is `=` and a value, or `none`.
     value: String,
+    /// The state in an allocation by the labels in `by`, which has commas between them.
+    billing: Option<allocation::State>,
+    by: String,
+    /// A workload's name. Its rows then name all their objects.
+    workload: String,
     exception: Option<usize>,
     selector: String,
     search: String,
@@ -64,20 +68,26 @@ enum CountedAs {
 impl Filter {
     /// # Errors
     ///
-    /// Fails if the label selector cannot be read.
+    /// Fails if the label selector or `by` cannot be read.
     pub fn apply<'a>(
         &self,
         context: &'a str,
-        entries: &'a [Entry],
+        inventory: &'a Inventory,
     ) -> anyhow::Result<Vec<Found<'a>>> {
         let selector = parse_label_selector(&self.selector)?;
-        let search = self.search.trim().to_lowercase();
+        let search = self.search();
+        let grouping = Grouping::read(&self.by)?;
+        let columns = grouping.columns(inventory.settings(), context);
         let mut found = Vec::new();
-        for entry in entries.iter().filter(|entry| self.keeps(context, entry)) {
-            let is_mentioned = search.is_empty() || is_mentioned_by(entry, &search);
+        for entry in inventory.entries().filter(|entry| self.keeps(context, entry)) {
+            let is_mentioned = search.is_empty() || is_mentioned_by(&entry, &search);
+            let billing_of = |item: &Item| {
+                columns.state_of(&entry.fact.clone().with_labels(item, grouping.keys()))
+            };
             let is_kept = |item: &&Arc<Item>| {
                 is_selected(item, &selector)
                     && (is_mentioned || is_named_or_labelled(item, &search))
+                    && self.billing.is_none_or(|billing| billing == billing_of(item))
             };
             let items: Vec<_> = entry.items.iter().filter(is_kept).collect();
             if !items.is_empty() {
@@ -87,10 +97,15 @@ impl Filter {
         Ok(found)
     }
 
-    fn keeps(&self, context: &str, entry: &Entry) -> bool {
-        let traits = &entry.traits;
+    fn search(&self) -> String {
+        self.search.trim().to_lowercase()
+    }
+
+    fn keeps(&self, context: &str, entry: &Entry<'_>) -> bool {
+        let traits = entry.traits;
         allows(&self.cluster, context)
             && allows(&self.namespace, entry.workload.namespace().unwrap_or("(none)"))
+            && allows(&self.workload, &entry.workload.name)
             && allows(&self.kind, &entry.resource.kind)
             && self.subject.is_none_or(|subject| subject == traits.subject)
             && self.exception.is_none_or(|exception| traits.exceptions.contains(&exception))
@@ -122,8 +137,7 @@ impl Filter {
             Some(CountedAs::Covered) => standing.is_some_and(|standing| !standing.is_left_out()),
             Some(CountedAs::Only(wanted)) => standing == Some(wanted),
         };
-        let billing = own.map(|own| own.billing);
-        has_value && has_standing && self.billing.is_none_or(|wanted| billing == Some(wanted))
+        has_value && has_standing
     }
 
     fn keeps_states(&self, traits: &Traits) -> bool {
@@ -144,8 +158,9 @@ impl Filter {
         let pages = found.len().div_ceil(PAGE_SIZE).max(1);
         let page = self.page.clamp(1, pages);
         let shown = found.iter().skip((page - 1) * PAGE_SIZE).take(PAGE_SIZE);
+        let view_of = |found| GroupView::listed(found, &self.search(), !self.workload.is_empty());
         GroupPage {
-            groups: shown.map(GroupView::new).collect(),
+            groups: shown.map(view_of).collect(),
             page,
             pages,
             objects: found.iter().map(|found| found.items.len()).sum(),
@@ -154,7 +169,7 @@ impl Filter {
 
     pub fn sort(&self, found: &mut [Found<'_>]) {
         found.sort_by_key(|found| {
-            self.states_of(&found.entry.traits).first().copied().unwrap_or(Status::Unaffected)
+            self.states_of(found.entry.traits).first().copied().unwrap_or(Status::Unaffected)
         });
         match self.sort.trim_start_matches('-') {
             "workload" => found.sort_by_key(|found| &found.entry.workload.name),
@@ -177,9 +192,9 @@ fn is_selected(item: &Item, selector: &Selector) -> bool {
 }
 
 /// Looks for `search`, which is in lower case, in what all the objects of an entry share.
-fn is_mentioned_by(entry: &Entry, search: &str) -> bool {
+fn is_mentioned_by(entry: &Entry<'_>, search: &str) -> bool {
     let matches = |text: &str| text.to_lowercase().contains(search);
-    let details = &entry.details;
+    let details = &entry.fact.details;
     matches(&entry.workload.name)
         || matches(&entry.workload.namespace)
         || details.errors.iter().any(|error| matches(error))

@@ -3,8 +3,8 @@
 //! A request passes the `guard`, and `routes` leads it to one of the `handlers`. Those read what
 //! each `cluster` has last surveyed, and answer with one of the `replies`.
 
+mod allocation;
 mod blocking;
-mod breakdown;
 mod cluster;
 mod console;
 mod filter;
@@ -16,6 +16,7 @@ mod options;
 mod page;
 mod pulse;
 mod refusal;
+mod refusals;
 mod replies;
 mod routes;
 mod saves;

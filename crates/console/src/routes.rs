@@ -16,7 +16,7 @@ pub fn all(console: Arc<Console>, guard: Guard) -> Router {
         .route("/", get(overview::front_end))
         .route("/api/overview", get(overview::overview))
         .route("/api/groups", get(overview::groups))
-        .route("/api/allocation", get(allocation::breakdown))
+        .route("/api/allocation", get(allocation::add_up))
         .route("/api/security", get(security::judge))
         .route("/api/cancel", post(cancel::save))
         .route("/api/events", get(events::list))

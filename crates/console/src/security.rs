@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use http::StatusCode;
 use propagator_kubernetes::Scope;
-use propagator_kubernetes::api::Api;
+use propagator_kubernetes::api::{Api, ApiError};
 use propagator_operations::given_settings::GivenSettings;
 use propagator_operations::installation::security_policy;
 use propagator_operations::security::{Judge, Outcome, Workload, survey_cluster};
@@ -23,6 +24,8 @@ pub struct SecurityView {
     /// A sentence that tells whose settings the workloads were judged by.
     basis: String,
     warning: Option<String>,
+    /// Under a selector, the workloads tell nothing of their namespaces.
+    has_a_selector: bool,
     /// Every workload counts here, by its namespace and its verdict.
     #[cfg_attr(test, schemars(with = "BTreeMap<String, BTreeMap<String, usize>>"))]
     namespaces: BTreeMap<String, BTreeMap<Outcome, usize>>,
@@ -46,7 +49,21 @@ async fn try_survey(
 ) -> anyhow::Result<SecurityView> {
     let (given, basis) = find_settings(api, files).await;
     let judge = Judge::for_cluster(given, api).await?;
-    let mut survey = survey_cluster(api, scope, judge, Some(level)).await?;
+    let mut survey = match (survey_cluster(api, scope, judge, Some(level)).await, &scope.namespace)
+    {
+        // In a fleet, not every cluster has every namespace.
+        (Err(error), Some(name))
+            if error
+                .downcast_ref()
+                .is_some_and(|error: &ApiError| error.is(StatusCode::NOT_FOUND)) =>
+        {
+            return Ok(SecurityView {
+                basis: format!("It has no namespace {name}."),
+                ..SecurityView::default()
+            });
+        }
+        (survey, _) => survey?,
+    };
 
     let mut namespaces = BTreeMap::<String, BTreeMap<Outcome, usize>>::new();
     for Workload { id, verdict } in &survey.workloads {
@@ -58,6 +75,7 @@ async fn try_survey(
     Ok(SecurityView {
         basis,
         warning: survey.version_warning,
+        has_a_selector: scope.label_selector.is_some(),
         namespaces,
         excluded_namespaces: survey.excluded_namespaces,
         workloads: survey.workloads,

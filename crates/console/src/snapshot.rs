@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use propagator_admission::Field;
-use propagator_kubernetes::Loaded;
+use propagator_kubernetes::Scope;
 use propagator_operations::Session;
+use propagator_operations::allocation::Grouping;
+use propagator_operations::ledger::Refusals;
 use propagator_operations::report::{self, ClusterReport};
 
-use crate::breakdown::{BY_CLUSTER, BY_NAMESPACE, Breakdown, Sums};
+use crate::allocation::{AllocationView, Part};
 use crate::filter::{Filter, Found};
-use crate::inventory::{self, Entry};
+use crate::inventory::Inventory;
 use crate::page::assemble;
 use crate::replies::{ClusterView, Embedded, GroupView, Link, Overview, PolicyView, ReportView};
 use crate::security::{self, SecurityView};
@@ -20,6 +22,7 @@ use crate::security::{self, SecurityView};
 const MOST_NAMED_ROWS: usize = 2_000;
 /// Beside the labels that rules write, a page that names every object can group by so many others.
 const MOST_OTHER_LABELS: usize = 20;
+const MOST_JOINED_LABELS: usize = 5;
 
 /// One cluster as it is now.
 pub struct Snapshot {
@@ -31,7 +34,7 @@ pub struct Snapshot {
 
 struct Contents {
     session: Session,
-    entries: Vec<Entry>,
+    inventory: Inventory,
     security: SecurityView,
 }
 
@@ -40,16 +43,18 @@ impl Snapshot {
     ///
     /// # Errors
     ///
-    /// Fails if the session has no cluster.
+    /// Fails if the cluster does not answer.
     pub async fn take(
         session: Session,
-        loaded: Loaded,
+        scope: &Scope,
         files: &[PathBuf],
         concurrency: usize,
     ) -> anyhow::Result<Self> {
-        let security = security::survey(session.api()?, &loaded.scope, files, "restricted").await;
-        let (report, entries) = inventory::take(&session, loaded, concurrency).await;
-        Ok(Self { report, contents: Some(Contents { session, entries, security }) })
+        let loaded = session.load(session.kinds_with_billed(scope).await?, concurrency).await?;
+        let refusals = Refusals::list(session.api()?, scope).await;
+        let security = security::survey(session.api()?, scope, files, "restricted").await;
+        let (report, inventory) = Inventory::take(&session, loaded, &refusals, concurrency).await;
+        Ok(Self { report, contents: Some(Contents { session, inventory, security }) })
     }
 
     /// `report` has the error.
@@ -68,10 +73,10 @@ pub fn static_page(snapshots: Vec<Snapshot>) -> anyhow::Result<String> {
     for Snapshot { mut report, contents } in snapshots {
         let link = report.error.take().map_or(Link::Live, Link::Down);
         let mut view = ClusterView::unsurveyed(report.context.clone(), link);
-        if let Some(Contents { session, entries, security: judged }) = contents {
+        if let Some(Contents { session, inventory, security: judged }) = contents {
             view.policy = PolicyView::of(&session.policy.manifest);
-            view.report = Some(Arc::new(ReportView::new(&session, report, &entries)));
-            inventories.push((view.context.clone(), entries));
+            view.report = Some(Arc::new(ReportView::new(&session, report, &inventory)));
+            inventories.push((view.context.clone(), inventory));
             security.push(judged);
         }
         clusters.push(view);
@@ -79,22 +84,22 @@ pub fn static_page(snapshots: Vec<Snapshot>) -> anyhow::Result<String> {
 
     let everything = Filter::default();
     let mut found = Vec::new();
-    for (context, entries) in &inventories {
-        found.extend(everything.apply(context, entries)?);
+    for (context, inventory) in &inventories {
+        found.extend(everything.apply(context, inventory)?);
     }
     everything.sort(&mut found);
     let (named, nameless) = found.split_at(found.len().min(MOST_NAMED_ROWS));
     let mut groups: Vec<GroupView> = named.iter().map(GroupView::with_members).collect();
     groups.extend(joined(nameless));
 
-    // A bar links to its objects by a selector, and a row without names has only the rules' labels.
+    // A row of the allocation links to its objects by a selector, and a row without names has only the rules' labels.
     let other_labels = if nameless.is_empty() { commonest_labels(named) } else { Vec::new() };
-    let breakdowns = breakdowns(&clusters, &inventories, other_labels)?;
+    let allocations = allocations(&clusters, &inventories, other_labels)?;
     let embedded = Embedded {
         overview: Overview { generated_at: report::now(), read_only: true, version: 0, clusters },
         groups,
         left_out: nameless.iter().map(|found| found.items.len()).sum(),
-        breakdowns,
+        allocations,
         security,
     };
     Ok(assemble(Some(&embedded))?.html)
@@ -110,7 +115,7 @@ fn joined(found: &[Found<'_>]) -> Vec<GroupView> {
             found.context,
             &entry.workload.namespace,
             &entry.resource.group_kind,
-            Arc::as_ptr(&entry.traits),
+            Arc::as_ptr(entry.traits),
         );
         let position = *positions.entry(identity).or_insert(rows.len());
         match rows.get_mut(position) {
@@ -133,26 +138,32 @@ fn commonest_labels(found: &[Found<'_>]) -> Vec<String> {
     keys.into_iter().take(MOST_OTHER_LABELS).map(|(key, _)| key).collect()
 }
 
-fn breakdowns(
+/// A static page cannot add up by itself. It gets each label alone, and those of the rules also
+/// together and with the namespace.
+fn allocations(
     clusters: &[ClusterView],
-    inventories: &[(String, Vec<Entry>)],
+    inventories: &[(String, Inventory)],
     other_labels: Vec<String>,
-) -> anyhow::Result<BTreeMap<String, Breakdown>> {
-    let mut keys: BTreeSet<String> = other_labels.into_iter().collect();
-    keys.extend([BY_NAMESPACE, BY_CLUSTER].map(str::to_owned));
-    for report in clusters.iter().filter_map(|cluster| cluster.report.as_ref()) {
-        let labels = report.keys.iter().filter(|key| key.report.field == Field::Labels);
-        keys.extend(labels.map(|label| label.name.clone()));
+) -> anyhow::Result<BTreeMap<String, AllocationView>> {
+    let reports = clusters.iter().filter_map(|cluster| cluster.report.as_ref());
+    let labels =
+        reports.flat_map(|report| &report.keys).filter(|key| key.report.field == Field::Labels);
+    let labels = Vec::from_iter(labels.map(|label| label.name.as_str()).collect::<BTreeSet<_>>());
+    let mut groupings: BTreeSet<String> = other_labels.into_iter().collect();
+    groupings.extend(["namespace", "cluster"].iter().chain(&labels).map(|key| (*key).to_owned()));
+    if (1..=MOST_JOINED_LABELS).contains(&labels.len()) {
+        groupings.insert(labels.join(","));
+        groupings.insert(format!("{},namespace", labels.join(",")));
     }
 
-    let is_complete = clusters.iter().all(ClusterView::knows_every_pod);
-    let mut breakdowns = BTreeMap::new();
-    for key in &keys {
-        let mut sums = Sums::new(key)?;
-        for (context, entries) in inventories {
-            sums.add(context, entries);
-        }
-        breakdowns.insert(key.clone(), sums.finish_with_csv(is_complete)?);
+    let mut parts = Vec::new();
+    for ClusterView { context, link, .. } in clusters {
+        let inventory =
+            inventories.iter().find(|(name, _)| name == context).map(|(_, inventory)| inventory);
+        let error = if let Link::Down(cause) = link { Some(cause.clone()) } else { None };
+        parts.push(Part { context, inventory, error });
     }
-    Ok(breakdowns)
+    let add_up =
+        |by: String| Ok((by.clone(), AllocationView::new(&Grouping::read(&by)?, &parts, true)?));
+    groupings.into_iter().map(add_up).collect()
 }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use propagator_kubernetes::{Kinds, Loaded, Unlisted, WatchFailure};
 use propagator_operations::Session;
+use propagator_operations::ledger::Refusals;
 use propagator_operations::writer::Writer;
 
-use crate::inventory::{self, Entry};
+use crate::inventory::Inventory;
 use crate::replies::ReportView;
 
 /// So many objects are evaluated at once, since each may wait for a look-up.
@@ -17,24 +18,33 @@ pub struct Survey {
     pub writer: Writer,
     pub kinds: Kinds,
     pub report: Arc<ReportView>,
-    pub entries: Vec<Entry>,
+    pub inventory: Inventory,
 }
 
 impl Survey {
     /// The kinds in `failures` are reported as not checked.
-    pub async fn take(writer: Writer, kinds: Kinds, failures: Vec<WatchFailure>) -> Self {
+    pub async fn take(
+        writer: Writer,
+        kinds: Kinds,
+        failures: Vec<WatchFailure>,
+        refusals: Refusals,
+    ) -> Self {
         let session = writer.session();
         let mut loaded = Loaded::from_cache(&session.cache, &kinds);
         for failure in failures {
             let kind = failure.resource.kind.clone();
-            loaded.unlisted.push(Unlisted { kind, cause: failure.error.to_string() });
+            let unlisted = Unlisted { kind, cause: failure.error.to_string() };
+            if kinds.is_only_billed(&failure.resource) {
+                loaded.unlisted_billed.push(unlisted);
+            } else {
+                loaded.unlisted.push(unlisted);
+            }
         }
-        let (report, entries) = inventory::take(session, loaded, CONCURRENCY).await;
-        let report = Arc::new(ReportView::new(session, report, &entries));
-        Self { writer, kinds, report, entries }
+        let (report, inventory) = Inventory::take(session, loaded, &refusals, CONCURRENCY).await;
+        let report = Arc::new(ReportView::new(session, report, &inventory));
+        Self { writer, kinds, report, inventory }
     }
 
-    /// The writer's own session holds what the writer would hold, so the page shows the same.
     pub fn session(&self) -> &Session {
         self.writer.session()
     }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use propagator_kubernetes::store::Item;
 use propagator_kubernetes::{Loaded, unpoisoned};
 use propagator_operations::follow::Pause;
+use propagator_operations::relabel::Unrelated;
 use propagator_operations::{report, sync};
 use tokio::sync::{mpsc, oneshot};
 
@@ -20,6 +21,7 @@ const MOST_PROBLEMS: usize = 5;
 pub struct SavedSource {
     pub name: String,
     pub affected: Vec<Arc<Item>>,
+    pub unrelated: Unrelated,
     pub survey: Arc<Survey>,
 }
 
@@ -82,7 +84,7 @@ impl SyncQueue {
 }
 
 async fn sync_below(source: SavedSource) -> Saved {
-    let SavedSource { name, affected, survey } = source;
+    let SavedSource { name, affected, unrelated, survey } = source;
     // Such a policy is not meant to change anything, so nothing is left undone.
     if matches!(survey.writer.pause(), Some(Pause::Monitors | Pause::Validates)) {
         let outcome = format!(
@@ -92,11 +94,12 @@ async fn sync_below(source: SavedSource) -> Saved {
     }
     let unlisted = survey.report.unlisted.clone();
     let loaded = Loaded { targets: affected, unlisted, ..Loaded::default() };
-    let summary = sync::run(&survey.writer, loaded, sync::Options::default(), &|_| {}).await;
+    let writer = survey.writer.with_goal(unrelated.goal(survey.inventory.settings()));
+    let summary = sync::run(&writer, loaded, sync::Options::default(), &|_| {}).await;
     let sync::Summary { changed, held, failed, errors, .. } = summary;
     // A controller may have been quicker, so these are only the console's own writes.
     let outcome = format!(
-        "{name} is labelled. Of the objects that copy from it, {changed} were written from here, {held} held, {failed} failed."
+        "{name} is labelled. Of the objects that copy from it, {changed} written from here, {held} held, {failed} failed."
     );
     Saved { outcome, problems: errors }
 }

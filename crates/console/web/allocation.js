@@ -1,29 +1,15 @@
-// Who requests what, by the value of one label.
+// Who requests what: the rows of `report`.
 
-import { bars } from "console/charts";
-import { call, embedded, isAllKnown, isFleet, oneAtATime, reached } from "console/data";
+import { call, embedded, isFleet, oneAtATime, reached } from "console/data";
 import { fill, h } from "console/dom";
 import { chooser } from "console/filters";
 import { amend, route } from "console/router";
-import { button, countLink, countStat, empty, heading, loading, notice, toast } from "console/widgets";
-import { bytes, cores, counted, messageOf, number, own, percent } from "console/words";
+import { badge, button, countLink, empty, heading, loading, notice, table, toast } from "console/widgets";
+import { bytes, cores, counted, messageOf, number, own, share } from "console/words";
 
 /** @import {Filter, Screen} from "console/shapes" */
-/** @import {Amounts, Breakdown, Share} from "console/types" */
-
-/** @typedef {{field: keyof Amounts, words: string, subject: string, spell: (amount: number) => string}} Measure */
-
-/** @type {Measure[]} */
-const MEASURES = [
-  { field: "pods", words: "Pods", subject: "pod", spell: number },
-  { field: "workloads", words: "Workloads", subject: "workload", spell: number },
-  { field: "cpu", words: "CPU requests", subject: "pod", spell: cores },
-  { field: "memory", words: "Memory requests", subject: "pod", spell: bytes },
-];
-
-const BY_NAMESPACE = "(namespace)";
-const BY_CLUSTER = "(cluster)";
-const MOST_BARS = 50;
+/** @import {AllocationView, Row} from "console/types" */
+/** @typedef {import("console/widgets").Column<Row>} Column */
 
 /** Returns the labels that rules write, and then the other ways to group. */
 function groupings() {
@@ -31,102 +17,114 @@ function groupings() {
   const mostPodsFirst = keys.toSorted((one, other) => Number(other.pods.correct > 0) - Number(one.pods.correct > 0));
   const names = [
     ...mostPodsFirst.map((key) => key.name),
-    BY_NAMESPACE,
-    BY_CLUSTER,
-    ...Object.keys(embedded?.breakdowns ?? {}),
+    "namespace",
+    "cluster",
+    ...Object.keys(embedded?.allocations ?? {}),
   ];
-  return [...new Set(names)].filter((name) => name !== BY_CLUSTER || isFleet());
+  return [...new Set(names)].filter((name) => name !== "cluster" || isFleet());
 }
 
-function askedAllocation() {
-  const { by, measure } = route().parameters;
-  return { by: by || groupings()[0], measure: MEASURES.find(({ field }) => field === measure) ?? MEASURES[0] };
-}
+const askedKeys = () => route().parameters.by || groupings()[0];
 
-/** @param {string} by @param {boolean} hasCsv @returns {Promise<Breakdown>} */
-async function breakdownBy(by, hasCsv) {
+/** @param {string} by @param {boolean} hasCsv @returns {Promise<AllocationView>} */
+async function allocationBy(by, hasCsv) {
   if (!embedded) return call("allocation", { by, csv: String(hasCsv) });
-  const found = own(embedded.breakdowns, by);
-  if (!found) throw new Error(`this page has no sums by ${by}. kubectl propagate ui groups by any label`);
+  const found = own(embedded.allocations, by);
+  if (!found) throw new Error(`this page has no sums by ${by}. kubectl propagate ui groups by any labels`);
   return found;
 }
 
-/** @param {string} by @param {string | null} value @returns {Filter} */
-function filterFor(by, value) {
-  if (by === BY_NAMESPACE) return { namespace: value ?? "" };
-  if (by === BY_CLUSTER) return { cluster: value ?? "" };
-  return { selector: value === null ? `!${by}` : `${by}=${value}` };
+/** Returns the filter for exactly the Pods of a row, if there is one. @param {AllocationView} view @param {Row} row */
+function filterFor({ by, labels }, { values, state }) {
+  const conditions = labels.map((key) => (values[key] === null ? `!${key}` : `${key}=${values[key]}`));
+  /** @type {Filter} */
+  const filter = { subject: "pod", selector: conditions.join(","), by: labels.join(","), billing: state };
+  const places = by.filter((key) => !labels.includes(key));
+  if (places.includes("namespace")) filter.namespace = values.namespace ?? "";
+  if (places.includes("cluster")) {
+    const named = reached().filter(({ context, report }) => {
+      return /** @type {any} */ (report.settings?.cluster?.name ?? context) === values.cluster;
+    });
+    if (named.length !== 1) return null;
+    filter.cluster = named[0].context;
+  }
+  // A policy that is not called for Pods leaves the list of objects without any.
+  return reached().every(({ report }) => report.hasPods) ? filter : null;
 }
 
-/** CPU and memory link to the Pods that request them. @param {Amounts} amounts @param {Measure} measure */
-const objectsIn = (amounts, { subject }) => (subject === "pod" ? amounts.pods : amounts.workloads);
-
-/**
- * @param {string} by @param {string | null} value @param {Share} share @param {Measure} measure @param {number} whole
- * @returns {import("console/charts").Bar}
- */
-function shareBar(by, value, share, measure, whole) {
-  const { field, subject, spell } = measure;
-  const filter = { ...filterFor(by, value), subject };
-  const usual = value === null ? "unallocated" : "allocated";
-  const unusual = Object.entries(share.states).filter(
-    ([state, amounts]) => state !== usual && objectsIn(amounts, measure),
-  );
-  const notes = unusual.map(([billing, amounts]) => {
-    const words = `${spell(amounts[field])} ${billing}`;
-    return countLink(objectsIn(amounts, measure), { ...filter, key: by, billing }, words, `badge ${billing}`);
+/** @param {AllocationView} view @returns {(Column | false)[]} */
+function figureColumns({ total, waiting }) {
+  /** @type {(title: string, field: "cpuMillis" | "memoryBytes" | "storageBytes", spell: (amount: number) => string) => Column} */
+  const withShare = (title, field, spell) => ({
+    title,
+    isNumber: true,
+    cell: (row) => [spell(row[field]), row.state !== "waiting" && h("div", "faint", share(row[field], total[field]))],
   });
-  const size = share.total[field];
-  return {
-    label: value === null ? "None" : value || "(empty)",
-    size,
-    count: objectsIn(share.total, measure),
-    figure: `${spell(size)} · ${percent(size, whole)}`,
-    tone: value === null ? "unassigned" : "value",
-    filter,
-    notes,
+  /** @type {(name: string) => Column} */
+  const extended = (name) => {
+    const spell = name === "ephemeral-storage" || name.startsWith("hugepages-") ? bytes : number;
+    return { title: name, isNumber: true, cell: (row) => spell(own(row.extended, name) ?? 0) };
   };
+  return [
+    withShare("CPU", "cpuMillis", (millis) => cores(millis / 1000)),
+    withShare("Memory", "memoryBytes", bytes),
+    total.storageBytes > 0 && withShare("Storage", "storageBytes", bytes),
+    total.loadBalancers > 0 && { title: "Load balancers", isNumber: true, cell: (row) => row.loadBalancers },
+    total.ingresses > 0 && { title: "Ingresses", isNumber: true, cell: (row) => row.ingresses },
+    ...Object.keys({ ...total.extended, ...waiting.extended }).map(extended),
+  ];
 }
 
-/** @param {string} by @param {Measure} measure @param {Breakdown} breakdown */
-function breakdownView(by, measure, { total, none, shares, values }) {
-  const { field, subject, spell, words } = measure;
-  const whole = total[field];
-  const isLabel = by !== BY_NAMESPACE && by !== BY_CLUSTER;
-  const isComplete = isAllKnown() && (subject !== "pod" || reached().every(({ report }) => report.hasPods));
-
-  const all = countStat(
-    `${words}, in all`,
-    objectsIn(total, measure),
-    `${isComplete ? "" : "≥ "}${spell(whole)}`,
-    "lead",
-    { subject },
+/** @param {AllocationView} view */
+function rowTable(view) {
+  /** @type {(key: string) => Column} */
+  const keyColumn = (key) => ({
+    title: key,
+    cell: ({ values }) => (values[key] === null ? h("span", "faint", "none") : values[key] || "(empty)"),
+  });
+  /** @param {Row} row */
+  function podsCell(row) {
+    const filter = row.pods > 0 && filterFor(view, row);
+    return filter ? countLink(row.pods, filter, number(row.pods)) : row.pods;
+  }
+  return table(
+    [
+      ...view.by.map(keyColumn),
+      { title: "State", cell: (row) => badge(row.state) },
+      { title: "Pods", isNumber: true, cell: podsCell },
+      ...figureColumns(view),
+    ],
+    view.rows,
+    (row) => JSON.stringify([row.values, row.state]),
   );
-  const noneShare = isComplete ? percent(none.total[field], whole) : "unknown";
-  const noneFilter = { ...filterFor(by, null), subject };
-  const without =
-    isLabel && countStat(`unallocated: no ${by}`, objectsIn(none.total, measure), noneShare, "missing", noneFilter);
+}
 
-  const present = Object.entries(shares).filter(([, share]) => objectsIn(share.total, measure));
-  const largest = present.sort((one, other) => other[1].total[field] - one[1].total[field]).slice(0, MOST_BARS);
-  const rows = largest.map(([value, share]) => shareBar(by, value, share, measure, whole));
-  if (isLabel) rows.unshift(shareBar(by, null, none, measure, whole));
-  const isCut = values > Object.keys(shares).length || present.length > largest.length;
+/** @param {AllocationView} view */
+function allocationBody(view) {
+  const { by, headline, rows, rowCount, total, waiting, complete, gaps, warnings } = view;
+  const notices = [
+    !complete && notice("warning", `These sums are incomplete. ${gaps.join("; ")}`),
+    ...warnings.map((warning) => notice("warning", warning)),
+  ];
+  // By a key that nothing has, everything would seem to belong to nobody.
+  if (warnings.length && by.some((key) => rows.every((row) => row.values[key] === null))) return notices;
+  if (!rows.length) return [...notices, complete && empty("There is no Pod, claim or load balancer.")];
+  const sums = `In all: ${counted(total.pods, "Pod")}, ${cores(total.cpuMillis / 1000)}, ${bytes(total.memoryBytes)}.`;
   return [
-    !isComplete &&
-      notice("warning", "These sums are incomplete: some objects were not read, or the policy is not called for Pods."),
-    h("div", "stats", all, without),
-    rows.length ? bars(rows) : empty("There is nothing to add up."),
-    isCut && h("p", "faint", `These are the largest of ${counted(values, "value")}. The CSV has all.`),
+    ...notices,
+    h("h2", { id: "headline" }, headline),
+    h("div", "wide", rowTable(view)),
+    h("p", "faint", sums, waiting.pods > 0 && ` Not counted: ${counted(waiting.pods, "Pod")} without a Node.`),
+    rowCount > rows.length && h("p", "faint", `These are the largest of ${counted(rowCount, "row")}. The CSV has all.`),
   ];
 }
 
 async function downloadCsv() {
-  const { by } = askedAllocation();
+  const by = askedKeys();
   try {
-    const { csv } = await breakdownBy(by, true);
+    const { csv } = await allocationBy(by, true);
     const href = URL.createObjectURL(new Blob([csv ?? ""], { type: "text/csv" }));
-    h("a", { href, download: `allocation-by-${by.replaceAll(/[()]/g, "").replaceAll("/", "-")}.csv` }).click();
+    h("a", { href, download: `allocation-by-${by.replaceAll(/[/,]/g, "-")}.csv` }).click();
   } catch (error) {
     toast(`The CSV cannot be made: ${messageOf(error)}`);
   }
@@ -135,42 +133,34 @@ async function downloadCsv() {
 /** @returns {Screen} */
 export function allocationScreen() {
   const grouping = chooser("by", "Group by");
-  const measuring = chooser("measure", "Measure");
+  const hint = "Or any labels, such as team,env,namespace";
   /** @type {HTMLInputElement} */
-  const other = h("input", {
-    name: "other",
-    placeholder: "Or any other label",
-    "aria-label": "Group by another label",
-  });
+  const other = h("input", { name: "other", placeholder: hint, "aria-label": hint, size: hint.length });
   other.addEventListener("change", () => {
-    amend({ by: other.value.trim() });
+    amend({ by: other.value.replaceAll(" ", "") });
     other.value = "";
   });
   const body = h("div", { id: "allocation" }, loading("Adding up…"));
 
   const load = oneAtATime(async () => {
-    const { by, measure } = askedAllocation();
     try {
-      fill(body, breakdownView(by, measure, await breakdownBy(by, false)));
+      fill(body, allocationBody(await allocationBy(askedKeys(), false)));
     } catch (error) {
       fill(body, notice("error", `The sums cannot be shown: ${messageOf(error)}`));
     }
   });
   function refresh() {
-    const { by, measure } = askedAllocation();
-    /** @type {(name: string) => [string, string]} */
-    const groupingOption = (name) => [name, `By ${name.replaceAll(/[()]/g, "")}`];
-    grouping.show([...new Set([...groupings(), by])].map(groupingOption), by);
-    /** @type {[string, string][]} */
-    const measures = MEASURES.map(({ field, words }) => [field, words]);
-    measuring.show(measures, measure.field);
+    const by = askedKeys();
+    /** @type {(keys: string) => [string, string]} */
+    const option = (keys) => [keys, `By ${keys.replaceAll(",", ", ")}`];
+    grouping.show([...new Set([...groupings(), by])].map(option), by);
     return load();
   }
   const top = heading(
     "Allocation",
-    "What Pods request now, by the labels that they really have.",
+    "What is requested now, by the labels that objects really have.",
     button("Download CSV", downloadCsv),
   );
-  const controls = h("div", "filters", measuring.node, grouping.node, !embedded && other);
+  const controls = h("div", "filters", grouping.node, !embedded && other);
   return { title: "Allocation", node: h("div", {}, top, h("section", "card", controls, body)), refresh };
 }

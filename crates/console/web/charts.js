@@ -4,7 +4,7 @@ import { h } from "console/dom";
 import { countLink } from "console/widgets";
 import { COVERAGE, number, percent, STATES, sum } from "console/words";
 
-/** @import {Child, Filter} from "console/shapes" */
+/** @import {Filter} from "console/shapes" */
 /** @import {Census, Coverage} from "console/types" */
 
 /** @param {Coverage} coverage @param {string} label What stands in its middle. @param {Filter} filter */
@@ -46,22 +46,19 @@ export function progress(census, filter) {
 /**
  * @typedef {object} Bar
  * @property {string} label
- * @property {number} size
  * @property {number} count How many objects `filter` keeps.
  * @property {Filter} filter
- * @property {string} [figure] It stands beside the bar, in place of the count.
  * @property {string} [tone]
- * @property {Child[]} [notes]
  */
 
 /** @param {Bar[]} rows */
 export function bars(rows) {
-  const largest = Math.max(...rows.map((row) => row.size)) || 1;
-  const lines = rows.map(({ label, size, count, filter, figure = number(count), tone = "value", notes = [] }) => {
+  const largest = Math.max(...rows.map((row) => row.count)) || 1;
+  const lines = rows.map(({ label, count, filter, tone = "value" }) => {
     const bar = h("span", tone);
-    bar.style.width = `${(100 * size) / largest}%`;
-    const content = [h("span", {}, label), h("span", "bar", bar), h("b", {}, figure)];
-    return h("li", {}, countLink(count, filter, content), notes.length > 0 && h("div", "notes", notes));
+    bar.style.width = `${(100 * count) / largest}%`;
+    const content = [h("span", {}, label), h("span", "bar", bar), h("b", {}, number(count))];
+    return h("li", {}, countLink(count, filter, content));
   });
   return h("ul", "bars", lines);
 }

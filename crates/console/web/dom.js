@@ -73,7 +73,7 @@ function identityOfControl(control) {
 }
 
 /**
- * Replaces what a region shows, if that differs. The focus and what is unfolded stay.
+ * Replaces what a region shows, if that differs. The focus, what is unfolded, and how far a list is scrolled stay.
  * @param {Element} region
  * @param {(Child | Child[])[]} children
  */
@@ -82,13 +82,17 @@ export function fill(region, ...children) {
   const next = /** @type {Element} */ (region.cloneNode());
   next.append(...nodesOf(children));
   noteUnfolded(region);
-  for (const details of next.querySelectorAll("details")) details.open = unfolded.has(details.dataset.key);
+  for (const details of next.querySelectorAll("details")) {
+    details.open = unfolded.has(details.dataset.key) || details.hasAttribute("data-open");
+  }
   if (next.isEqualNode(region)) return;
 
   const focused = document.activeElement;
   const hadFocus = focused && focused !== region && region.contains(focused);
   const identity = hadFocus && identityOfControl(focused);
+  const places = [...region.querySelectorAll(".long[id]")].map(({ id, scrollTop }) => ({ id, scrollTop }));
   region.replaceChildren(...next.childNodes);
+  for (const { id, scrollTop } of places) document.getElementById(id)?.scrollTo(0, scrollTop);
   if (!identity) return;
   const controls = [...region.querySelectorAll("a, button, summary, input, select")];
   const same = controls.find((control) => identityOfControl(control) === identity);

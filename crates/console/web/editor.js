@@ -52,6 +52,8 @@ export function editorScreen({ name = "", cluster = reached()[0]?.context }) {
   const isYaml = () => fields.contains(yaml);
   let hasTypedYaml = typeof resumed?.yaml === "string";
   let isFinished = false;
+  /** @type {string[]} */
+  let typedComments = [];
 
   function showForm() {
     fields.replaceChildren(...ruleForm(rule, options, others()));
@@ -85,8 +87,10 @@ export function editorScreen({ name = "", cluster = reached()[0]?.context }) {
       ? yaml
       : [...fields.querySelectorAll("[name]")].find((named) => rest.startsWith(`${named.getAttribute("name")}`));
     const place = control && document.getElementById(`${control.id}-error`);
-    if (!(control instanceof HTMLElement && place)) errors.replaceChildren(notice("error", message));
-    else {
+    if (!(control instanceof HTMLElement && place)) {
+      errors.replaceChildren(notice("error", message));
+      setTimeout(() => errors.scrollIntoView({ block: "center" }));
+    } else {
       place.textContent = control === yaml ? rest || message : rest.replace(/^\S+: /, "");
       control.ariaInvalid = "true";
       setTimeout(() => control.focus());
@@ -102,7 +106,8 @@ export function editorScreen({ name = "", cluster = reached()[0]?.context }) {
     for (const control of fields.querySelectorAll("[aria-invalid]")) control.ariaInvalid = null;
     if (!isYaml()) return true;
     try {
-      const { value } = await call("yaml", {}, { text: yaml.value });
+      const { value, comments } = (await call("yaml", {}, { text: yaml.value })).read;
+      typedComments = comments;
       if (!hasTheShapeOfARule(value)) {
         throw new Error("A rule is a map, in which labels, annotations, kinds and namespaces are lists.");
       }
@@ -131,6 +136,11 @@ export function editorScreen({ name = "", cluster = reached()[0]?.context }) {
     return notice("warning", warning, definitionList(theirs));
   }
 
+  function droppedComments() {
+    const text = "Only the rule's values are saved from here, and not these comments:";
+    return typedComments.length > 0 && notice("warning", h("p", {}, text), h("pre", {}, typedComments.join("\n")));
+  }
+
   /** @param {Event} event */
   async function onsubmit(event) {
     event.preventDefault();
@@ -144,7 +154,7 @@ export function editorScreen({ name = "", cluster = reached()[0]?.context }) {
         base: settingsOf(cluster),
         settings: withRule(settingsOf(cluster), name, rule).settings,
       }),
-      lead: theirChange,
+      lead: () => h("div", {}, theirChange(), droppedComments()),
       onInvalid: showError,
       onSaved: () => {
         discard();

@@ -72,7 +72,10 @@ export function filterBar(hints, choices, linked = {}) {
       if (box.value !== text) box.value = text;
     }
     for (const { node, show } of choosers) {
-      show([["", `Every ${node.name}`], ...choices[node.name]()], parameters[node.name] ?? "");
+      show(
+        [["", node.name === "subject" ? "Pods, workloads and others" : `Every ${node.name}`], ...choices[node.name]()],
+        parameters[node.name] ?? "",
+      );
     }
     const inUse = Object.keys(linked).filter((name) => parameters[name]);
     fill(chips, ...inUse.map((name) => chip(name, parameters[name])));

@@ -175,8 +175,17 @@ export function ruleForm(rule, options, others) {
   const row = tableFields(rule, options);
   const name = h("input", { name: "name", value: rule.name, autocomplete: "off" });
   name.addEventListener("input", () => put(rule, "name", name.value, false));
-  const priority = h("input", { name: "priority", type: "number", value: rule.priority ?? 0 });
-  priority.addEventListener("input", () => put(rule, "priority", Number(priority.value), !Number(priority.value)));
+  const priority = h("input", {
+    name: "priority",
+    inputmode: "numeric",
+    value: rule.priority ?? 0,
+    autocomplete: "off",
+  });
+  priority.addEventListener("input", () => {
+    // What is no number goes to the server as it was typed, and is refused at this field.
+    const typed = priority.value.trim();
+    put(rule, "priority", /^[+-]?\d+$/.test(typed) ? Number(typed) : typed, Number(typed) === 0);
+  });
   /** @param {string} title @param {HTMLElement[]} fields */
   const group = (title, ...fields) => h("fieldset", {}, h("legend", {}, title), h("div", "fields", fields));
   return [

@@ -19,7 +19,12 @@ const TABS = [
 ];
 
 /** @type {Record<string, string>} */
-const FAULTS = { down: "cannot be reached", forbidden: "denies a permission", noSettings: "has no usable settings" };
+const FAULTS = {
+  down: "cannot be reached",
+  forbidden: "denies a permission",
+  noSettings: "has no usable settings",
+  notFound: "has nothing to show",
+};
 
 /** @param {ClusterView} cluster */
 function linkProblem({ context, link, report, currentAt }) {

@@ -4,16 +4,17 @@ import { embedded, groupPage, isAllKnown, isFleet, oneAtATime, reached } from "c
 import { fill, h } from "console/dom";
 import { filterBar, keyNames, PLACES } from "console/filters";
 import { statesOf } from "console/query";
-import { route } from "console/router";
+import { address, route } from "console/router";
 import { badge, empty, heading, loading, notice, objectLink, pager, table } from "console/widgets";
-import { counted, messageOf, NO_NAMESPACE, number, own, STATES, sorted } from "console/words";
+import { counted, messageOf, NO_NAMESPACE, number, own, STATES, sorted, sum } from "console/words";
 
 /** @import {Filter, Screen} from "console/shapes" */
 /** @import {Finding, GroupView} from "console/types" */
 
 /** @type {Record<string, (value: string) => string>} */
 const LINKED_FILTERS = {
-  subject: (subject) => (subject === "pod" ? "Pods" : "workloads"),
+  workload: (name) => `all of ${name}`,
+  by: (keys) => `by ${keys}`,
   worst: (state) => `${own(STATES, state) ?? state}, and nothing worse`,
   standing: (standing) =>
     standing === "covered" ? "a rule is for it" : `counts as ${own(STATES, standing) ?? standing}`,
@@ -31,6 +32,7 @@ export function findingLine(finding) {
   const { difference, place, key, current, wanted, rule, reason } = finding;
   if (isAboutTheRecord(finding))
     return h("li", {}, `The record of the keys that were written in ${place} is out of date.`);
+  if (difference === "invalid") return h("li", {}, h("b", {}, key), h("div", "faint", reason));
   const values = [h("code", {}, current ?? "(absent)"), " should be ", h("code", {}, wanted ?? "(absent)")];
   const why = h("div", "faint", `${STATES[difference] ?? difference}, rule ${rule}: ${reason}`);
   return h("li", {}, h("b", {}, key), ` in ${place}: `, values, why);
@@ -60,6 +62,24 @@ function troubleOf({ findings, errors, traits }, { rule, key }) {
   return { findings: shown, words: sorted([...words, ...failures]) };
 }
 
+/** @param {GroupView} group */
+function whyLeftAlone({ cluster, namespace, traits }) {
+  if (!traits.states.includes("unaffected")) return null;
+  const isExcluded = reached(cluster).some(({ report }) => report.excludedNamespaces.includes(namespace));
+  return isExcluded ? "the policy's namespaceSelector leaves its namespace out" : "no rule has a value for it";
+}
+
+/** Shows the values under the keys that rules write, and any other that the search has found. @param {GroupView} group */
+function valuesCell({ traits, matches = [] }) {
+  const withValues = Object.entries(traits.keys).filter(([, { value }]) => typeof value === "string");
+  const pairs = sorted([...withValues.map(([name, { value }]) => `${name}=${value}`), ...matches]);
+  return h(
+    "ul",
+    "chips",
+    pairs.map((pair) => h("li", {}, pair)),
+  );
+}
+
 /** @param {GroupView} group @param {Filter} filter @param {string} identity */
 function groupDetails(group, filter, identity) {
   const { cluster, type, namespace, names, count, traits, notices, workload } = group;
@@ -67,17 +87,16 @@ function groupDetails(group, filter, identity) {
   if (!workload) return words.join(", ");
   const states = statesOf(traits, filter).map((state) => STATES[state]);
   const summary = words.join(", ") || (states.includes(STATES.upToDate) ? "nothing differs" : states.join(", "));
-  const withValues = Object.entries(traits.keys).filter(([, { value }]) => typeof value === "string");
-  const values = withValues.map(([name, { value }]) => h("li", {}, `${name}=${value}`));
   const links = names.flatMap((name, index) => [index > 0 && ", ", objectLink(cluster, type, namespace, name)]);
+  const all = address("objects", { ...filter, cluster, namespace, workload: workload.name, page: "" });
+  const rest = h("a", { href: all }, `${number(count - names.length)} more`);
   const lines = [...findings.map(findingLine), ...notices.map((text) => h("li", {}, text))];
   return h(
     "details",
-    { "data-key": identity },
-    h("summary", {}, summary || "no rule is for it"),
+    { "data-key": identity, "data-open": Boolean(filter.workload) },
+    h("summary", {}, whyLeftAlone(group) ?? summary),
     h("ul", "findings", lines),
-    h("ul", "chips", values),
-    h("p", {}, links, count > names.length && ` and ${number(count - names.length)} more`),
+    h("p", {}, links, count > names.length && [" and ", rest]),
   );
 }
 
@@ -117,12 +136,20 @@ function groupTable(groups, filter) {
         cell: ({ cluster, namespace }) => (namespace ? objectLink(cluster, "Namespace", "", namespace) : NO_NAMESPACE),
       },
       { title: "Objects", sort: "count", cell: (group) => countCell(group, filter) },
+      { title: "Values", cell: valuesCell },
       { title: "State", cell: (group) => statesOf(group.traits, filter).map(badge) },
       { title: "Cause", cell: (group) => groupDetails(group, filter, identityOf(group)) },
     ],
     groups,
     identityOf,
   );
+}
+
+/** @param {Filter} filter */
+function finishedNote({ cluster }) {
+  const count = sum(reached(cluster).map(({ report }) => report.skipped));
+  const text = `Left out: ${counted(count, "finished object")}, such as a Job that has ended or an empty ReplicaSet. --include-finished shows them.`;
+  return count > 0 && h("p", { class: "faint", id: "finished" }, text);
 }
 
 function leftOutNote() {
@@ -136,6 +163,11 @@ export function objectList(fixed) {
   /** @type {import("console/filters").Choices} */
   const choices = {
     ...PLACES,
+    subject: () => [
+      ["pod", "Pods"],
+      ["workload", "workloads"],
+      ["other", "other objects"],
+    ],
     kind: () => sorted(reached().flatMap(({ report }) => report.kinds)),
     state: () => Object.entries(STATES),
     key: keyNames,
@@ -152,7 +184,12 @@ export function objectList(fixed) {
       const isComplete = isAllKnown(filter.cluster);
       const none = isComplete ? "No object fits these filters." : "No object that could be read fits these filters.";
       const summary = `${counted(objects, "object")}${isComplete ? "" : ", of those that could be read"}`;
-      fill(rows, groups.length ? groupTable(groups, filter) : empty(none), pager(page, pages, summary));
+      fill(
+        rows,
+        groups.length ? groupTable(groups, filter) : empty(none),
+        pager(page, pages, summary),
+        finishedNote(filter),
+      );
     } catch (error) {
       fill(rows, notice("error", `The objects cannot be listed: ${messageOf(error)}`));
     }

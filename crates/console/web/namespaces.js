@@ -21,7 +21,7 @@ const endsSoon = ({ daysLeft }) => daysLeft !== null && daysLeft >= 0 && daysLef
 /** Tells the overview what this screen has that needs somebody. */
 export function governanceNotice() {
   const all = reached().map(({ report }) => report.governance);
-  const invalid = sum(all.map((governance) => governance.invalidNamespaces));
+  const invalid = sum(all.map((governance) => governance.breaches.length));
   const ending = all.flatMap((governance) => governance.exceptions).filter(endsSoon).length;
   const sentences = [
     invalid > 0 && `Labels that are not allowed, or missing: ${counted(invalid, "namespace")}. `,
@@ -30,23 +30,28 @@ export function governanceNotice() {
   return sentences.some(Boolean) && notice("warning", sentences, h("a", { href: address("namespaces") }, "Show them"));
 }
 
-/** @param {string} [only] */
-function breachesCard(only) {
+/** Whether nothing of a namespace is hidden, by a selector or by a kind that cannot be listed. @param {string} [only] */
+const seesAllOfEach = (only) => isAllKnown(only) && reached(only).every(({ report }) => !report.scope.labelSelector);
+
+/** @param {string} search @param {string} [only] */
+function breachesCard(search, only) {
   const governed = reached(only).filter(({ report }) => report.governance.isGoverned);
   if (!governed.length) return null;
   const lines = governed.flatMap(({ context, report }) =>
-    report.governance.breaches.map(({ namespace, reasons }) => {
-      const link = objectLink(context, "Namespace", "", namespace);
-      return h("li", {}, isFleet() && `${context}: `, link, h("div", "faint", reasons.join("; ")));
-    }),
+    report.governance.breaches
+      .filter(({ namespace }) => namespace.includes(search))
+      .map(({ namespace, reasons }) => {
+        const link = objectLink(context, "Namespace", "", namespace);
+        return h("li", {}, isFleet() && `${context}: `, link, h("div", "faint", reasons.join("; ")));
+      }),
   );
-  const count = sum(governed.map(({ report }) => report.governance.invalidNamespaces));
+  const count = sum(governed.map(({ report }) => report.governance.breaches.length));
   const all = countLink(count, { cluster: only, kind: "Namespace", state: "invalid" }, counted(count, "namespace"));
   const unchecked = governed
     .filter(({ report }) => !report.governance.isChecked)
     .map(({ context }) => notice("warning", `Not checked in ${context}: the policy's rules leave out namespaces.`));
-  const isWhole = isAllKnown(only) && !unchecked.length;
-  const none = isWhole ? "Every namespace has the labels that it must." : "None, of those that were checked.";
+  const isWhole = seesAllOfEach(only) && !unchecked.length && governed.every(({ report }) => !report.scope.namespace);
+  const none = isWhole ? "Every namespace has the labels that it must." : "Unknown: none, of those that were checked.";
   const body = count ? [h("p", {}, all), h("ul", { class: "findings long", id: "breaches" }, lines)] : empty(none);
   return card("Namespaces that break namespaceLabels", unchecked, body);
 }
@@ -73,7 +78,7 @@ function exceptionsCard(only) {
   };
   all.sort((one, other) => urgency(one.exception) - urgency(other.exception));
   const lines = all.map(({ cluster, exception }) => {
-    const { index, subject, keys, reason, objects } = exception;
+    const { index, subject, keys, reason, objects, advice } = exception;
     const link = countLink(objects, { cluster, exception: String(index) }, counted(objects, "object"));
     const scope = `, ${keys.join(", ") || "every key"}: ${reason}`;
     return h(
@@ -83,6 +88,7 @@ function exceptionsCard(only) {
       isFleet() && `${cluster}: `,
       h("b", {}, subject),
       h("div", "faint", link, scope),
+      advice && h("div", {}, `It ${advice}.`),
     );
   });
   return card("Exceptions", h("ul", { class: "findings long", id: "exceptions" }, lines));
@@ -105,12 +111,29 @@ function namespaceRow(cluster, { name, census, pods }, only) {
 /** @typedef {ReturnType<typeof namespaceRow>} NamespaceRow */
 
 /** @param {NamespaceRow} row */
-function gapsCell({ gaps, filter, total }) {
+function gapsCell({ cluster, gaps, filter, total }) {
+  const seesEveryPod = seesAllOfEach(cluster) && reached(cluster).every(({ report }) => report.hasPods);
+  if (!gaps.length && !seesEveryPod) return h("span", "faint", "unknown");
   if (!gaps.length) return h("span", "faint", total ? "none" : "it has no Pod that a rule is for");
   return gaps.map(({ key, standing, count }) => {
     const words = `${key}: ${number(count)} ${standing === "unassigned" ? "with no value" : (STATES[standing] ?? standing)}`;
     return countLink(count, { ...filter, key, standing, subject: "pod" }, words, `badge ${standing}`);
   });
+}
+
+/** Tells on a namespace's own page what it lacks, and what that affects. @param {string} cluster @param {string} name */
+export function namespaceCard(cluster, name) {
+  const report = reached(cluster)[0]?.report;
+  const namespace = report?.namespaces.find((found) => found.name === name);
+  if (!namespace || report.excludedNamespaces.includes(name)) return null;
+  const lacking = report.keys.filter((key) => key.namespacesWithout.includes(name)).map((key) => key.name);
+  const node = card(
+    "What runs in it",
+    lacking.length > 0 && notice("warning", `It gives no value for ${lacking.join(", ")}.`),
+    h("p", {}, "Pods without the right value: ", gapsCell(namespaceRow(cluster, namespace))),
+  );
+  node.id = "contents";
+  return node;
 }
 
 /** @param {NamespaceRow[]} rows */
@@ -152,11 +175,12 @@ export function namespacesScreen() {
 
   function refresh() {
     filters.refresh();
-    const { search = "", cluster, key, sort, page: asked } = route().parameters;
-    fill(governance, breachesCard(cluster), exceptionsCard(cluster));
+    const { cluster, key, sort, page: asked } = route().parameters;
+    const search = (route().parameters.search ?? "").trim().toLowerCase();
+    fill(governance, breachesCard(search, cluster), exceptionsCard(cluster));
 
     const all = reached(cluster).flatMap(({ context, report }) => {
-      const found = report.namespaces.filter(({ name }) => name !== "" && name.includes(search.trim().toLowerCase()));
+      const found = report.namespaces.filter(({ name }) => name !== "" && name.includes(search));
       return found.map((namespace) => namespaceRow(context, namespace, key));
     });
     all.sort((one, other) => one.share - other.share || other.lacking - one.lacking);

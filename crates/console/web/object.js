@@ -1,8 +1,9 @@
 // One object: why it has or lacks each key and, if it is a source, its labels.
 
-import { call, embedded, isFleet, oneAtATime } from "console/data";
+import { call, embedded, isFleet, oneAtATime, reached } from "console/data";
 import { fill, h } from "console/dom";
 import { findingLine } from "console/list";
+import { namespaceCard } from "console/namespaces";
 import { review } from "console/review";
 import { address } from "console/router";
 import { labelsCard, resumeLabelDraft } from "console/source";
@@ -14,7 +15,9 @@ import { messageOf } from "console/words";
 
 /** @param {KeyExplanation} key */
 function explanationCard({ key, state, current, wanted, winner, rules, chain, exception, findings, fix }) {
-  const lines = rules.map(({ name, matches, reason }) => {
+  // A label that is not allowed is the namespace's own matter, whatever the rules for other kinds say.
+  const relevant = rules.filter(({ matches }) => matches || state !== "invalid");
+  const lines = relevant.map(({ name, matches, reason }) => {
     const verdict = name === winner ? "wins" : matches ? "matches" : "does not match";
     return h(
       "li",
@@ -37,7 +40,7 @@ function explanationCard({ key, state, current, wanted, winner, rules, chain, ex
     ),
     chain.length > 1 && h("p", "faint", chain.join(" → ")),
     exception && notice("info", `An exception applies: ${exception}`),
-    h("ul", "findings", lines, findings.map(findingLine)),
+    h("ul", "findings", lines, findings.filter(({ difference }) => difference !== "invalid").map(findingLine)),
     fix && notice("info", h("b", {}, "Fix: "), fix),
   );
 }
@@ -64,11 +67,19 @@ export function objectScreen({ cluster = "", type = "", namespace = "", name = "
       /** @type {Explained} */
       const { explanation, source } = await call("object", object);
       const editing = source && { source, draftKey, propose };
+      const isNamespace = type === "Namespace";
+      // A namespace is there to be copied from. That the rules do not write to it is no news.
+      const keys = explanation.keys.filter((key) => !isNamespace || key.state !== "unmatched");
+      const isExcluded = reached(cluster).some(({ report }) => report.excludedNamespaces.includes(name));
+      const unserved = isNamespace
+        ? isExcluded && "the policy's namespaceSelector leaves it out"
+        : explanation.unserved;
       fill(
         body,
         explanation.errors.map((error) => notice("error", error)),
-        explanation.unserved && !source && notice("info", `It is left alone: ${explanation.unserved}.`),
-        h("div", { class: "grid", id: "explanation" }, explanation.keys.map(explanationCard)),
+        unserved && notice("info", `It is left alone: ${unserved}.`),
+        isNamespace && namespaceCard(cluster, name),
+        h("div", { class: "grid", id: "explanation" }, keys.map(explanationCard)),
         editing && labelsCard(editing),
       );
       if (editing && !hasLoaded && body.isConnected) resumeLabelDraft(editing);

@@ -17,7 +17,7 @@ import {
   stateColumn,
   table,
 } from "console/widgets";
-import { atLeast, COVERAGE, counted, number, percent, STATES, sum } from "console/words";
+import { atLeast, COVERAGE, counted, nounFor, number, percent, STATES, sum } from "console/words";
 
 /** @import {Screen} from "console/shapes" */
 /** @import {ClusterView, Coverage, KeyView} from "console/types" */
@@ -31,7 +31,7 @@ const MOST_NAMESPACES = 8;
 const LEFT_OUT = ["excluded", "terminating"];
 
 /** @type {Record<string, string>} */
-const LINK_WORDS = { noSettings: "no settings", forbidden: "no permission", live: "connected" };
+const LINK_WORDS = { noSettings: "no settings", notFound: "not found", forbidden: "no permission", live: "connected" };
 
 /** @param {Coverage[]} all */
 function added(all) {
@@ -55,7 +55,7 @@ function podsByValue(key, reports) {
   /** @type {(label: string, count: number, value: string, cluster?: string) => import("console/charts").Bar} */
   const bar = (label, count, value, cluster) => {
     const tone = value === "none" ? "unassigned" : "value";
-    return { label, count, size: count, tone, filter: { cluster, key, value, subject: "pod" } };
+    return { label, count, tone, filter: { cluster, key, value, subject: "pod" } };
   };
   const rows = commonest.map(([value, count]) => bar(value || "(empty)", count, `=${value}`));
   if (canCountNone) rows.push(bar("None", sum(reports.map((report) => report.podsWithout)), "none"));
@@ -115,8 +115,10 @@ function noSourceNotice(reports) {
 function keyCard(key, reports) {
   const pods = added(reports.map((report) => report.pods));
   const workloads = added(reports.map((report) => report.workloads));
-  const subject = totalOf(pods) ? "pod" : "workload";
-  const shown = subject === "pod" ? pods : workloads;
+  const others = added(reports.map((report) => report.others));
+  const [subject, shown] = Object.entries({ pod: pods, workload: workloads, other: others }).find(([, coverage]) =>
+    totalOf(coverage),
+  ) ?? ["pod", pods];
   const hasSource = reports.some((report) => report.hasSource);
   const share = hasSource ? percent(shown.correct, totalOf(shown)) : "–";
   const node = card(
@@ -161,7 +163,10 @@ function summaryStats(reports) {
   const coverage = isAllKnown() ? percent(all.correct, totalOf(all)) : "unknown";
   const stats = ["failed", "drifting", "invalid", "held", "pendingRollout", "unassigned"].map((state) => {
     const count = sum(reached().map(({ report }) => report.census.states[state] ?? 0));
-    const label = state === "unassigned" ? "objects with no value" : `objects ${STATES[state]}`;
+    const label =
+      state === "unassigned"
+        ? `${nounFor(count, "object")} with no value`
+        : `${nounFor(count, "object")} ${STATES[state]}`;
     return (
       (state !== "invalid" || count > 0) && countStat(label, count, atLeast(count, isAllKnown()), state, { state })
     );
@@ -183,12 +188,14 @@ export function overviewScreen() {
       const ofTheKey = reports.filter((report) => report.name === name);
       return keyCard(name, ofTheKey);
     });
+    const moreKeys = sum(reached().map(({ report }) => report.moreKeys));
     const nothing = reached().length ? "No rule has found a key yet." : "Nothing is known of any cluster yet.";
     fill(
       node,
       heading("Overview", "How many Pods have each key, and where the others are."),
       summaryStats(reports),
       governanceNotice(),
+      moreKeys > 0 && notice("info", `There is no room for ${counted(moreKeys, "more key")}. status -o json has all.`),
       cards.length ? h("div", { class: "grid", id: "keys" }, cards) : h("section", "card", empty(nothing)),
       clustersCard(),
     );

@@ -1,6 +1,6 @@
 // Filters and sorts the static page's rows, as `src/filter.rs` does for the live console.
 
-import { NO_NAMESPACE, own, STATES } from "console/words";
+import { NO_NAMESPACE, own, STATES, sorted } from "console/words";
 
 /** @import {Filter} from "console/shapes" */
 /** @import {GroupView, Traits} from "console/types" */
@@ -52,19 +52,18 @@ export function statesOf(traits, { key = "", rule = "" }) {
 }
 
 /** @param {Traits} traits @param {Filter} filter */
-function keepsKey(traits, { key, value, standing, billing }) {
+function keepsKey(traits, { key, value, standing }) {
   if (!key) return true;
   const found = own(traits.keys, key);
   const actual = found?.value ?? null;
   if (!value && !found) return false;
   if (value && actual !== (value.startsWith("=") ? value.slice(1) : null)) return false;
-  if (billing && billing !== found?.billing) return false;
   if (standing !== "covered") return !standing || standing === found?.standing;
   return !["excluded", "terminating"].includes(found?.standing ?? "excluded");
 }
 
 /** @param {GroupView} group @param {Filter} filter */
-function keepsGroup({ cluster, namespace, kind, traits }, filter) {
+function keepsGroup({ cluster, namespace, kind, workload, traits }, filter) {
   /** @type {(wanted: string | undefined, actual: string | undefined) => boolean} */
   const allows = (wanted, actual) => !wanted || wanted === actual;
   const underRule = own(traits.rules, filter.rule ?? "");
@@ -72,6 +71,7 @@ function keepsGroup({ cluster, namespace, kind, traits }, filter) {
   return (
     allows(filter.cluster, cluster) &&
     allows(filter.namespace, namespace || NO_NAMESPACE) &&
+    allows(filter.workload, workload?.name) &&
     allows(filter.kind, kind) &&
     allows(filter.subject, traits.subject) &&
     allows(filter.worst, states[0]) &&
@@ -88,26 +88,45 @@ function sharedTexts({ workload, namespace, errors, traits, findings }) {
   return [workload?.name, namespace, ...errors, ...values, ...findings.flatMap(({ key, wanted }) => [key, wanted])];
 }
 
+/** A row has the last of its keys' states in this order. */
+const BILLINGS = ["allocated", "excepted", "excluded", "unallocated", "wrong", "invalid", "waiting"];
+
+/** @param {Traits} traits @param {Filter} filter @param {(key: string) => string | null | undefined} labelOf */
+function isBilledAs(traits, { by, billing }, labelOf) {
+  if (!billing) return true;
+  /** @param {string} key */
+  const ofPlainLabel = (key) =>
+    traits.billing === "allocated" && typeof labelOf(key) !== "string" ? "unallocated" : traits.billing;
+  const states = (by ? by.split(",") : []).map((key) => own(traits.keys, key)?.billing ?? ofPlainLabel(key));
+  if (!states.length || traits.billing === "waiting") return billing === traits.billing;
+  return billing === BILLINGS.findLast((state) => states.some((found) => found === state));
+}
+
 /**
- * Returns the row with only the objects that the selector and the search keep.
- * @param {GroupView} group @param {Requirement[]} requirements @param {string} search @param {string[]} ruleKeys
+ * Returns the row with only the objects that the selector, the search and the state in an allocation keep.
+ * @param {GroupView} group @param {Filter} filter @param {Requirement[]} requirements @param {string[]} ruleKeys
  * @returns {GroupView}
  */
-function narrowed(group, requirements, search, ruleKeys) {
+function narrowed(group, filter, requirements, ruleKeys) {
+  const search = (filter.search ?? "").trim().toLowerCase();
   /** @param {string | null | undefined} text */
   const mentions = (text) => text?.toLowerCase().includes(search);
+  /** @param {(key: string) => string | null | undefined} labelOf */
+  const fits = (labelOf) => selects(requirements, labelOf) && isBilledAs(group.traits, filter, labelOf);
   const isMentioned = !search || sharedTexts(group).some(mentions);
   if (!group.members) {
     // A row without names knows only the labels that rules write.
     const isKnown = requirements.every(({ key }) => ruleKeys.includes(key));
-    const isSelected = isKnown && selects(requirements, (key) => own(group.traits.keys, key)?.value);
-    return isMentioned && isSelected ? group : { ...group, count: 0 };
+    return isMentioned && isKnown && fits((key) => own(group.traits.keys, key)?.value) ? group : { ...group, count: 0 };
   }
-  const kept = group.members.flatMap(({ labels, names }) => {
-    if (!selects(requirements, (key) => own(labels, key))) return [];
+  const members = group.members.filter(({ labels }) => fits((key) => own(labels, key)));
+  const kept = members.flatMap(({ labels, names }) => {
     return isMentioned || Object.values(labels).some(mentions) ? names : names.filter(mentions);
   });
-  return { ...group, count: kept.length, names: kept.slice(0, MOST_NAMES) };
+  const labels = search ? members.flatMap((alike) => Object.entries(alike.labels)) : [];
+  const matches = sorted(labels.filter(([, value]) => mentions(value)).map((label) => label.join("=")));
+  const names = filter.workload ? kept : kept.slice(0, MOST_NAMES);
+  return { ...group, count: kept.length, names, matches: matches.slice(0, MOST_NAMES) };
 }
 
 /**
@@ -116,10 +135,9 @@ function narrowed(group, requirements, search, ruleKeys) {
  */
 export function findGroups(groups, filter, ruleKeys) {
   const requirements = parseSelector(filter.selector ?? "");
-  const search = (filter.search ?? "").trim().toLowerCase();
   const found = groups
     .filter((group) => keepsGroup(group, filter))
-    .map((group) => narrowed(group, requirements, search, ruleKeys.get(group.cluster) ?? []))
+    .map((group) => narrowed(group, filter, requirements, ruleKeys.get(group.cluster) ?? []))
     .filter((group) => group.count > 0);
 
   const worstFirst = Object.keys(STATES);

@@ -93,11 +93,14 @@ export function review(change) {
     body.focus({ preventScroll: true });
   }
 
-  /** @param {unknown} error */
-  function showFailure(error) {
+  /** After Save, a dialog that closes means success. @param {unknown} error @param {boolean} [wasSaving] */
+  function showFailure(error, wasSaving) {
     if (error instanceof Refused && error.status === 409) {
       const again = button("Review again", showEffect, "primary");
       show(notice("warning", `Not saved: ${error.message}. Your draft is kept.`), h("div", "actions", cancel(), again));
+    } else if (wasSaving) {
+      const lead = error instanceof Refused ? "Not saved: " : "";
+      show(notice("error", lead, messageOf(error)), h("div", "actions", cancel("Close")));
     } else if (change.onInvalid?.(messageOf(error))) dialog.close();
     else show(notice("error", messageOf(error)), h("div", "actions", cancel()));
   }
@@ -136,7 +139,7 @@ export function review(change) {
     } catch (error) {
       const doubt = "The console did not answer, so it is not known whether this was saved.";
       const failure = error instanceof Unanswered ? new Error(doubt) : error;
-      if (dialog.open) showFailure(failure);
+      if (dialog.open) showFailure(failure, true);
       else if (!(await isStopped)) toast(error instanceof Unanswered ? doubt : `Not saved: ${messageOf(error)}`);
     }
   }

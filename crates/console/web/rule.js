@@ -113,7 +113,7 @@ function causesCard(rows) {
       return h("li", {}, badge(state), " ", h("b", {}, isFleet() && `${cluster}: `, link), h("div", "faint", text));
     }),
   );
-  const none = isAllKnown() ? "Nothing is in its way." : "Nothing is in its way, among the objects that could be read.";
+  const none = isAllKnown() ? "No failure and no hold is known." : "None, among the objects that could be read.";
   return card("Failures and holds", lines.length ? h("ul", { class: "findings", id: "causes" }, lines) : empty(none));
 }
 

@@ -34,6 +34,7 @@ async function judgeCluster(cluster, level, namespace) {
       error: messageOf(error),
       basis: "",
       warning: null,
+      hasASelector: false,
       namespaces: {},
       excludedNamespaces: [],
       workloads: [],
@@ -86,14 +87,15 @@ function verdictsByNamespace(rows, level) {
 }
 
 /** @param {JudgedWorkload} workload */
-function reasonsOf({ checks, fields, withoutUid, messages, dependsOnModule }) {
+function reasonsOf({ verdict, checks, offenders, fields, withoutUid, messages, dependsOnModule }) {
   const rootImages = `No uid in ${withoutUid.join(", ")}: it will not start from an image that runs as root.`;
   return [
     checks.length > 0 && h("div", {}, `It fails ${checks.join(", ")}.`),
+    ...offenders.map((offender) => h("div", {}, offender)),
     withoutUid.length > 0 && h("div", "taken", rootImages),
     dependsOnModule && h("div", {}, "Without the module, its next Pod is refused."),
     fields.length > 0 && h("div", "faint", `The module sets ${fields.join(", ")}.`),
-    ...(checks.length ? messages.map((message) => h("div", "faint", message)) : []),
+    ...(verdict === "cannotBeFixed" && !offenders.length ? messages.map((message) => h("div", "faint", message)) : []),
   ];
 }
 
@@ -150,15 +152,22 @@ function securityBody(views, level) {
   const isComplete = views.every((view) => !view.error);
   const stats = Object.entries(VERDICTS).map(([name, words]) => {
     const count = totalOfVerdict(name);
-    const node = stat(`workloads that ${words}`, atLeast(count, isComplete), name, securityAddress({ verdict: name }));
+    const node = stat(
+      count === 1 ? `workload: ${VERDICTS_OF_ONE[name]}` : `workloads that ${words}`,
+      atLeast(count, isComplete),
+      name,
+      securityAddress({ verdict: name }),
+    );
     node.dataset.count = String(count);
     return node;
   });
+  const hasASelector = views.some((view) => view.hasASelector);
   const total = verdict ? totalOfVerdict(verdict) : sum(Object.keys(VERDICTS).map(totalOfVerdict));
   return [
     ...views.flatMap(basisOf),
     h("div", "stats", stats),
-    !verdict && verdictsByNamespace(rows, level),
+    hasASelector && notice("info", "Only what the selector picks was judged, so there is no verdict on a namespace."),
+    !verdict && !hasASelector && verdictsByNamespace(rows, level),
     judgedWorkloads(views, total),
   ];
 }

@@ -1,10 +1,11 @@
 // The labels of an object that rules copy from, and the form that changes them.
 
 import { mayEdit } from "console/data";
-import { h } from "console/dom";
+import { fill, h } from "console/dom";
 import { address } from "console/router";
 import { keepDraft, readDraft } from "console/storage";
 import { button, card, empty, field, notice, openDialog, table } from "console/widgets";
+import { own } from "console/words";
 
 /** @import {SourceLabel, SourceView} from "console/types" */
 
@@ -37,7 +38,8 @@ function editLabel({ source, draftKey, propose }, start) {
   const { original } = start;
   const label = source.labels.find(({ key }) => key === original);
   const key = h("input", { name: "key", value: start.key, list: "offered-keys", autocomplete: "off", required: true });
-  const value = h("input", { name: "value", value: start.value, autocomplete: "off" });
+  const value = h("input", { name: "value", value: start.value, list: "allowed-values", autocomplete: "off" });
+  const allowed = h("datalist", { id: "allowed-values" });
   const boxes = kindBoxes(source, start.kinds);
   const keepOld = h("input", { type: "checkbox", name: "keepOld", checked: start.keepsOld });
   const keepOldFlag = h("label", "flag", keepOld, `Keep ${original} beside the new key`);
@@ -49,7 +51,15 @@ function editLabel({ source, draftKey, propose }, start) {
     return { original, key: key.value.trim(), value: value.value.trim(), kinds, keepsOld: keepOld.checked };
   }
   const isRenamed = () => original !== undefined && typed().key !== original;
+  function offerValues() {
+    const values = own(source.allowed, typed().key) ?? [];
+    fill(
+      allowed,
+      values.map((offer) => h("option", { value: offer })),
+    );
+  }
   function oninput() {
+    offerValues();
     keepOldFlag.hidden = !isRenamed();
     keepDraft(draftKey, typed());
   }
@@ -73,6 +83,7 @@ function editLabel({ source, draftKey, propose }, start) {
   }
 
   keepOldFlag.hidden = !isRenamed();
+  offerValues();
   const offers = source.offered.map((offer) => h("option", { value: offer }));
   const form = h(
     "form",
@@ -81,7 +92,7 @@ function editLabel({ source, draftKey, propose }, start) {
       "div",
       "fields",
       field("Key", key, h("datalist", { id: "offered-keys" }, offers)),
-      field("Value", value),
+      field("Value", value, allowed),
       keepOldFlag,
     ),
     (!label?.rule || label.selfService) && kindsFieldset(boxes),
@@ -110,15 +121,22 @@ function reachOf({ rule, selfService, kinds }) {
 export function labelsCard(editing) {
   const { source, propose } = editing;
   /** @param {SourceLabel} label */
-  function actions({ key, value, kinds }) {
-    const edit = () => editLabel(editing, { original: key, key, value, kinds: kinds ?? [], keepsOld: false });
+  function actions({ key, value, nearest, kinds }) {
+    const edit = () =>
+      editLabel(editing, { original: key, key, value: nearest ?? value, kinds: kinds ?? [], keepsOld: false });
     const remove = () => propose(`Remove ${key}?`, { labels: { [key]: null } });
     return h("span", { class: "actions", "data-label": key }, button("Edit", edit), button("Remove", remove, "danger"));
   }
   const labels = table(
     [
       { title: "Key", cell: (label) => h("b", {}, label.key) },
-      { title: "Value", cell: (label) => h("code", {}, label.value) },
+      {
+        title: "Value",
+        cell: ({ value, nearest }) => [
+          h("code", {}, value),
+          nearest && h("div", "taken", `Not allowed. Did you mean ${nearest}?`),
+        ],
+      },
       { title: "Goes to", cell: reachOf },
       mayEdit() && { title: "Change", cell: actions },
     ],

@@ -5,14 +5,14 @@
  * @property {boolean} isStopped
  */
 
-/** @typedef {{value: any} | {text: string}} Converted */
+/** @typedef {{read: {value: any, comments: Array<string>}} | {text: string}} Converted */
 
 /**
  * @typedef {object} Embedded
  * @property {Overview} overview
  * @property {Array<GroupView>} groups
  * @property {number} leftOut
- * @property {Record<string, Breakdown>} breakdowns
+ * @property {Record<string, AllocationView>} allocations
  * @property {Array<SecurityView>} security
  */
 
@@ -35,7 +35,7 @@
  * @property {Record<string, RuleHistory>} histories
  */
 
-/** @typedef {{state: "connecting"} | {state: "live"} | {state: "down", message: string} | {state: "forbidden", message: string} | {state: "noSettings", message: string}} Link */
+/** @typedef {{state: "connecting"} | {state: "live"} | {state: "down", message: string} | {state: "forbidden", message: string} | {state: "notFound", message: string} | {state: "noSettings", message: string}} Link */
 
 /**
  * @typedef {object} ReportView
@@ -45,9 +45,11 @@
  * @property {Scope} scope
  * @property {Array<string>} excludedNamespaces
  * @property {Census} census
+ * @property {number} skipped
  * @property {Array<NamespaceView>} namespaces
  * @property {any} settings
  * @property {Array<KeyView>} keys
+ * @property {number} moreKeys
  * @property {Array<RuleView>} rules
  * @property {Governance} governance
  * @property {Record<string, string>} choices
@@ -88,6 +90,7 @@
  * @property {string} field
  * @property {Coverage} pods
  * @property {Coverage} workloads
+ * @property {Coverage} others
  * @property {Array<string>} namespacesWithout
  * @property {Array<string>} namespacesWithExcluded
  * @property {Array<ValueCount>} values
@@ -156,7 +159,6 @@
  * @property {boolean} isGoverned
  * @property {boolean} isChecked
  * @property {Array<BreachView>} breaches
- * @property {number} invalidNamespaces
  * @property {Array<ExceptionView>} exceptions
  */
 
@@ -175,6 +177,7 @@
  * @property {string | null} until
  * @property {number | null} daysLeft
  * @property {number} objects
+ * @property {string | null} advice
  */
 
 /**
@@ -227,6 +230,7 @@
  * @property {Workload | null} workload
  * @property {number} count
  * @property {Array<string>} names
+ * @property {Array<string>} [matches]
  * @property {Array<Members>} [members]
  * @property {Traits} traits
  * @property {Array<Finding>} findings
@@ -251,12 +255,15 @@
  * @typedef {object} Traits
  * @property {Subject} subject
  * @property {Array<Status>} states
+ * @property {Billing} billing
  * @property {Record<string, RuleTraits>} rules
  * @property {Record<string, KeyTraits>} keys
  * @property {Array<number>} exceptions
  */
 
-/** @typedef {"pod" | "workload" | "other"} Subject */
+/** @typedef {"pod" | "workload" | "owned" | "other" | "onlyBilled"} Subject */
+
+/** @typedef {"allocated" | "excepted" | "excluded" | "unallocated" | "wrong" | "invalid" | "waiting"} Billing */
 
 /**
  * @typedef {object} RuleTraits
@@ -274,8 +281,6 @@
 
 /** @typedef {"correct" | "missing" | "wrong" | "unassigned" | "invalid" | "excepted" | "excluded" | "terminating"} Standing */
 
-/** @typedef {"allocated" | "excepted" | "excluded" | "unallocated" | "wrong" | "invalid"} Billing */
-
 /**
  * @typedef {object} Finding
  * @property {Difference} difference
@@ -291,26 +296,44 @@
 /** @typedef {"missing" | "conflicting" | "stale" | "pendingRollout" | "held" | "rejected" | "invalid"} Difference */
 
 /**
- * @typedef {object} Breakdown
- * @property {Amounts} total
- * @property {Share} none
- * @property {Record<string, Share>} shares
- * @property {number} values
+ * @typedef {object} AllocationView
+ * @property {Array<string>} by
+ * @property {Array<string>} labels
+ * @property {string} headline
+ * @property {Array<Row>} rows
+ * @property {number} rowCount
+ * @property {Usage} total
+ * @property {Usage} waiting
+ * @property {boolean} complete
+ * @property {Array<string>} gaps
+ * @property {Array<string>} warnings
  * @property {string | null} [csv]
  */
 
 /**
- * @typedef {object} Amounts
+ * @typedef {object} Row
+ * @property {Record<string, string | null>} values
+ * @property {Billing} state
  * @property {number} pods
- * @property {number} workloads
- * @property {number} cpu
- * @property {number} memory
+ * @property {number} cpuMillis
+ * @property {number} memoryBytes
+ * @property {Record<string, number>} extended
+ * @property {number} podsWithoutRequests
+ * @property {number} storageBytes
+ * @property {number} loadBalancers
+ * @property {number} ingresses
  */
 
 /**
- * @typedef {object} Share
- * @property {Amounts} total
- * @property {Record<string, Amounts>} states
+ * @typedef {object} Usage
+ * @property {number} pods
+ * @property {number} cpuMillis
+ * @property {number} memoryBytes
+ * @property {Record<string, number>} extended
+ * @property {number} podsWithoutRequests
+ * @property {number} storageBytes
+ * @property {number} loadBalancers
+ * @property {number} ingresses
  */
 
 /**
@@ -319,6 +342,7 @@
  * @property {string | null} error
  * @property {string} basis
  * @property {string | null} warning
+ * @property {boolean} hasASelector
  * @property {Record<string, Record<string, number>>} namespaces
  * @property {Array<string>} excludedNamespaces
  * @property {Array<JudgedWorkload>} workloads
@@ -333,6 +357,7 @@
  * @property {boolean} dependsOnModule
  * @property {Array<string>} fields
  * @property {Array<string>} checks
+ * @property {Array<string>} offenders
  * @property {Array<string>} withoutUid
  * @property {Array<string>} messages
  */
@@ -392,6 +417,7 @@
  * @typedef {object} SourceView
  * @property {Array<SourceLabel>} labels
  * @property {Array<string>} offered
+ * @property {Record<string, Array<string>>} allowed
  * @property {Array<string>} kinds
  */
 
@@ -399,6 +425,7 @@
  * @typedef {object} SourceLabel
  * @property {string} key
  * @property {string} value
+ * @property {string | null} nearest
  * @property {string | null} rule
  * @property {boolean} selfService
  * @property {Array<string> | null} kinds

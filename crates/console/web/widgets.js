@@ -120,18 +120,35 @@ export function table(given, rows, identityOf) {
 
 /** @param {number} page @param {number} pages @param {string} summary */
 export function pager(page, pages, summary) {
-  /** @param {string} label @param {number} to */
-  const step = (label, to) =>
-    h("button", { type: "button", disabled: to < 1 || to > pages, onclick: () => amend({ page: String(to) }) }, label);
+  /** A button that is really disabled would lose the focus on the last page. @param {string} label @param {number} to */
+  function step(label, to) {
+    const isThere = to >= 1 && to <= pages;
+    /** @param {Event} event */
+    function onclick({ target }) {
+      if (!isThere) return;
+      /** @type {Element} */ (target).closest(".card")?.scrollIntoView();
+      amend({ page: String(to) });
+    }
+    return h("button", { type: "button", "aria-disabled": !isThere && "true", onclick }, label);
+  }
   const steps =
     pages > 1 &&
     h("span", "actions", step("Previous", page - 1), `Page ${page} of ${number(pages)}`, step("Next", page + 1));
   return h("div", "pager", h("span", { class: "faint", role: "status" }, summary), steps);
 }
 
+/** @param {MouseEvent} event */
+function ignoreRepeatedClick(event) {
+  if (event.detail < 2 || !(event.target instanceof HTMLButtonElement)) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 /** A modal dialog, which Escape and Back close. @param {string} title @param {Node} body */
 export function openDialog(title, body) {
   const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, h("h2", {}, title), body);
+  // The second click of a double click lands on whatever has taken the first button's place.
+  dialog.addEventListener("click", ignoreRepeatedClick, { capture: true });
   document.body.append(dialog);
   dialog.showModal();
   addEventListener("hashchange", () => dialog.close(), { once: true });

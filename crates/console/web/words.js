@@ -23,7 +23,10 @@ export const NO_NAMESPACE = "(none)";
 export const number = (value) => value.toLocaleString("en");
 
 /** @param {number} count @param {string} noun */
-export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const nounFor = (count, noun) => (count === 1 ? noun : `${noun}s`);
+
+/** @param {number} count @param {string} noun */
+export const counted = (count, noun) => `${number(count)} ${nounFor(count, noun)}`;
 
 /** Where not all is known, a count is only a lower bound. @param {number} count @param {boolean} isComplete */
 export function atLeast(count, isComplete) {
@@ -34,12 +37,18 @@ export function atLeast(count, isComplete) {
 /** Only all is 100%, and only none is 0%. @param {number} part @param {number} whole */
 export function percent(part, whole) {
   if (!whole) return "–";
-  const rounded = Math.floor((100 * part) / whole);
-  return rounded === 0 && part > 0 ? "<1%" : `${rounded}%`;
+  const rounded = Math.round((100 * part) / whole);
+  return `${part === 0 || part === whole ? rounded : Math.min(99, Math.max(1, rounded))}%`;
+}
+
+/** The same with a decimal, as `report` has it. @param {number} part @param {number} whole */
+export function share(part, whole) {
+  if (!whole || part === 0 || part === whole) return percent(part, whole);
+  return `${Math.min(99.9, Math.max(0.1, (100 * part) / whole)).toFixed(1)}%`;
 }
 
 /** @param {number} amount */
-export const cores = (amount) => `${amount.toLocaleString("en", { maximumFractionDigits: 3 })} cores`;
+export const cores = (amount) => counted(amount, "core");
 
 /** @param {number} amount */
 export function bytes(amount) {

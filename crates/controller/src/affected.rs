@@ -65,7 +65,7 @@ impl Affected {
     /// Returns what the exceptions are for whose last day lies between the two dates.
     pub fn by_date(old: Date, new: Date, store: &Store, settings: &Settings) -> Self {
         let mut affected = Self::default();
-        for exception in &settings.exceptions {
+        for exception in settings.exceptions.iter() {
             if exception.has_ended_by(old) == exception.has_ended_by(new) {
                 continue;
             }

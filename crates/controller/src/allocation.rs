@@ -7,17 +7,15 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use propagator_kubernetes::usage::Usage;
 use propagator_labels::Settings;
-use propagator_operations::allocation::{Grouping, Row, State, merged, sum};
-use propagator_operations::coverage::Samples;
+use propagator_operations::allocation::{Grouping, REST, Row, State, join_small_resources, merged};
+use propagator_operations::ledger::Ledger;
+use propagator_operations::spreadsheet::value_cell;
 
 pub const MOST_ALLOCATED_KEYS: usize = 5;
 /// So many allocated values of each key get series of their own.
 const MOST_ALLOCATED_VALUES: usize = 1_000;
 /// Tenants can make up any number of other values, so those have a limit of their own.
 const MOST_OTHER_VALUES: usize = 100;
-const MOST_EXTENDED_RESOURCES: usize = 10;
-/// This stands for all that is beyond a limit. No label can have it as its value.
-const REST: &str = "(other)";
 
 type Amount = Gauge<f64, AtomicU64>;
 type Labels = Vec<(&'static str, String)>;
@@ -25,7 +23,7 @@ type Labels = Vec<(&'static str, String)>;
 /// A metric's name, its help, and how to get its value.
 type Figure = (&'static str, &'static str, fn(&Usage) -> f64);
 
-const FIGURES: [Figure; 6] = [
+const FIGURES: [Figure; 7] = [
     ("allocation_pods", "Pods that are not finished", |usage| usage.pods as f64),
     ("allocation_cpu_cores", "The CPU that they request", |usage| usage.cpu.as_f64()),
     ("allocation_memory_bytes", "The memory that they request", |usage| {
@@ -38,6 +36,7 @@ const FIGURES: [Figure; 6] = [
         usage.storage.units() as f64
     }),
     ("allocation_load_balancers", "Services of that type", |usage| usage.load_balancers as f64),
+    ("allocation_ingresses", "Ingresses that have a load balancer", |usage| usage.ingresses as f64),
 ];
 
 pub struct AllocationMetrics {
@@ -63,34 +62,34 @@ impl AllocationMetrics {
         self.figures.iter().chain([&self.extended]).for_each(Family::clear);
     }
 
-    pub fn export(&self, samples: &Samples, settings: &Settings, context: &str) {
+    pub fn export(&self, ledger: &Ledger, settings: &Settings, context: &str) {
         for grouping in self.grouping.each() {
-            let rows = bounded(grouping.rows(samples, settings, context));
-            let total = sum(&rows);
-            let named: Vec<&String> = total.extended.keys().take(MOST_EXTENDED_RESOURCES).collect();
-            for row in &rows {
-                self.export_row(row, &named);
-            }
+            let mut rows = bounded(grouping.columns(settings, context).rows(ledger));
+            join_small_resources(&mut rows);
+            rows.iter().for_each(|row| self.export_row(row));
         }
     }
 
-    fn export_row(&self, row: &Row, named_resources: &[&String]) {
+    fn export_row(&self, row: &Row) {
         let Some((key, value)) = row.values.first_key_value() else { return };
         let labels = vec![
             ("key", key.clone()),
-            // The library writes a value as it is, and a context's name can hold anything.
-            ("value", value.as_deref().unwrap_or_default().replace(['"', '\\', '\n'], "_")),
+            ("value", harmless(value_cell(value.as_deref()))),
             ("state", row.state.word().to_owned()),
         ];
         for (family, (_, _, figure)) in self.figures.iter().zip(FIGURES) {
             family.get_or_create(&labels).set(figure(&row.usage));
         }
         for (name, amount) in &row.usage.extended {
-            let resource = if named_resources.contains(&name) { name } else { REST };
-            let labels = [labels.clone(), vec![("resource", resource.to_owned())]].concat();
+            let labels = [labels.clone(), vec![("resource", harmless(name))]].concat();
             self.extended.get_or_create(&labels).inc_by(amount.as_f64());
         }
     }
+}
+
+/// The library writes a value as it is, and a context's name can hold anything.
+fn harmless(value: &str) -> String {
+    value.replace(['"', '\\', '\n'], "_")
 }
 
 /// Joins the smallest rows, so that the sums stay true. `rows` must have the largest first.

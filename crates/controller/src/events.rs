@@ -8,7 +8,7 @@ use k8s_openapi::api::events::v1::Event;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
 use k8s_openapi::jiff::Timestamp;
 use propagator_admission::FIELD_MANAGER;
-use propagator_admission::text::{Clipped, fingerprint};
+use propagator_admission::text::{Clipped, fingerprint, printable};
 use propagator_kubernetes::api::{Api, ApiError, Resource};
 use propagator_kubernetes::store::Item;
 use serde::Deserialize;
@@ -126,7 +126,7 @@ impl Recorder {
             regarding: Some(regarding),
             type_: Some("Warning".into()),
             reason: Some(format!("{reason:?}")),
-            note: Some(fitted(note)),
+            note: Some(fitted(&printable(note))),
             action: Some("Propagate".into()),
             event_time: Some(MicroTime(Timestamp::now())),
             reporting_controller: Some(FIELD_MANAGER.into()),

@@ -10,8 +10,8 @@ use prometheus_client::registry::{Metric, Registry};
 use propagator_kubernetes::unpoisoned;
 use propagator_labels::Settings;
 use propagator_operations::allocation::Grouping;
-use propagator_operations::coverage::{KeyReport, Samples};
 use propagator_operations::follow::Pause;
+use propagator_operations::ledger::{KeyReport, Ledger};
 
 use crate::allocation::AllocationMetrics;
 use crate::readiness::Readiness;
@@ -23,11 +23,11 @@ type ByWord<M> = Family<[(&'static str, &'static str); 1], M>;
 type ByKind = Family<[(&'static str, String); 1], Gauge>;
 type ByKey = Family<[(&'static str, String); 3], Gauge>;
 
-/// What coverage is worked out from, at each scrape.
+/// What the figures about objects are worked out from, at each scrape.
 #[derive(Default)]
 pub struct Census {
     pub settings: Option<Arc<Settings>>,
-    pub samples: Samples,
+    pub ledger: Ledger,
     /// The kubeconfig's name for the cluster.
     pub context: String,
 }
@@ -42,8 +42,8 @@ pub enum ErrorSource {
 }
 
 pub struct Metrics {
-    pub drifting: Gauge,
-    pub held: Gauge,
+    drifting: Gauge,
+    held: Gauge,
     pub contested: Gauge,
     pub queued: Gauge,
     pub leader: Gauge,
@@ -51,7 +51,7 @@ pub struct Metrics {
     pub convergence: Histogram,
     pub writes: Counter,
     pub evaluations: Counter,
-    pub holds: ByWord<Gauge>,
+    holds: ByWord<Gauge>,
     pub braking: ByWord<Gauge>,
     paused: ByWord<Gauge>,
     errors: ByWord<Counter>,
@@ -147,6 +147,7 @@ impl Metrics {
         let census = self.census();
         let readiness = self.readiness();
         self.export_readiness(&readiness);
+        self.export_states(&census.ledger);
         self.export_coverage(&census, &readiness);
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry)?;
@@ -161,6 +162,16 @@ impl Metrics {
         }
     }
 
+    fn export_states(&self, ledger: &Ledger) {
+        let totals = ledger.totals();
+        self.drifting.set((totals.drifting + totals.failed) as i64);
+        self.held.set(totals.with_held_keys as i64);
+        self.holds.clear();
+        for (reason, objects) in ledger.holds() {
+            self.holds.get_or_create(&[("reason", reason)]).set(objects as i64);
+        }
+    }
+
     /// A partial or stale count could look better than the cluster is, so it is left out.
     fn export_coverage(&self, census: &Census, readiness: &Readiness) {
         self.pods.clear();
@@ -171,8 +182,8 @@ impl Metrics {
         if !readiness.knows_all_pods() {
             return;
         }
-        self.allocation.export(&census.samples, settings, &census.context);
-        for report in census.samples.by_key(settings).take(MOST_KEYS) {
+        self.allocation.export(&census.ledger, settings, &census.context);
+        for report in census.ledger.by_key(settings).take(MOST_KEYS) {
             let left_out =
                 [("excluded", report.pods.excluded), ("terminating", report.pods.terminating)];
             export_counts(&self.pods_left_out, &report, &left_out);

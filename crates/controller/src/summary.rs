@@ -1,4 +1,4 @@
-//! What the controller remembers of each object's last evaluation. The gauges are sums of these.
+//! What the controller remembers of each object's last evaluation. It keeps the ledger in step with that.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
@@ -6,9 +6,9 @@ use std::sync::Arc;
 use propagator_kubernetes::store::{Item, ObjectKey};
 use propagator_kubernetes::usage::Usage;
 use propagator_labels::Settings;
-use propagator_operations::Assessment;
 use propagator_operations::brake::{PresentKey, Removals};
-use propagator_operations::coverage::Sample;
+use propagator_operations::ledger::{Fact, Ledger};
+use propagator_operations::{Assessment, State};
 use propagator_packing::Pool;
 use tokio::time::Instant;
 
@@ -16,64 +16,46 @@ use crate::metrics::Metrics;
 use crate::reports::Problem;
 
 /// Most objects have equal summaries, and share one.
-#[derive(Default, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 pub struct Summary {
+    pub fact: Arc<Fact>,
     pub is_drifting: bool,
     pub is_contested: bool,
-    /// What its namespace's Report tells of it. This is empty unless Reports are kept.
-    pub problems: Vec<Problem>,
     present_keys: Vec<PresentKey>,
-    has_failures: bool,
     holds_fields: bool,
-    hold_reasons: Vec<&'static str>,
-    sample: Option<Sample>,
     /// The labels for which it matters who selects on them.
     selectable_keys: Vec<String>,
 }
 
 impl Summary {
-    /// `allocated_keys` are the labels by which requests are added up.
-    pub fn of(assessment: &Assessment, settings: &Settings, allocated_keys: &[String]) -> Self {
+    pub fn of(assessment: &Assessment, fact: Arc<Fact>, settings: &Settings) -> Self {
         Self {
+            fact,
             is_drifting: assessment.has_changes() || assessment.is_blocked,
             is_contested: false,
-            problems: Vec::new(),
             present_keys: if settings.may_remove() {
                 assessment.present_keys()
             } else {
                 Vec::new()
             },
-            has_failures: !assessment.decision.failures.is_empty(),
             holds_fields: assessment.item.holds_fields,
-            hold_reasons: assessment.hold_reasons(),
-            sample: Sample::with_labels(assessment, settings, allocated_keys),
             selectable_keys: assessment.selectable_keys.clone(),
         }
     }
 
-    pub fn hold_reasons(&self) -> &[&'static str] {
-        &self.hold_reasons
-    }
-
-    fn is_held(&self) -> bool {
-        !self.hold_reasons.is_empty()
+    /// Returns what its namespace's Report tells of it.
+    fn problems(&self) -> Vec<Problem> {
+        let mut problems = Problem::all_of(&self.fact);
+        problems.extend(self.is_contested.then(Problem::contest));
+        problems
     }
 
     fn is_unsettled(&self) -> bool {
         self.is_drifting
-            || self.is_held()
-            || self.has_failures
+            || !self.fact.hold_reasons.is_empty()
+            || self.fact.details.state == State::Failed
             || self.holds_fields
             || !self.selectable_keys.is_empty()
-    }
-
-    fn move_gauges(&self, metrics: &Metrics, step: i64) {
-        for reason in &self.hold_reasons {
-            metrics.holds.get_or_create(&[("reason", reason)]).inc_by(step);
-        }
-        metrics.drifting.inc_by(step * i64::from(self.is_drifting));
-        metrics.held.inc_by(step * i64::from(self.is_held()));
-        metrics.contested.inc_by(step * i64::from(self.is_contested));
     }
 }
 
@@ -86,7 +68,6 @@ struct Entry {
 }
 
 pub struct Summaries {
-    /// An object with nothing to remember has no entry.
     entries: BTreeMap<ObjectKey, Entry>,
     pool: Pool<Summary>,
     removals: Removals,
@@ -109,19 +90,15 @@ impl Summaries {
     pub fn set(&mut self, item: &Item, summary: Summary, now: Instant) {
         let key = &item.key;
         let since = match self.entries.get(key) {
-            // Leaving the gauges alone keeps a scrape from seeing them dip.
             Some(former) if *former.summary == summary && former.usage == item.usage => return,
             Some(former) if former.summary.is_drifting == summary.is_drifting => former.since,
             _ => now,
         };
         self.remove(key);
-        if summary != Summary::default() {
-            let entry =
-                Entry { summary: self.pool.share(summary), usage: item.usage.clone(), since };
-            self.count(key, &entry);
-            self.note_problems(key, &entry);
-            self.entries.insert(key.clone(), entry);
-        }
+        let entry = Entry { summary: self.pool.share(summary), usage: item.usage.clone(), since };
+        self.count(key, &entry);
+        self.note_problems(key, &entry);
+        self.entries.insert(key.clone(), entry);
     }
 
     pub fn remove(&mut self, key: &ObjectKey) {
@@ -132,7 +109,7 @@ impl Summaries {
     }
 
     fn note_problems(&mut self, key: &ObjectKey, entry: &Entry) {
-        if !entry.summary.problems.is_empty() {
+        if !entry.summary.problems().is_empty() {
             let name = if key.kind.is("", "Namespace") { &key.name } else { &key.namespace };
             self.namespaces_to_report.insert(name.clone());
         }
@@ -140,28 +117,18 @@ impl Summaries {
 
     fn count(&mut self, key: &ObjectKey, Entry { summary, usage, .. }: &Entry) {
         self.removals.add(key, &summary.present_keys, 1);
-        summary.move_gauges(&self.metrics, 1);
-        let Some(sample) = &summary.sample else { return };
-        let samples = &mut self.metrics.census().samples;
-        samples.add(sample, 1);
-        if let Some((sum, usage)) = samples.usage_of(sample).zip(usage.as_ref()) {
-            sum.add(usage);
-        }
+        self.metrics.contested.inc_by(summary.is_contested.into());
+        self.metrics.census().ledger.insert(&summary.fact, [usage.as_deref()]);
     }
 
     fn uncount(&mut self, key: &ObjectKey, Entry { summary, usage, .. }: &Entry) {
         self.removals.add(key, &summary.present_keys, -1);
-        summary.move_gauges(&self.metrics, -1);
-        let Some(sample) = &summary.sample else { return };
-        let samples = &mut self.metrics.census().samples;
-        if let Some((sum, usage)) = samples.usage_of(sample).zip(usage.as_ref()) {
-            sum.subtract(usage);
-        }
-        samples.remove(sample);
+        self.metrics.contested.dec_by(summary.is_contested.into());
+        self.metrics.census().ledger.remove(&summary.fact, usage.as_deref());
     }
 
-    pub fn problems_of(&self, key: &ObjectKey) -> &[Problem] {
-        self.entries.get(key).map_or(&[], |entry| &entry.summary.problems)
+    pub fn problems_of(&self, key: &ObjectKey) -> Vec<Problem> {
+        self.entries.get(key).map(|entry| entry.summary.problems()).unwrap_or_default()
     }
 
     pub fn removals(&self) -> &Removals {
@@ -207,8 +174,7 @@ impl Summaries {
 impl Drop for Summaries {
     fn drop(&mut self) {
         self.metrics.readiness().restart();
-        for (key, entry) in std::mem::take(&mut self.entries) {
-            self.uncount(&key, &entry);
-        }
+        self.metrics.contested.set(0);
+        self.metrics.census().ledger = Ledger::default();
     }
 }

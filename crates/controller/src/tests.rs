@@ -72,8 +72,8 @@ impl Bench {
         self.session.cache.health.set(&kinds.listings()[0], doubt);
     }
 
-    fn held_for(&self, reason: &'static str) -> i64 {
-        self.metrics.holds.get_or_create(&[("reason", reason)]).get()
+    fn held_for(&self, reason: &'static str) -> usize {
+        self.metrics.census().ledger.holds().remove(reason).unwrap_or_default()
     }
 
     fn put(&self, object: &str, metadata: &str, spec: &str) {
@@ -123,7 +123,7 @@ fn a_change_is_evaluated_only_for_what_it_can_affect() {
         bench.put(object, metadata, spec);
         assert_eq!(bench.evaluations(), evaluations, "{object}");
     }
-    assert_eq!(bench.metrics.held.get(), 3);
+    assert_eq!(bench.metrics.census().ledger.totals().with_held_keys, 3);
 }
 
 #[test]
@@ -159,7 +159,7 @@ fn only_a_leader_writes() {
     let mut bench = Bench::new();
     bench.reconciler.set_duty(Duty::Standby);
     bench.put("v1 Pod a/1", "", "{}");
-    assert!(bench.after(0).is_none() && bench.metrics.drifting.get() == 1);
+    assert!(bench.after(0).is_none() && bench.metrics.census().ledger.totals().drifting == 1);
     bench.reconciler.set_duty(Duty::Writing);
     assert!(bench.write_after(0).is_some());
 }

@@ -8,7 +8,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use futures::stream::{FuturesUnordered, StreamExt};
-use propagator_kubernetes::api::{Api, ApiError, Resource};
+use propagator_kubernetes::api::{Api, ApiError};
 use propagator_kubernetes::store::ObjectKey;
 use propagator_kubernetes::{Kinds, WatchFailure};
 use propagator_operations::follow::Follower;
@@ -129,15 +129,11 @@ impl Worker<'_> {
 
     /// Returns the kinds that the settings need, and those that the allocation does.
     async fn kinds(&self, session: &Session) -> Result<Kinds, ApiError> {
-        let mut kinds = session.kinds(&self.options.scope).await?;
-        if !self.options.allocate_by.keys().is_empty() {
-            for resource in Resource::billed().map(Arc::new) {
-                if !kinds.consulted.contains(&resource) {
-                    kinds.consulted.push(resource);
-                }
-            }
+        if self.options.allocate_by.keys().is_empty() {
+            session.kinds(&self.options.scope).await
+        } else {
+            session.kinds_with_billed(&self.options.scope).await
         }
-        Ok(kinds)
     }
 
     /// Returns when the cluster has other kinds to serve than `kinds`.
@@ -227,17 +223,7 @@ impl Worker<'_> {
             max_removals: self.options.max_removals,
             policy: events::policy_reference(&self.follower.current().manifest),
         };
-        let mut reconciler = Reconciler::new(
-            writer,
-            kinds.clone(),
-            brakes,
-            self.metrics.clone(),
-            self.recorder.clone(),
-        );
-        if self.publisher.is_some() {
-            reconciler.keep_reports();
-        }
-        reconciler
+        Reconciler::new(writer, kinds.clone(), brakes, self.metrics.clone(), self.recorder.clone())
     }
 
     fn duty(&self, writer: &Writer) -> Duty {

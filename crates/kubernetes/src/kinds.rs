@@ -40,6 +40,8 @@ pub struct Kinds {
     pub served: Vec<Arc<Resource>>,
     /// The kinds that are only read: sources, and what selects Pods.
     pub consulted: Vec<Arc<Resource>>,
+    /// The kinds that are billed and get no labels. They are empty unless somebody adds requests up.
+    pub billed: Vec<Arc<Resource>>,
     pub undiscovered: Vec<Unlisted>,
     pub scope: Scope,
 }
@@ -69,15 +71,16 @@ impl Listing {
 }
 
 impl Kinds {
-    /// `-l` narrows only the served kinds, so with it a kind that is also consulted is listed twice.
+    /// `-l` narrows no consulted kind, so with it a kind that is also consulted is listed twice.
     pub fn listings(&self) -> Vec<Listing> {
         let label_selector = &self.scope.label_selector;
         let mut listings = Vec::new();
-        for resource in &self.served {
+        for resource in self.served.iter().chain(&self.billed) {
             listings.push(self.listing(resource, label_selector.clone()));
         }
         for resource in &self.consulted {
-            if label_selector.is_some() || !self.served.contains(resource) {
+            let is_listed = self.served.contains(resource) || self.billed.contains(resource);
+            if label_selector.is_some() || !is_listed {
                 listings.push(self.listing(resource, None));
             }
         }
@@ -102,8 +105,22 @@ impl Kinds {
             || item.key.kind.is("", "Namespace")
             || self.scope.namespace.is_none();
         let is_served = || self.served.iter().any(|served| served.group_kind == item.key.kind);
-        let is_selected = || self.scope.label_selector.is_none() || store.is_selected(&item.key);
-        is_in_scope && is_served() && is_selected()
+        is_in_scope && is_served() && self.selects(store, item)
+    }
+
+    fn selects(&self, store: &Store, item: &Item) -> bool {
+        self.scope.label_selector.is_none() || store.is_selected(&item.key)
+    }
+
+    /// Whether the object counts in an allocation, although it gets no labels.
+    pub fn only_bills(&self, store: &Store, item: &Item) -> bool {
+        let is_billed = || self.billed.iter().any(|billed| billed.group_kind == item.key.kind);
+        item.usage.is_some() && is_billed() && self.selects(store, item)
+    }
+
+    /// Whether nothing but an allocation suffers if the kind cannot be listed.
+    pub fn is_only_billed(&self, resource: &Arc<Resource>) -> bool {
+        self.billed.contains(resource) && !self.consulted.contains(resource)
     }
 
     /// Whether the object is one to evaluate.

@@ -17,9 +17,13 @@ use crate::store::{Item, ObjectKey, Store};
 pub struct Loaded {
     /// They stand in the order of their keys.
     pub targets: Vec<Arc<Item>>,
+    /// The objects of the kinds that are only billed.
+    pub billed: Vec<Arc<Item>>,
     /// The number of finished objects, unless they were asked for.
     pub skipped: usize,
     pub unlisted: Vec<Unlisted>,
+    /// The kinds that are only billed, and could not be listed.
+    pub unlisted_billed: Vec<Unlisted>,
     /// This is set if it is not known what selects the Pods.
     pub unlisted_dependents: Option<Unlisted>,
     /// What was asked about.
@@ -35,7 +39,9 @@ impl Loaded {
             covered.cloned().partition(|item| kinds.targets(&store, item));
         Self {
             targets,
+            billed: store.all().filter(|item| kinds.only_bills(&store, item)).cloned().collect(),
             skipped: finished.len(),
+            unlisted_billed: Vec::new(),
             unlisted: kinds.undiscovered.clone(),
             unlisted_dependents: None,
             scope: kinds.scope.clone(),
@@ -72,18 +78,23 @@ impl Cache {
         let results: Vec<_> = lists.buffered(concurrency).collect().await;
 
         let mut unlisted_dependents = None;
+        let mut unlisted_billed = Vec::new();
         for (listing, failure) in results {
             self.health.set(&listing, failure.clone().map(Doubt::Failing));
             let Some(error) = failure else { continue };
             let resource = &listing.resource;
             let unlisted = Unlisted { kind: resource.kind.clone(), cause: error.to_string() };
+            if kinds.is_only_billed(resource) {
+                unlisted_billed.push(unlisted);
+                continue;
+            }
             if Resource::dependents().contains(resource) {
                 unlisted_dependents = Some(unlisted.clone());
             }
             kinds.undiscovered.push(unlisted);
             kinds.served.retain(|served| served != resource);
         }
-        Ok(Loaded { unlisted_dependents, ..Loaded::from_cache(self, &kinds) })
+        Ok(Loaded { unlisted_dependents, unlisted_billed, ..Loaded::from_cache(self, &kinds) })
     }
 }
 

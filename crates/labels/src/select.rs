@@ -52,13 +52,13 @@ pub(crate) fn exceptions(
     cluster: &dyn Cluster,
 ) -> Vec<usize> {
     let mut indexes = Vec::new();
-    for (index, exception) in settings.exceptions.iter().enumerate() {
+    for index in settings.exceptions.for_namespace(around.namespace_name()) {
+        let exception = &settings.exceptions[index];
         let has_ended = || {
             exception.until.is_some()
                 && cluster.today().is_some_and(|today| exception.has_ended_by(today))
         };
-        if exception.is_for_namespace(around.namespace_name())
-            && !has_ended()
+        if !has_ended()
             && (exception.is_for_object(attributes.object)
                 || is_for_an_owner(exception, attributes, around))
         {

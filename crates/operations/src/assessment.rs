@@ -28,10 +28,13 @@ pub enum Difference {
 }
 
 /// States are ordered from the least to the most in need of attention.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema,
+)]
 #[serde(rename_all = "camelCase")]
 pub enum State {
     /// No rule has anything for it.
+    #[default]
     Unaffected,
     UpToDate,
     PendingRollout,
@@ -150,16 +153,6 @@ impl Assessment {
 
     pub fn has(&self, difference: Difference) -> bool {
         self.differences.iter().any(|(_, found)| *found == difference)
-    }
-
-    /// The names of the rules that are for the object or for a template of it.
-    pub fn rule_names(&self, settings: &Settings) -> Vec<String> {
-        let decision = &self.decision;
-        let mut rules = BTreeSet::new();
-        rules.extend(decision.matched_rules.iter().copied());
-        rules.extend(decision.failed_rules.iter().copied());
-        rules.extend(decision.keys.iter().filter_map(|key| key.rule));
-        rules.into_iter().map(|rule| settings.rules[rule].name.clone()).collect()
     }
 
     /// Returns each reason for which a key is held, once. See [`propagator_labels::Guard::reason`].

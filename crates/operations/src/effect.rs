@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::selecting::{self, Uses};
-use crate::{Assessment, Difference, Finding, Role, Session};
+use crate::{Assessment, Difference, Finding, Goal, Role, Session};
 
 const MOST_EXAMPLES: usize = 20;
 
@@ -166,7 +166,10 @@ impl<'a> Comparison<'a> {
         errors.retain(|error| !known_errors.contains(error));
         self.effect.failures.add(replicas, errors);
         self.effect.invalid.add(replicas, self.newly_invalid(&old, &new));
-        let left_behind = keys_left_behind(&old, &new);
+        let mut left_behind = keys_left_behind(&old, &new);
+        if let Goal::Relabel(narrowed) = &self.after.goal {
+            left_behind.retain(|key| !narrowed.leaves_alone(&stored.key, &key.key));
+        }
         if !left_behind.is_empty() {
             self.effect.left_behind += replicas.len();
         }
@@ -204,7 +207,11 @@ impl<'a> Comparison<'a> {
     /// Drift that is there already is no effect of the change, and the record is nobody's concern.
     fn new_findings(&self, old: &Assessment, new: &Assessment) -> Vec<Finding> {
         let settings = &self.after.policy.settings;
-        let old_findings = old.findings(&self.before.policy.settings);
+        let mut old_findings = old.findings(&self.before.policy.settings);
+        // A relabel writes all that its session finds, so it shows all of that.
+        if matches!(self.after.goal, Goal::Relabel(_)) {
+            old_findings.clear();
+        }
         let known: HashSet<_> = old_findings.iter().map(identity).collect();
         let mut findings = new.findings(settings);
         findings.retain(|finding| {

@@ -6,8 +6,7 @@ use propagator_admission::{GroupKind, Object};
 use propagator_labels::settings::Source;
 use propagator_labels::{Decision, Settings};
 
-use crate::coverage::{KeyRules, Sample, Standing};
-use crate::report::Details;
+use crate::ledger::{Details, Fact, KeyRules, Standing};
 use crate::{Assessment, Difference, Finding, Role, Session};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -91,14 +90,14 @@ fn of_sources(
     decision: &Decision,
     settings: &Settings,
 ) -> Vec<(Concern, String)> {
-    let sample = Sample::of_any(object, decision, settings, &[]);
+    let fact = Fact::of_draft(object, decision, settings);
     let mut concerns = Vec::new();
-    for (field, key) in sample.named_keys(settings) {
+    for (field, key) in fact.named_keys(settings) {
         let rules = KeyRules::new(settings, field, key);
         // No manifest has a Node or a Service yet.
         let is_known_later =
             rules.all().any(|rule| matches!(rule.from, Source::Node | Source::Service));
-        match rules.standing_of(&sample) {
+        match rules.standing_of(&fact) {
             Standing::Unassigned if !is_known_later => {
                 concerns.push((Concern::Unassigned, format!("no source has a value for {key}")));
             }

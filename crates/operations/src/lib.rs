@@ -11,7 +11,6 @@ pub mod brake;
 pub mod capabilities;
 pub mod cases;
 pub mod check;
-pub mod coverage;
 pub mod diff;
 pub mod effect;
 pub mod explanation;
@@ -21,6 +20,7 @@ pub mod gate;
 pub mod given_settings;
 pub mod init;
 pub mod installation;
+pub mod ledger;
 pub mod live;
 pub mod manifest;
 pub mod offline;
@@ -45,5 +45,7 @@ mod session;
 
 pub use assessment::{Assessment, Difference, Finding, State};
 pub use informer::Informer;
-pub use policy::{Policy, SettingsFiles, edit_settings_file, settings_document};
+pub use policy::{
+    Policy, SettingsFiles, comments_disturbed_by, edit_settings_file, settings_document,
+};
 pub use session::{Goal, Role, Session};

@@ -12,8 +12,9 @@ use propagator_kubernetes::store::{Item, ObjectKey};
 use propagator_labels::{Attributes, Operation, Sender, User, evaluate_as};
 
 use crate::gate::{Concern, concerns};
+use crate::ledger::Details;
 use crate::offline::{Offline, unknown_object};
-use crate::report::{Details, ObjectReport};
+use crate::report::ObjectReport;
 use crate::{Role, Session, manifest, write};
 
 #[derive(Debug, Clone, Copy)]

@@ -311,6 +311,10 @@ impl PackedObject {
             && self.common.generate_name.is_some()
     }
 
+    pub fn has_the_labels_of(&self, other: &Self) -> bool {
+        self.own.labels == other.own.labels
+    }
+
     pub fn uid(&self) -> Option<&str> {
         self.uid.as_deref()
     }

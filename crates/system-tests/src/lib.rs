@@ -14,6 +14,7 @@ pub mod mock_api;
 pub mod operator;
 pub mod playground;
 pub mod program;
+pub mod prometheus;
 pub mod proxy;
 pub mod released;
 pub mod sandbox;

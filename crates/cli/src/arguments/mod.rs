@@ -11,6 +11,7 @@ use std::time::Duration;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 pub use common::Common;
+use propagator_operations::allocation::month::Month;
 use propagator_operations::gate::Concern;
 use propagator_operations::installation;
 
@@ -172,6 +173,15 @@ pub struct Report {
     /// The labels to group by. namespace and cluster can be among them
     #[arg(long, value_name = "KEY", value_delimiter = ',', required = true)]
     pub by: Vec<String>,
+    /// Add up the hours of a month such as 2027-01, in UTC, by one label
+    #[arg(long, requires = "prometheus", conflicts_with_all = ["namespace", "selector", "contexts"])]
+    pub month: Option<Month>,
+    /// The Prometheus that scrapes the controller. --token and --certificate-authority are then for it
+    #[arg(long, value_name = "URL", requires = "month")]
+    pub prometheus: Option<String>,
+    /// Only the series with this label, where Prometheus has several clusters
+    #[arg(long = "match", value_name = "NAME=VALUE", requires = "month")]
+    pub matchers: Vec<String>,
     #[arg(short, long, default_value = "table")]
     pub output: ReportFormat,
     #[command(flatten)]
@@ -392,6 +402,8 @@ pub enum SecurityProblem {
     CannotBeFixed,
     /// A workload whose Pods are refused without the module
     Dependent,
+    /// A workload with a container that is made non-root, and has no runAsUser
+    NoUid,
 }
 
 #[derive(Args)]

@@ -10,7 +10,9 @@ use propagator_kubernetes::{Loaded, Scope};
 use propagator_operations::Goal;
 use propagator_operations::Session;
 use propagator_operations::follow::Pause;
-use propagator_operations::relabel::{Planned, Relabel, namespace_below, served_namespaces};
+use propagator_operations::relabel::{
+    Planned, Relabel, Unrelated, namespace_below, served_namespaces,
+};
 use propagator_operations::sync::Summary;
 use propagator_operations::writer::Writer;
 
@@ -109,10 +111,12 @@ async fn label(
         cluster.asking(writing::confirm)?;
     }
     let mut targets = Vec::new();
+    let mut unrelated = Unrelated::default();
     for (source, planned) in plans {
         let undone = planned.write(session).await.with_context(|| cannot_label(&source.key))?;
         ensure!(undone.is_empty(), "{}", undone.join("; "));
         targets.extend(planned.affected);
+        unrelated.add(planned.unrelated);
     }
     if only_labels_the_source {
         cluster.note("the policy only monitors or validates, so nothing else is written");
@@ -121,7 +125,8 @@ async fn label(
     // A namespace can be below another of the sources.
     targets.sort_by(|one, other| one.key.cmp(&other.key));
     targets.dedup_by(|one, other| one.key == other.key);
-    Ok(cluster.sync(writer, Loaded { targets, skipped: 0, ..loaded }).await)
+    let writer = writer.with_goal(unrelated.goal(&session.policy.settings));
+    Ok(cluster.sync(&writer, Loaded { targets, skipped: 0, ..loaded }).await)
 }
 
 fn cannot_label(source: &ObjectKey) -> String {

@@ -1,6 +1,9 @@
 //! `report` tells who requests what, and how much belongs to nobody.
 
+use anyhow::bail;
+use propagator_kubernetes::api::Api;
 use propagator_operations::Session;
+use propagator_operations::allocation::month::{Month, MonthReport, Prometheus};
 use propagator_operations::allocation::{self, Allocation, ClusterAllocation, Grouping};
 
 use super::Exit;
@@ -11,6 +14,9 @@ use crate::{print, terminal};
 pub async fn run(arguments: Report) -> anyhow::Result<Exit> {
     let common = &arguments.common;
     let grouping = Grouping::new(&arguments.by)?;
+    if let Some((month, address)) = arguments.month.zip(arguments.prometheus.as_deref()) {
+        return report_month(&arguments, &grouping, month, address).await;
+    }
     let fleet = Fleet::new(common)?;
     let mut clusters = Vec::new();
     for (context, result) in
@@ -40,27 +46,35 @@ async fn survey(
     grouping: &Grouping,
 ) -> anyhow::Result<ClusterAllocation> {
     let scope = common.scope(session.api()?);
-    let cluster = allocation::survey(session, &scope, grouping, common.concurrency.into()).await?;
-    if !cluster.rows.is_empty() {
-        for key in grouping.unknown_keys(&session.policy.settings, &cluster.rows) {
-            terminal::warning(format_args!(
-                "{}: no rule writes {key}, and nothing has it. Check its spelling",
-                cluster.context
-            ));
-        }
+    allocation::survey(session, &scope, grouping, common.concurrency.into()).await
+}
+
+async fn report_month(
+    arguments: &Report,
+    grouping: &Grouping,
+    month: Month,
+    address: &str,
+) -> anyhow::Result<Exit> {
+    let [key] = grouping.keys() else {
+        bail!("--month goes by one label, because the metrics have each by itself")
+    };
+    let api = Api::at(address, &arguments.common.connection()).await?;
+    let prometheus = Prometheus::new(api, &arguments.matchers)?;
+    let report = MonthReport::read(&prometheus, month, key).await?;
+    match arguments.output {
+        ReportFormat::Table => terminal::print(&print::month(&report))?,
+        ReportFormat::Json => terminal::print_json(&report)?,
+        ReportFormat::Csv => terminal::stream(|out| report.write_csv(out))?,
     }
-    Ok(cluster)
+    Ok(Exit::Clean)
 }
 
 fn tell_what_is_missing(cluster: &ClusterAllocation) {
     let context = &cluster.context;
-    for cause in cluster.error.iter().chain(&cluster.failures) {
-        terminal::error(format_args!("{context}: {cause}"));
+    for warning in &cluster.warnings {
+        terminal::warning(format_args!("{context}: {warning}"));
     }
-    for unlisted in &cluster.unlisted {
-        terminal::error(format_args!(
-            "{context}: cannot list {}: {}",
-            unlisted.kind, unlisted.cause
-        ));
+    for gap in cluster.gaps() {
+        terminal::error(format_args!("{context}: {gap}"));
     }
 }

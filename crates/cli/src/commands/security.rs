@@ -130,6 +130,7 @@ fn print_surveys(clusters: &[Surveyed], arguments: &Security) -> anyhow::Result<
                 &cluster.context,
                 &cluster.workloads,
                 &cluster.excluded_namespaces,
+                arguments.common.selector.is_some(),
             ))?;
         }
     }
@@ -145,6 +146,7 @@ fn fails(workloads: &[Workload], arguments: &Security) -> bool {
         arguments.fail_on.iter().any(|problem| match problem {
             SecurityProblem::CannotBeFixed => verdict.outcome == Outcome::CannotBeFixed,
             SecurityProblem::Dependent => verdict.depends_on_module,
+            SecurityProblem::NoUid => !verdict.without_uid.is_empty(),
         })
     })
 }

@@ -2,6 +2,7 @@
 
 use propagator_console::{Snapshot, static_page};
 use propagator_operations::Session;
+use propagator_operations::ledger::Refusals;
 use propagator_operations::report::{self, ClusterReport, Report};
 
 use super::Exit;
@@ -33,8 +34,8 @@ pub async fn run(arguments: Status) -> anyhow::Result<Exit> {
 async fn print_page(fleet: &Fleet<'_>, arguments: &Status) -> anyhow::Result<Exit> {
     let common = &arguments.common;
     let take = async |session: Session| {
-        let loaded = fleet::load(&session, common).await?;
-        Snapshot::take(session, loaded, &common.settings, common.concurrency.into()).await
+        let scope = common.scope(session.api()?);
+        Snapshot::take(session, &scope, &common.settings, common.concurrency.into()).await
     };
     let mut snapshots = Vec::new();
     for (context, result) in fleet.each(take).await {
@@ -61,7 +62,8 @@ fn worst_exit<'r>(
 
 async fn survey(session: &Session, common: &Common) -> anyhow::Result<ClusterReport> {
     let loaded = fleet::load(session, common).await?;
-    Ok(report::survey(session, loaded, common.concurrency.into()).await)
+    let refusals = Refusals::list(session.api()?, &loaded.scope).await;
+    Ok(report::survey(session, loaded, &refusals, common.concurrency.into()).await)
 }
 
 fn exit_for(cluster: &ClusterReport, fail_on: &[Problem]) -> Exit {
@@ -71,7 +73,7 @@ fn exit_for(cluster: &ClusterReport, fail_on: &[Problem]) -> Exit {
 }
 
 fn has(cluster: &ClusterReport, problem: Problem) -> bool {
-    let mut coverages = cluster.keys.iter().flat_map(|key| [key.pods, key.workloads]);
+    let mut coverages = cluster.keys.iter().flat_map(|key| [key.pods, key.workloads, key.others]);
     match problem {
         Problem::Drift => cluster.totals.drifting > 0,
         Problem::Pinned => cluster.pinned_pods > 0,

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use propagator_operations::report::Report;
-use propagator_operations::spreadsheet::as_text;
+use propagator_operations::spreadsheet::{as_text, value_cell};
 
 const COLUMNS: [&str; 16] = [
     "cluster",
@@ -28,7 +28,8 @@ pub fn csv(report: &Report, out: impl Write) -> std::io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     writer.write_record(COLUMNS)?;
     for cluster in &report.clusters {
-        let settings = as_text(&cluster.settings.to_string());
+        // They can hold a table of thousands of rows, so only the cluster's first line has them.
+        let mut settings = as_text(&cluster.settings.to_string());
         for key in &cluster.keys {
             for ((namespace, value), pods) in &key.rows {
                 let mut record = vec![
@@ -36,7 +37,7 @@ pub fn csv(report: &Report, out: impl Write) -> std::io::Result<()> {
                     as_text(namespace),
                     key.field.plural().to_owned(),
                     as_text(&key.key),
-                    as_text(value.as_deref().unwrap_or_default()),
+                    as_text(value_cell(value.as_deref())),
                     pods.total().to_string(),
                 ];
                 // Sheets go by a column's position, so the later counts stand at the end.
@@ -44,7 +45,7 @@ pub fn csv(report: &Report, out: impl Write) -> std::io::Result<()> {
                     pods.parts().map(|(_, count)| count.to_string());
                 record.extend(earlier);
                 record.push(report.generated_at.clone());
-                record.push(settings.clone());
+                record.push(std::mem::take(&mut settings));
                 record.extend([invalid, excepted]);
                 record.extend([pods.excluded, pods.terminating].map(|count| count.to_string()));
                 writer.write_record(record)?;

@@ -9,13 +9,20 @@ use super::scope::some_of;
 use super::table;
 use crate::terminal::plain;
 
-/// `workloads` are ordered by namespace.
+/// `workloads` are ordered by namespace. Under a selector, they tell nothing of their namespaces.
 pub fn security(
     context: &str,
     workloads: &[Workload],
     excluded_namespaces: &BTreeSet<String>,
+    has_a_selector: bool,
 ) -> String {
-    let mut text = format!("{}\n\n{}\n\n", namespace_table(workloads), workload_table(workloads));
+    let namespaces = if has_a_selector {
+        "Only what the selector picks was judged, so there is no verdict on a namespace.".to_owned()
+    } else {
+        namespace_table(workloads)
+    };
+    let mut text = format!("{namespaces}\n\n{}\n\n", workload_table(workloads));
+    text += &offences(workloads);
     let at_risk =
         workloads.iter().filter(|workload| !workload.verdict.without_uid.is_empty()).count();
     if at_risk > 0 {
@@ -80,6 +87,21 @@ fn workload_table(workloads: &[Workload]) -> String {
         ]
     });
     table(&["NAMESPACE", "WORKLOAD", "VERDICT", "NO UID", "FIELDS OR CHECKS"], rows)
+}
+
+/// Returns a paragraph for each workload that has offenders, with a line for each.
+fn offences(workloads: &[Workload]) -> String {
+    let mut text = String::new();
+    for Workload { id, verdict } in
+        workloads.iter().filter(|workload| !workload.verdict.offenders.is_empty())
+    {
+        text += &plain(format_args!("{}/{}/{}:", id.namespace, id.kind, id.name));
+        for offender in &verdict.offenders {
+            text += &format!("\n  {}", plain(offender));
+        }
+        text += "\n\n";
+    }
+    text
 }
 
 fn words(verdict: &Verdict) -> &'static str {

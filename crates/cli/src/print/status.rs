@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use propagator_admission::Field;
-use propagator_operations::coverage::{Coverage, KeyReport};
+use propagator_operations::ledger::{Counts, Coverage, Details, KeyReport};
 use propagator_operations::report::{
-    ClusterReport, Counts, Details, MOST_BILLED_LABELS, NamespaceReport, Occasion, Report,
+    ClusterReport, MOST_BILLED_LABELS, NamespaceReport, Occasion, Report, TwinKeys,
 };
 use propagator_operations::{Difference, Finding, State};
 
@@ -17,7 +17,7 @@ use crate::terminal::plain;
 
 const MOST_ROWS: usize = 12;
 const MOST_NAMES: usize = 5;
-const KEY_COLUMNS: [&str; 12] = [
+const KEY_COLUMNS: [&str; 13] = [
     "KEY",
     "PODS",
     "CORRECT",
@@ -30,6 +30,7 @@ const KEY_COLUMNS: [&str; 12] = [
     "TERMINATING",
     "COVERAGE",
     "WORKLOADS",
+    "OTHERS",
 ];
 const RULE_COLUMNS: [&str; 7] =
     ["RULE", "STATE", "OBJECTS", "DRIFTING", "PENDING", "HELD", "FAILED"];
@@ -55,14 +56,17 @@ fn cluster_tables(cluster: &ClusterReport) -> String {
         .collect();
     let unnamed: Vec<String> =
         cluster.unnamed_keys.keys().take(MOST_ROWS).map(|key| unnamed_key(key)).collect();
+    let twins: Vec<String> = cluster.twin_keys.iter().take(MOST_ROWS).map(twin_keys).collect();
     let unlisted: Vec<String> = cluster.unlisted.iter().map(not_checked).collect();
     let mut parts = vec![
         key_table(cluster),
         remarks.join("\n"),
         unnamed.join("\n"),
+        twins.join("\n"),
         rule_table(cluster),
         namespace_table(cluster),
         cause_table(cluster),
+        stale_records(cluster),
         refusal_table(cluster),
         crowding_table(cluster),
         unlisted.join("\n"),
@@ -81,29 +85,45 @@ pub fn unnamed_key(key: &str) -> String {
     )
 }
 
+fn twin_keys(twins: &TwinKeys) -> String {
+    let TwinKeys { key, twin, objects, example } = twins;
+    plain(format_args!(
+        "Prometheus' exporters take {twin} and {key} for one label. Remove or rename {twin}. \
+         Objects that have it: {objects}, such as {example}"
+    ))
+}
+
 /// How one key stands, in one cluster or in several.
 #[derive(Default)]
 struct KeyTotal {
     pods: Coverage,
     workloads: Coverage,
+    others: Coverage,
     has_source: bool,
 }
 
 impl KeyTotal {
     fn of(key: &KeyReport) -> Self {
-        Self { pods: key.pods, workloads: key.workloads, has_source: key.has_source }
+        Self {
+            pods: key.pods,
+            workloads: key.workloads,
+            others: key.others,
+            has_source: key.has_source,
+        }
     }
 
     fn add(&mut self, key: &KeyReport) {
         self.pods.add(key.pods);
         self.workloads.add(key.workloads);
+        self.others.add(key.others);
         self.has_source |= key.has_source;
     }
 
     fn row(&self, name: String, is_complete: bool) -> Vec<String> {
-        let Self { pods, workloads, has_source } = self;
-        // The share is rounded down, so that 100% means all.
-        let coverage = match (100 * pods.correct).checked_div(pods.total()) {
+        let Self { pods, workloads, others, has_source } = self;
+        // A key that reaches no Pod, such as a tag, goes by the objects that it does reach.
+        let reached = if pods.total() > 0 { pods } else { others };
+        let coverage = match whole_percent(reached.correct, reached.total()) {
             _ if !is_complete => "unknown".to_owned(),
             Some(percent) if *has_source => format!("{percent}%"),
             _ => "-".to_owned(),
@@ -111,9 +131,17 @@ impl KeyTotal {
         let mut row = vec![name, pods.all().to_string()];
         row.extend(pods.parts().map(|(_, count)| count.to_string()));
         row.extend([pods.excluded.to_string(), pods.terminating.to_string(), coverage]);
-        row.push(format!("{}/{}", workloads.correct, workloads.total()));
+        row.extend(
+            [workloads, others].map(|objects| format!("{}/{}", objects.correct, objects.total())),
+        );
         row
     }
+}
+
+/// Only all is 100%, and only none is 0%.
+fn whole_percent(part: usize, whole: usize) -> Option<usize> {
+    let rounded = (100 * part + whole / 2).checked_div(whole)?;
+    Some(if part == 0 || part == whole { rounded } else { rounded.clamp(1, 99) })
 }
 
 fn key_name(key: &KeyReport) -> String {
@@ -129,9 +157,11 @@ fn key_table(cluster: &ClusterReport) -> String {
 /// Leaves out the rarer columns where they count nothing.
 fn table_of_keys(mut rows: Vec<Vec<String>>) -> String {
     let mut header = KEY_COLUMNS.to_vec();
-    for name in ["INVALID", "EXCEPTED", "EXCLUDED", "TERMINATING"] {
+    for name in ["INVALID", "EXCEPTED", "EXCLUDED", "TERMINATING", "OTHERS"] {
         let column = header.iter().position(|heading| *heading == name);
-        if let Some(column) = column.filter(|column| rows.iter().all(|row| row[*column] == "0")) {
+        if let Some(column) =
+            column.filter(|column| rows.iter().all(|row| matches!(&*row[*column], "0" | "0/0")))
+        {
             header.remove(column);
             rows.iter_mut().for_each(|row| drop(row.remove(column)));
         }
@@ -278,7 +308,7 @@ struct Weight {
 /// Returns a row for the objects that share a workload and a cause, the worst first.
 fn cause_table(cluster: &ClusterReport) -> String {
     let mut weights = BTreeMap::new();
-    for group in cluster.groups.iter().filter(|group| group.differs()) {
+    for group in cluster.groups.iter().filter(|group| !has_only_a_stale_record(&group.details)) {
         let weight = weights
             .entry((&group.workload, cause(&group.details)))
             .or_insert(Weight { state: State::UpToDate, objects: 0 });
@@ -299,8 +329,23 @@ fn cause_table(cluster: &ClusterReport) -> String {
     short_table(&["NAMESPACE", "WORKLOAD", "OBJECTS", "CAUSE"], rows.collect(), "causes")
 }
 
+fn has_only_a_stale_record(details: &Details) -> bool {
+    details.errors.is_empty() && details.findings.iter().all(Finding::is_about_the_record)
+}
+
+fn stale_records(cluster: &ClusterReport) -> String {
+    let groups = cluster.groups.iter().filter(|group| has_only_a_stale_record(&group.details));
+    match groups.map(|group| group.names.len()).sum() {
+        0_usize => String::new(),
+        count => format!(
+            "Objects whose values are right, and on which sync only renews our record: {count}"
+        ),
+    }
+}
+
 fn cause(details: &Details) -> String {
-    let findings: BTreeSet<String> = details.findings.iter().map(in_short).collect();
+    let of_keys = details.findings.iter().filter(|finding| !finding.is_about_the_record());
+    let findings: BTreeSet<String> = of_keys.map(in_short).collect();
     let mut causes: Vec<String> = findings.into_iter().collect();
     causes.extend_from_slice(&details.errors);
     if causes.len() > MOST_NAMES {

@@ -34,9 +34,9 @@ pub async fn list(
     Query(asked): Query<Asked>,
 ) -> Answer<Vec<EventView>> {
     let (_, survey) = console.surveyed(&asked.cluster)?;
-    let mut subjects: HashMap<Subject<'_>, &Entry> = HashMap::new();
-    for entry in survey.entries.iter().filter(|entry| is_troubled(entry, &asked.rule)) {
-        for item in &entry.items {
+    let mut subjects: HashMap<Subject<'_>, Entry<'_>> = HashMap::new();
+    for entry in survey.inventory.entries().filter(|entry| is_troubled(entry, &asked.rule)) {
+        for item in entry.items {
             subjects.insert((&entry.resource.kind, &item.key.namespace, &item.key.name), entry);
         }
     }
@@ -62,23 +62,23 @@ pub async fn list(
     Ok(Json(events))
 }
 
-fn has_state(entry: &Entry, rule: &str, state: Status) -> bool {
+fn has_state(entry: &Entry<'_>, rule: &str, state: Status) -> bool {
     entry.traits.rules.get(rule).is_some_and(|own| own.states.contains(&state))
 }
 
-fn is_troubled(entry: &Entry, rule: &str) -> bool {
+fn is_troubled(entry: &Entry<'_>, rule: &str) -> bool {
     [Status::Failed, Status::Drifting, Status::Held]
         .iter()
         .any(|state| has_state(entry, rule, *state))
 }
 
 /// An Event names no rule, so it counts as the rule's if it tells of what the rule meets on its object now.
-fn is_about(event: &Event, rule: &str, entry: &Entry) -> bool {
+fn is_about(event: &Event, rule: &str, entry: &Entry<'_>) -> bool {
     if event.reason.as_deref() != Some("LabelHeld") {
         return has_state(entry, rule, Status::Failed) || has_state(entry, rule, Status::Drifting);
     }
     let holds: Vec<&str> = event.message.as_deref().unwrap_or_default().split("; ").collect();
-    entry.details.findings.iter().any(|finding| {
+    entry.fact.details.findings.iter().any(|finding| {
         let lead = format!("{} in ", finding.key);
         finding.rule == rule
             && finding.difference == Difference::Held
@@ -89,7 +89,7 @@ fn is_about(event: &Event, rule: &str, entry: &Entry) -> bool {
 fn view_if_relevant(
     event: Event,
     rule: &str,
-    subjects: &HashMap<Subject<'_>, &Entry>,
+    subjects: &HashMap<Subject<'_>, Entry<'_>>,
 ) -> Option<EventView> {
     let kind = event.involved_object.kind.clone().unwrap_or_default();
     let namespace = event.involved_object.namespace.clone().unwrap_or_default();

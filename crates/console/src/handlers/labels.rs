@@ -72,7 +72,12 @@ pub async fn save(State(console): State<Arc<Console>>, Json(draft): Json<Draft>)
         let planned = draft.change.plan(survey.session(), &survey.kinds, source, &text).await?;
         console.saves.begin_write(draft.id.as_deref())?;
         let undone = planned.write(survey.session()).await?;
-        let source = SavedSource { name: name.clone(), affected: planned.affected, survey };
+        let source = SavedSource {
+            name: name.clone(),
+            affected: planned.affected,
+            unrelated: planned.unrelated,
+            survey,
+        };
         let mut saved = match timeout(LONGEST_WAIT, cluster.syncs.push(source)).await {
             Ok(Ok(synced)) => synced,
             _ => Saved {

@@ -1,12 +1,13 @@
 //! Explains one object, as the API server has it now.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Query, State};
 use propagator_admission::Field;
+use propagator_admission::text::near;
 use propagator_kubernetes::api::{Resource, discovery};
 use propagator_kubernetes::store::Item;
 use propagator_labels::Settings;
@@ -72,9 +73,25 @@ pub async fn explain(
 fn source_view(survey: &Survey, item: &Item) -> Option<SourceView> {
     let settings = &survey.session().policy.settings;
     let origin = Origin::of(survey.session(), item)?;
+    let mut labels = labels_of(item, &origin, settings);
+    let mut offered = copied_labels(&origin, settings);
+    let mut allowed = BTreeMap::new();
+    for governed in settings.namespace_labels.iter().filter(|_| item.key.kind.is("", "Namespace")) {
+        let choices = governed.choices(&settings.tables);
+        let is_refused = |label: &&mut SourceLabel| {
+            label.key == governed.key && !governed.allows(&label.value, &settings.tables)
+        };
+        if let Some(label) = labels.iter_mut().find(is_refused) {
+            let candidates: Vec<&str> = choices.iter().map(String::as_str).collect();
+            label.nearest = near(&label.value, &candidates).map(str::to_owned);
+        }
+        offered.insert(governed.key.clone());
+        allowed.insert(governed.key.clone(), choices);
+    }
     Some(SourceView {
-        labels: labels_of(item, &origin, settings),
-        offered: copied_labels(&origin, settings),
+        labels,
+        offered,
+        allowed,
         kinds: survey.kinds.served.iter().map(|resource| resource.kind.clone()).collect(),
     })
 }
@@ -92,6 +109,7 @@ fn labels_of(item: &Item, origin: &Origin, settings: &Settings) -> Vec<SourceLab
         labels.push(SourceLabel {
             key: key.to_owned(),
             value: value.to_owned(),
+            nearest: None,
             rule: rule.map(|rule| rule.name.clone()),
             self_service: rule.is_some_and(|rule| rule.self_service),
             kinds: kinds.map(|kinds| kinds.map(str::to_owned).collect()),

@@ -62,7 +62,7 @@ pub async fn groups(
         let surveys = console.surveys();
         let mut found = Vec::new();
         for (context, survey) in &surveys {
-            found.extend(filter.apply(context, &survey.entries)?);
+            found.extend(filter.apply(context, &survey.inventory)?);
         }
         Ok(Json(filter.page_of(found)))
     })

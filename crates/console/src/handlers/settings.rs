@@ -209,6 +209,13 @@ pub async fn preview(
     on_own_thread(async move || {
         let (cluster, survey) = console.surveyed(&draft.cluster)?;
         let plan = Plan::new(&draft, cluster, survey.session().api()?, &console.options).await?;
+        let mut warnings = plan.policy.warnings.clone();
+        if let [path] = &console.options.settings[..] {
+            warnings.extend(settings_file::comment_warnings(
+                path,
+                &serde_json::to_value(&plan.patch)?,
+            )?);
+        }
         let policy = Arc::new(plan.policy);
         let as_yaml = |settings: Value| {
             let values = serde_json::to_value(SpecPatch { settings, ..SpecPatch::default() });
@@ -217,7 +224,7 @@ pub async fn preview(
         let mut preview = Preview {
             version: plan.version,
             writes: plan.writes,
-            warnings: policy.warnings.clone(),
+            warnings,
             obstacles: plan.obstacles,
             effects: Vec::new(),
             managed_by: plan.managed_by,

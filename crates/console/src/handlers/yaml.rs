@@ -20,6 +20,11 @@ pub async fn convert(Json(given): Json<Given>) -> Answer<Converted> {
     let Some(text) = given.text else {
         return Ok(Json(Converted::Text(to_yaml(&given.value))));
     };
-    let value = File::parse("YAML", text.as_bytes())?.into_only()?;
-    Ok(Json(Converted::Value(value)))
+    let mut file = File::parse("YAML", text.as_bytes())?;
+    // Such as a key that stands twice. kubectl would drop the first, and nobody types it for that.
+    if let Some(warning) = file.warnings.pop() {
+        return Err(warning.into());
+    }
+    let comments = file.comments().into_iter().map(|comment| comment.text).collect();
+    Ok(Json(Converted::Read { value: file.into_only()?, comments }))
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::groups::GroupView;
 use super::report::ReportView;
-use crate::breakdown::Breakdown;
+use crate::allocation::AllocationView;
 use crate::history::RuleHistory;
 use crate::security::SecurityView;
 
@@ -24,8 +24,8 @@ pub struct Embedded {
     pub groups: Vec<GroupView>,
     /// The number of objects that the page counts, and has no room to name.
     pub left_out: usize,
-    /// The allocation, by the key that it is grouped by.
-    pub breakdowns: BTreeMap<String, Breakdown>,
+    /// The allocation, by the keys that it is grouped by, with commas between them.
+    pub allocations: BTreeMap<String, AllocationView>,
     /// Each cluster under the level `restricted`.
     pub security: Vec<SecurityView>,
 }
@@ -69,12 +69,6 @@ impl ClusterView {
             policy: None,
             histories: BTreeMap::new(),
         }
-    }
-
-    pub fn knows_every_pod(&self) -> bool {
-        let is_whole =
-            self.report.as_ref().is_some_and(|report| report.complete && report.has_pods);
-        is_whole && self.link == Link::Live
     }
 }
 
@@ -133,6 +127,8 @@ pub enum Link {
     Live,
     Down(String),
     Forbidden(String),
+    /// The one namespace that was asked about does not exist.
+    NotFound(String),
     /// There is no policy, or its settings are invalid.
     NoSettings(String),
 }

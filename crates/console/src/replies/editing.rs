@@ -23,7 +23,7 @@ pub struct Suggestions {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub enum Converted {
-    Value(Value),
+    Read { value: Value, comments: Vec<String> },
     Text(String),
 }
 

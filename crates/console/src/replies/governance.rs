@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use propagator_kubernetes::api::Resource;
-use propagator_operations::{Difference, Session};
+use propagator_operations::{Difference, Session, check};
 use serde::Serialize;
 
 use crate::inventory::Entry;
-
-const MOST_BREACHES: usize = 200;
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -18,9 +16,7 @@ pub struct Governance {
     is_governed: bool,
     /// A policy that is not called for Namespaces leaves the console without any.
     is_checked: bool,
-    /// The first few.
     breaches: Vec<BreachView>,
-    invalid_namespaces: usize,
     exceptions: Vec<ExceptionView>,
 }
 
@@ -44,14 +40,14 @@ struct ExceptionView {
     /// This is 0 on its last day, and negative afterwards.
     days_left: Option<i64>,
     objects: usize,
+    /// What `check` says of it.
+    advice: Option<String>,
 }
 
 impl Governance {
-    pub fn new(session: &Session, entries: &[Entry]) -> Self {
+    pub fn new(session: &Session, entries: &[Entry<'_>], sees_everything: bool) -> Self {
         let settings = &session.policy.settings;
-        let mut breaches: Vec<BreachView> = entries.iter().filter_map(BreachView::new).collect();
-        let invalid_namespaces = breaches.len();
-        breaches.truncate(MOST_BREACHES);
+        let breaches = entries.iter().filter_map(BreachView::new).collect();
 
         let mut objects = vec![0; settings.exceptions.len()];
         for entry in entries {
@@ -61,6 +57,8 @@ impl Governance {
         }
         let mut exceptions = Vec::new();
         for (index, exception) in settings.exceptions.iter().enumerate() {
+            let is_idle = sees_everything && objects[index] == 0;
+            let ending = check::ending_of(exception, session.today());
             exceptions.push(ExceptionView {
                 index,
                 subject: exception.to_string(),
@@ -69,17 +67,18 @@ impl Governance {
                 until: exception.until.map(|day| day.to_string()),
                 days_left: exception.until.map(|day| session.today().days_until(day)),
                 objects: objects[index],
+                advice: ending.or_else(|| is_idle.then(|| check::FITS_NOTHING.to_owned())),
             });
         }
         let is_governed = !settings.namespace_labels.is_empty();
         let is_checked = session.policy.serves(&Resource::namespaces());
-        Self { is_governed, is_checked, breaches, invalid_namespaces, exceptions }
+        Self { is_governed, is_checked, breaches, exceptions }
     }
 }
 
 impl BreachView {
-    fn new(entry: &Entry) -> Option<Self> {
-        let findings = entry.details.findings.iter();
+    fn new(entry: &Entry<'_>) -> Option<Self> {
+        let findings = entry.fact.details.findings.iter();
         let breaches = findings.filter(|finding| finding.difference == Difference::Invalid);
         let reasons: Vec<String> = breaches.map(|finding| finding.reason.clone()).collect();
         (!reasons.is_empty()).then(|| Self { namespace: entry.workload.name.clone(), reasons })

@@ -1,6 +1,6 @@
 //! The rows of the list of objects.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use propagator_admission::{GroupKind, Map};
@@ -36,6 +36,9 @@ pub struct GroupView {
     pub count: usize,
     /// The names of the first few objects.
     names: Vec<Arc<str>>,
+    /// The labels, as `key=value`, in whose value the search was found.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    matches: Vec<String>,
     /// Only a static page has these, since it does its own searching.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     members: Vec<Members>,
@@ -73,6 +76,7 @@ impl GroupView {
             workload: None,
             count: found.items.len(),
             names: Vec::new(),
+            matches: Vec::new(),
             members: Vec::new(),
             traits: entry.traits.clone(),
             findings: Vec::new(),
@@ -81,9 +85,9 @@ impl GroupView {
         }
     }
 
-    pub fn new(found: &Found<'_>) -> Self {
-        let workload = &found.entry.workload;
-        let details = &found.entry.details;
+    fn new(found: &Found<'_>) -> Self {
+        let workload = found.entry.workload;
+        let details = &found.entry.fact.details;
         let mut findings = details.findings.clone();
         hide_the_record(&mut findings);
         Self {
@@ -98,6 +102,22 @@ impl GroupView {
             notices: details.notices.clone(),
             ..Self::nameless(found)
         }
+    }
+
+    /// `search` is in lower case.
+    pub fn listed(found: &Found<'_>, search: &str, names_all: bool) -> Self {
+        let mut matches = BTreeSet::new();
+        for item in found.items.iter().filter(|_| !search.is_empty()) {
+            let labels = item.packed.labels();
+            let matching = labels.iter().filter(|(_, value)| value.to_lowercase().contains(search));
+            matches.extend(matching.map(|(key, value)| format!("{key}={value}")));
+        }
+        let mut view =
+            Self { matches: matches.into_iter().take(MOST_NAMES).collect(), ..Self::new(found) };
+        if names_all {
+            view.names = found.items.iter().map(|item| item.key.name.clone()).collect();
+        }
+        view
     }
 
     pub fn with_members(found: &Found<'_>) -> Self {

@@ -1,6 +1,6 @@
 //! What the console tells of single objects.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use propagator_operations::explanation::Explanation;
@@ -20,6 +20,8 @@ pub struct SourceView {
     pub labels: Vec<SourceLabel>,
     /// The keys that rules copy from such a source.
     pub offered: BTreeSet<String>,
+    /// The values among which `namespaceLabels` lets a namespace choose, by key.
+    pub allowed: BTreeMap<String, Vec<String>>,
     /// The kinds that a label can be sent to.
     pub kinds: Vec<String>,
 }
@@ -30,6 +32,8 @@ pub struct SourceView {
 pub struct SourceLabel {
     pub key: String,
     pub value: String,
+    /// The allowed value that this one is a slip for.
+    pub nearest: Option<String>,
     /// The strongest rule that carries the label.
     pub rule: Option<String>,
     pub self_service: bool,

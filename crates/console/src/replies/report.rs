@@ -7,18 +7,17 @@ use std::sync::Arc;
 use propagator_kubernetes::api::Resource;
 use propagator_kubernetes::{Scope, Unlisted};
 use propagator_operations::Session;
-use propagator_operations::coverage::{KeyReport, Standing, Subject, ValueCount};
+use propagator_operations::ledger::{KeyReport, Standing, Subject, ValueCount};
 use propagator_operations::report::{ClusterReport, RuleReport};
+use propagator_operations::sources::namespaces;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::governance::Governance;
-use crate::inventory::{Entry, MOST_KEYS, RuleTraits, Status, key_name};
+use crate::inventory::{Entry, Inventory, MOST_KEYS, RuleTraits, Status, key_name};
 
 const MOST_VALUES: usize = 500;
 const MOST_CAUSES: usize = 10;
-/// Each namespace has its coverage for so many keys.
-const MOST_KEYS_BY_NAMESPACE: usize = 12;
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -32,10 +31,14 @@ pub struct ReportView {
     scope: Scope,
     /// The namespaces that the policy's own selector leaves out.
     excluded_namespaces: Vec<String>,
-    census: Census,
+    pub census: Census,
+    /// The number of finished objects, which no figure counts.
+    skipped: usize,
     namespaces: Vec<NamespaceView>,
     settings: Value,
     pub keys: Vec<KeyView>,
+    /// The number of keys for which `keys` has no room.
+    more_keys: usize,
     pub rules: Vec<RuleView>,
     governance: Governance,
     /// Each namespace's self-service annotation.
@@ -100,7 +103,12 @@ struct Cause {
 }
 
 impl ReportView {
-    pub fn new(session: &Session, report: ClusterReport, entries: &[Entry]) -> Self {
+    pub fn new(session: &Session, report: ClusterReport, inventory: &Inventory) -> Self {
+        let entries: &[Entry<'_>] = &inventory.entries().collect::<Vec<_>>();
+        let scope = report.scope.unwrap_or_default();
+        let sees_everything =
+            report.complete && scope.namespace.is_none() && scope.label_selector.is_none();
+        let more_keys = report.keys.len().saturating_sub(MOST_KEYS);
         let mut census = Census::default();
         let mut kinds = BTreeSet::new();
         for entry in entries {
@@ -117,14 +125,16 @@ impl ReportView {
             complete: report.complete,
             unlisted: report.unlisted,
             has_pods: Resource::workloads().any(is_for_pods),
-            scope: report.scope.unwrap_or_default(),
+            scope,
+            skipped: report.skipped,
+            more_keys,
             excluded_namespaces: report.excluded_namespaces,
             census,
-            namespaces: by_namespace(entries, &keys),
+            namespaces: by_namespace(session, entries, &keys),
             settings: report.settings,
             keys,
             rules,
-            governance: Governance::new(session, entries),
+            governance: Governance::new(session, entries, sees_everything),
             choices: report.choices,
             kinds: kinds.into_iter().cloned().collect(),
         }
@@ -132,7 +142,12 @@ impl ReportView {
 }
 
 impl Census {
-    fn add(&mut self, states: &BTreeSet<Status>, entry: &Entry) {
+    /// Whether the controller has anything left to write.
+    pub fn has_unwritten(&self) -> bool {
+        self.states.contains_key(&Status::Drifting)
+    }
+
+    fn add(&mut self, states: &BTreeSet<Status>, entry: &Entry<'_>) {
         let count = entry.items.len();
         self.objects += count;
         for state in states {
@@ -144,17 +159,21 @@ impl Census {
     }
 }
 
-fn by_namespace(entries: &[Entry], keys: &[KeyView]) -> Vec<NamespaceView> {
-    let mut namespaces = BTreeMap::<&Arc<str>, NamespaceView>::new();
+/// Returns every namespace, those without an object too.
+fn by_namespace(session: &Session, entries: &[Entry<'_>], keys: &[KeyView]) -> Vec<NamespaceView> {
+    let uncounted =
+        |name: &Arc<str>| NamespaceView { name: name.clone(), ..NamespaceView::default() };
+    let mut views = BTreeMap::new();
+    for namespace in namespaces(&session.cache.store()) {
+        views.insert(namespace.key.name.clone(), uncounted(&namespace.key.name));
+    }
     for entry in entries {
-        let name = &entry.workload.namespace;
-        let uncounted = || NamespaceView { name: name.clone(), ..NamespaceView::default() };
-        let view = namespaces.entry(name).or_insert_with(uncounted);
+        let view = views.entry(entry.workload.namespace.clone()).or_insert_with_key(uncounted);
         view.census.add(&entry.traits.states, entry);
         if entry.traits.subject != Subject::Pod {
             continue;
         }
-        for key in keys.iter().take(MOST_KEYS_BY_NAMESPACE) {
+        for key in keys.iter() {
             let standing = entry.traits.keys.get(&key.name).and_then(|own| own.standing);
             if let Some(standing) = standing.filter(|standing| !standing.is_left_out()) {
                 let counts = view.pods.entry(key.name.clone()).or_default();
@@ -162,11 +181,11 @@ fn by_namespace(entries: &[Entry], keys: &[KeyView]) -> Vec<NamespaceView> {
             }
         }
     }
-    namespaces.into_values().collect()
+    views.into_values().collect()
 }
 
 impl KeyView {
-    fn new(mut report: KeyReport, entries: &[Entry]) -> Self {
+    fn new(mut report: KeyReport, entries: &[Entry<'_>]) -> Self {
         let name = key_name(report.field, &report.key);
         let mut values = BTreeMap::<&str, ValueCount>::new();
         let mut pods_without = 0;
@@ -194,7 +213,7 @@ impl KeyView {
 }
 
 impl RuleView {
-    fn new(report: RuleReport, entries: &[Entry], choices: &BTreeMap<String, String>) -> Self {
+    fn new(report: RuleReport, entries: &[Entry<'_>], choices: &BTreeMap<String, String>) -> Self {
         let mut census = Census::default();
         let mut choosers = BTreeMap::<Arc<str>, Census>::new();
         let mut namespaces = BTreeSet::new();

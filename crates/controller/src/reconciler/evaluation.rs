@@ -1,10 +1,13 @@
 //! What follows from evaluating one object: its summary, its warnings, its timer and its task.
 
+use std::sync::Arc;
+
 use propagator_admission::KeyChange;
 use propagator_kubernetes::FETCH_LIFETIME;
-use propagator_kubernetes::store::ObjectKey;
+use propagator_kubernetes::store::{Item, ObjectKey};
 use propagator_labels::Settings;
 use propagator_operations::brake::{SELECTORS_UNSEEN, TOO_MANY_REMOVALS};
+use propagator_operations::ledger::Fact;
 use propagator_operations::{Assessment, Difference, Role};
 use tokio::time::Instant;
 
@@ -13,7 +16,6 @@ use crate::backoff::Turn;
 use crate::events::Reason;
 use crate::history::History;
 use crate::metrics::ErrorSource;
-use crate::reports::Problem;
 use crate::summary::Summary;
 
 /// Each of these holds has one cause for the whole cluster. That is reported once, and not on each
@@ -36,7 +38,7 @@ impl Plan {
 
 impl Reconciler {
     pub(super) fn evaluate(&mut self, key: &ObjectKey, now: Instant) -> Option<Task> {
-        if self.keeps_reports && key.kind.is("", "Namespace") {
+        if key.kind.is("", "Namespace") {
             self.summaries.namespaces_to_report.insert(key.name.clone());
         }
         let Some(item) = self.target(key) else {
@@ -53,27 +55,28 @@ impl Reconciler {
 
     /// A claim, say, is billed even if the policy does not serve its kind.
     fn count_if_billed(&mut self, key: &ObjectKey, now: Instant) {
-        if self.metrics.allocation.grouping.keys().is_empty() {
-            return;
-        }
-        if let Some(item) = self.session.item(key).filter(|item| item.usage.is_some()) {
-            let summary = self.summary_of(&self.session.unserved(&item));
-            self.summaries.set(&item, summary, now);
+        let is_billed = |item: &Arc<Item>| self.kinds.only_bills(&self.session.cache.store(), item);
+        if let Some(item) = self.session.item(key).filter(is_billed) {
+            let assessment = self.session.unserved(&item);
+            let fact = Fact::only_billed(&assessment, &self.session.policy.settings);
+            self.summaries.set(&item, self.summary_of(&assessment, fact), now);
         }
     }
 
-    fn summary_of(&self, assessment: &Assessment) -> Summary {
-        Summary::of(
-            assessment,
-            &self.session.policy.settings,
-            self.metrics.allocation.grouping.keys(),
-        )
+    fn summary_of(&self, assessment: &Assessment, fact: Fact) -> Summary {
+        let fact = fact.with_labels(&assessment.item, self.metrics.allocation.grouping.keys());
+        let fact = self.metrics.census().ledger.share(fact);
+        Summary::of(assessment, fact, &self.session.policy.settings)
     }
 
     pub(super) fn follow_up(&mut self, assessment: Assessment, now: Instant) -> Option<Task> {
         let key = &assessment.item.key;
-        let mut summary = self.summary_of(&assessment);
         let mut history = self.histories.remove(key).unwrap_or_default();
+        let mut fact = Fact::of(&assessment, &self.session.policy.settings);
+        if let Some(cause) = &history.write_failure {
+            fact = fact.with_refusal(cause);
+        }
+        let mut summary = self.summary_of(&assessment, fact);
         let mut plan = Plan::default();
 
         history.writes.note_wanted(wanted_values(&assessment));
@@ -92,7 +95,7 @@ impl Reconciler {
         }
 
         if self.may_write(key) {
-            if summary.hold_reasons().iter().any(|reason| !CLUSTER_WIDE_HOLDS.contains(reason)) {
+            if summary.fact.hold_reasons.iter().any(|reason| !CLUSTER_WIDE_HOLDS.contains(reason)) {
                 plan.look_again_by(self.warn_of_holds(&assessment, &mut history, now));
             }
             if needs_writer {
@@ -101,11 +104,6 @@ impl Reconciler {
         }
 
         summary.is_contested = plan.is_contested;
-        if self.keeps_reports {
-            summary.problems = Problem::all_of(&assessment, &self.session.policy.settings);
-            summary.problems.extend(history.write_failure.as_deref().map(Problem::failed_write));
-            summary.problems.extend(plan.is_contested.then(Problem::contest));
-        }
         self.summaries.set(&assessment.item, summary, now);
         self.timers.set(key, plan.next_look);
         self.backlog.note_evaluated(key);

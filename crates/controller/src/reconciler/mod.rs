@@ -75,7 +75,6 @@ pub struct Reconciler {
     uncounted_removals: BTreeSet<ObjectKey>,
     /// The version of the cache's health that the summaries reflect.
     health_version: Option<u64>,
-    keeps_reports: bool,
 }
 
 impl Reconciler {
@@ -107,7 +106,6 @@ impl Reconciler {
             histories: BTreeMap::new(),
             uncounted_removals: BTreeSet::new(),
             health_version: None,
-            keeps_reports: false,
         }
     }
 

@@ -12,11 +12,6 @@ use crate::reports::{Draft, Wanted};
 const SLICE: usize = 200;
 
 impl Reconciler {
-    /// Makes each evaluation from now on note the object's problems.
-    pub fn keep_reports(&mut self) {
-        self.keeps_reports = true;
-    }
-
     /// Returns what has become of the namespaces whose problems have changed. It is `None` for one
     /// that is gone. A Report made of a partial view would look too good, so then there is none.
     pub fn take_reports(&mut self) -> Vec<(Arc<str>, Option<Wanted>)> {
@@ -44,7 +39,7 @@ impl Reconciler {
         for item in [namespace].into_iter().chain(store.in_namespace(&namespace.key.name)) {
             let problems = self.summaries.problems_of(&item.key);
             if !problems.is_empty() {
-                draft.add(item, store, problems);
+                draft.add(item, store, &problems);
             }
         }
         draft.finish(namespace, &policy.manifest)

@@ -1,7 +1,7 @@
 //! What a team is told about one of its objects.
 
-use propagator_labels::Settings;
-use propagator_operations::{Assessment, Difference};
+use propagator_operations::Difference;
+use propagator_operations::ledger::Fact;
 use serde::{Deserialize, Serialize};
 
 /// These are the words of openreports.io, from the least to the most urgent.
@@ -16,6 +16,17 @@ pub enum Verdict {
     Error,
 }
 
+impl Verdict {
+    /// Policy Reporter's targets go by this, and drop a result that has none.
+    pub fn severity(self) -> &'static str {
+        match self {
+            Self::Warn => "low",
+            Self::Fail => "medium",
+            Self::Error => "high",
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Problem {
     pub verdict: Verdict,
@@ -27,45 +38,25 @@ pub struct Problem {
 
 impl Problem {
     /// Drift is no problem, since the controller is about to correct it.
-    pub fn all_of(assessment: &Assessment, settings: &Settings) -> Vec<Self> {
-        let decision = &assessment.decision;
-        let mut problems: Vec<Self> = assessment.errors().into_iter().map(Self::error).collect();
-        for source in &decision.invalid_sources {
-            let key = Some(source.key.clone());
-            problems.push(Self {
-                verdict: Verdict::Fail,
-                rule: None,
-                key,
-                message: source.to_string(),
-            });
+    pub fn all_of(fact: &Fact) -> Vec<Self> {
+        let mut problems: Vec<Self> =
+            fact.details.errors.iter().cloned().map(Self::error).collect();
+        for (_, key, cause) in fact.invalid_sources.iter().filter(|_| !fact.is_terminating) {
+            let key = Some(key.clone());
+            problems.push(Self { verdict: Verdict::Fail, rule: None, key, message: cause.clone() });
         }
-        if !assessment.has(Difference::Held) && decision.breaches.is_empty() {
-            return problems;
-        }
-        for finding in assessment.findings(settings) {
+        for finding in &fact.details.findings {
             let (verdict, message) = match finding.difference {
                 Difference::Held => {
                     (Verdict::Warn, format!("{} is held, because {}", finding.key, finding.reason))
                 }
-                Difference::Invalid => (Verdict::Fail, finding.reason),
+                Difference::Invalid => (Verdict::Fail, finding.reason.clone()),
                 _ => continue,
             };
-            problems.push(Self {
-                verdict,
-                rule: Some(finding.rule),
-                key: Some(finding.key),
-                message,
-            });
+            let rule = Some(finding.rule.clone());
+            problems.push(Self { verdict, rule, key: Some(finding.key.clone()), message });
         }
         problems
-    }
-
-    pub fn failed_write(cause: &str) -> Self {
-        // The fix is what follows the first sentence, so the API server's words have to stay in that.
-        let cause = cause.trim_end_matches('.').replace(". ", "; ");
-        Self::error(format!(
-            "its labels cannot be written: {cause}. Remove that obstacle, and the controller tries again"
-        ))
     }
 
     pub fn contest() -> Self {

@@ -1,5 +1,5 @@
-//! A Report of openreports.io/v1alpha1. It holds no time and no count of Pods, so that it changes
-//! only when a problem comes or goes.
+//! A Report of openreports.io/v1alpha1. It holds no count of Pods, and its time is not compared, so that
+//! it is written only when a problem comes or goes.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use k8s_openapi::jiff::Timestamp;
 use propagator_admission::FIELD_MANAGER;
-use propagator_admission::text::{Clipped, fingerprint};
+use propagator_admission::text::{Clipped, fingerprint, printable};
 use propagator_kubernetes::store::{Item, ObjectKey, Store};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -56,11 +57,27 @@ struct Summary {
 
 #[derive(Serialize, Deserialize)]
 struct ReportResult {
+    #[serde(flatten)]
+    content: Content,
+    #[serde(default)]
+    timestamp: Time,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Time {
+    seconds: i64,
+    nanos: i32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Content {
     source: String,
     policy: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     rule: Option<String>,
     result: Verdict,
+    severity: String,
     message: String,
     resources: Vec<ObjectReference>,
     properties: BTreeMap<String, String>,
@@ -69,7 +86,8 @@ struct ReportResult {
 impl Report {
     /// Reports that say the same and have the same owner have the same fingerprint.
     pub fn fingerprint(&self) -> u64 {
-        let compared = json!([self.metadata.owner_references, self.summary, self.results]);
+        let results: Vec<&Content> = self.results.iter().map(|result| &result.content).collect();
+        let compared = json!([self.metadata.owner_references, self.summary, results]);
         fingerprint(&compared.to_string())
     }
 }
@@ -112,7 +130,7 @@ impl Draft {
         if let Some(last) = results.last_mut().filter(|_| self.problems.len() > MOST_RESULTS) {
             let more =
                 format!("{}: run kubectl propagate status", self.problems.len() - MOST_RESULTS);
-            last.properties.insert("furtherResults".to_owned(), more);
+            last.content.properties.insert("furtherResults".to_owned(), more);
         }
 
         let metadata = ObjectMeta {
@@ -131,19 +149,21 @@ impl Draft {
 }
 
 fn result(policy: &str, workload: &ObjectReference, problem: &Problem) -> ReportResult {
-    let clipped = |text: &str| Clipped(text, LONGEST_MESSAGE).to_string();
+    let clipped = |text: &str| Clipped(&printable(text), LONGEST_MESSAGE).to_string();
     let properties = [("key", problem.key.as_deref()), ("fix", problem.fix())];
     let properties =
         properties.into_iter().filter_map(|(name, text)| Some((name.to_owned(), clipped(text?))));
-    ReportResult {
+    let content = Content {
         source: FIELD_MANAGER.to_owned(),
         policy: policy.to_owned(),
         rule: problem.rule.as_deref().map(clipped),
         result: problem.verdict,
+        severity: problem.verdict.severity().to_owned(),
         message: clipped(&problem.message),
         resources: vec![workload.clone()],
         properties: properties.collect(),
-    }
+    };
+    ReportResult { content, timestamp: Time { seconds: Timestamp::now().as_second(), nanos: 0 } }
 }
 
 /// A workload of a kind that is not watched is known by the reference to it.
@@ -160,7 +180,7 @@ fn reference(workload: &ObjectKey, below: &Item, store: &Store) -> ObjectReferen
         }
     };
     // Anyone can write an owner reference, of any length.
-    let clipped = |text: &str| Clipped(text, 253).to_string();
+    let clipped = |text: &str| Clipped(&printable(text), 253).to_string();
     ObjectReference {
         api_version: api_version.as_deref().map(clipped),
         kind: Some(clipped(&workload.kind.name)),

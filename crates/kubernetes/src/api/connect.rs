@@ -50,6 +50,31 @@ impl Api {
         config.default_retry = false;
         Ok(Self::over(config.try_into()?, name, connection).with_login(login))
     }
+
+    /// Returns a client for another server than a cluster's. It gets the token and the certificate
+    /// authority of `connection`, and nothing from a kubeconfig.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `address` is no URL, or has a password in it.
+    pub async fn at(address: &str, connection: &Connection) -> anyhow::Result<Self> {
+        ensure!(
+            !address.contains('@'),
+            "the address must hold no password: use --token, or a proxy"
+        );
+        let has_a_scheme = address.starts_with("http://") || address.starts_with("https://");
+        ensure!(has_a_scheme, "\"{address}\" is no URL, such as http://localhost:9090");
+        let cluster = Cluster {
+            server: Some(address.trim_end_matches('/').to_owned()),
+            certificate_authority: connection.certificate_authority.clone(),
+            ..Cluster::default()
+        };
+        let user =
+            AuthInfo { token: connection.token.clone().map(Into::into), ..AuthInfo::default() };
+        let mut config = config_of(Context::default(), cluster, user).await?;
+        config.default_retry = false;
+        Ok(Self::over(config.try_into()?, address.to_owned(), connection))
+    }
 }
 
 fn find_context(file: &Kubeconfig, name: Option<&str>) -> anyhow::Result<Context> {

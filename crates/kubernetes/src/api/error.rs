@@ -25,6 +25,11 @@ pub enum ApiError {
     Garbled(String),
 }
 
+fn prometheus_error(body: &[u8]) -> Option<String> {
+    let reply: serde_json::Value = serde_json::from_slice(body).ok()?;
+    reply["error"].as_str().map(str::to_owned)
+}
+
 impl ApiError {
     pub fn garbled(cause: impl ToString) -> Self {
         Self::Garbled(cause.to_string())
@@ -48,7 +53,10 @@ impl ApiError {
         let seconds = seconds.and_then(|seconds| u64::try_from(seconds).ok());
         Self::Refused {
             code,
-            message: status.message.unwrap_or_else(|| code.to_string()),
+            message: status
+                .message
+                .or_else(|| prometheus_error(body))
+                .unwrap_or_else(|| code.to_string()),
             retry_after: retry_after.or(seconds.map(Duration::from_secs)),
             resume: status.metadata.continue_.filter(|token| !token.is_empty()),
         }

@@ -85,9 +85,18 @@ impl Resource {
         Self::named("v1", "Pod")
     }
 
-    /// Returns the kinds whose objects can have a [`crate::usage::Usage`].
-    pub fn billed() -> [Self; 3] {
-        [Self::pods(), Self::named("v1", "PersistentVolumeClaim"), Self::services()]
+    /// Returns the kinds that every cluster has, and whose objects can have a [`crate::usage::Usage`].
+    pub fn billed() -> [Self; 4] {
+        [
+            Self::pods(),
+            Self::named("v1", "PersistentVolumeClaim"),
+            Self::services(),
+            Self::named("networking.k8s.io/v1", "Ingress"),
+        ]
+    }
+
+    pub fn can_be_billed(&self) -> bool {
+        Self::billed().contains(self) || self.group_kind.is("resource.k8s.io", "ResourceClaim")
     }
 
     /// Returns the eight built-in kinds that are Pods or make them.
@@ -231,6 +240,8 @@ mod tests {
         let ours: Vec<_> = Resource::known()
             .iter()
             .filter(|known| !is_operators_group(&known.group_kind.group))
+            // The types are those of the oldest Kubernetes that we serve.
+            .filter(|known| known.kind != "ResourceClaim")
             .map(|known| (&known.api_version, &known.kind, &known.plural))
             .collect();
         assert_eq!(ours, theirs);

@@ -17,6 +17,8 @@ pub struct Item {
     pub resource_version: Box<str>,
     /// A Pod or a Job that has ended, or a ReplicaSet without Pods.
     pub is_finished: bool,
+    /// A Pod that no Node has been found for.
+    pub is_waiting: bool,
     /// Whether we own labels or annotations in `managedFields`, beside somebody who applies.
     pub holds_fields: bool,
     pub pod_selectors: Box<[PodSelector]>,
@@ -58,6 +60,7 @@ impl Item {
     pub(super) fn evaluates_like(&self, other: &Self) -> bool {
         self.packed == other.packed
             && self.is_finished == other.is_finished
+            && self.is_waiting == other.is_waiting
             && self.holds_fields == other.holds_fields
             && self.pod_selectors == other.pod_selectors
             && self.usage == other.usage

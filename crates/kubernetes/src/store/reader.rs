@@ -89,6 +89,7 @@ impl Reader {
             packed: self.pack(&object, resource),
             resource_version: version.and_then(Json::as_str).unwrap_or_default().into(),
             is_finished,
+            is_waiting: is_waiting(&object, spec, status),
             usage: usage.map(|usage| self.usages.share(usage)),
             holds_fields: managed_fields.is_some_and(holds_fields),
             pod_selectors: spec
@@ -142,6 +143,12 @@ fn holds_fields(managed_fields: Json<'_>) -> bool {
     let is_anothers = |entry: &Json<'_>| !says(*entry, "manager", &[FIELD_MANAGER]);
     managed_fields.items().any(is_our_metadata)
         && managed_fields.items().filter(is_anothers).any(is_an_apply)
+}
+
+fn is_waiting(object: &Object<'_>, spec: Option<Json<'_>>, status: Option<Json<'_>>) -> bool {
+    let is_pending = || status.is_some_and(|status| says(status, "phase", &["Pending"]));
+    let is_gated = || spec.and_then(|spec| spec.get("schedulingGates")?.items().next()).is_some();
+    object.is_pod() && object.node_name.is_none() && (is_pending() || is_gated())
 }
 
 fn is_finished(kind: &GroupKind<'_>, spec: Option<Json<'_>>, status: Json<'_>) -> bool {

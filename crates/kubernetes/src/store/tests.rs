@@ -76,7 +76,7 @@ fn only_what_can_change_a_decision_is_a_change_and_an_older_version_is_ignored()
     store.take_changes();
     let mut changes = |version, labels, phase| {
         let fields = format!(
-            "metadata: {{name: a, resourceVersion: '{version}', labels: {labels}}}, status: {{phase: {phase}}}"
+            "metadata: {{name: a, resourceVersion: '{version}', labels: {labels}}}, spec: {{nodeName: one}}, status: {{phase: {phase}}}"
         );
         let key = put(&mut store, "v1 Pod", &fields).key.clone();
         (store.take_changes().len(), store.get(&key).unwrap().resource_version.to_string())

@@ -1,5 +1,6 @@
-//! What clouds bill for: the requests of Pods and of claims, and load balancers.
+//! What clouds bill for: the requests of Pods and of claims, devices, and load balancers.
 
+mod devices;
 mod pod;
 mod quantity;
 
@@ -24,7 +25,7 @@ pub struct Usage {
     #[serde(rename = "memoryBytes")]
     #[schemars(with = "u64")]
     pub memory: Quantity,
-    /// Every other resource that Pods request, such as GPUs, huge pages and ephemeral storage.
+    /// Every other resource that Pods request, such as GPUs and huge pages, and the devices that claims hold.
     #[schemars(with = "BTreeMap<String, u64>")]
     pub extended: BTreeMap<String, Quantity>,
     /// The Pods that ask for no CPU and no memory.
@@ -32,7 +33,10 @@ pub struct Usage {
     #[serde(rename = "storageBytes")]
     #[schemars(with = "u64")]
     pub storage: Quantity,
+    /// The Services of that type.
     pub load_balancers: usize,
+    /// The Ingresses that have a load balancer. They stand apart, because many can share a Service's.
+    pub ingresses: usize,
 }
 
 fn in_millis<S: Serializer>(quantity: &Quantity, serializer: S) -> Result<S::Ok, S::Error> {
@@ -40,7 +44,7 @@ fn in_millis<S: Serializer>(quantity: &Quantity, serializer: S) -> Result<S::Ok,
 }
 
 impl Usage {
-    /// Returns `None` for anything but a Pod, a claim and a Service of the type LoadBalancer.
+    /// Returns `None` for an object for which nothing is billed.
     pub(crate) fn of(
         object: &Object<'_>,
         spec: Option<Json<'_>>,
@@ -51,6 +55,12 @@ impl Usage {
             Some(Self::of_pod(requests.unwrap_or_default()))
         } else if object.kind.is("", "PersistentVolumeClaim") {
             Some(Self::of_claim(spec?, status))
+        } else if object.kind.is("resource.k8s.io", "ResourceClaim") {
+            let extended = devices::held_by(object, spec?, status?)?;
+            Some(Self { extended, ..Self::default() })
+        } else if object.kind.is("networking.k8s.io", "Ingress") {
+            let mut addresses = status?.get("loadBalancer")?.get("ingress")?.items();
+            addresses.next().map(|_| Self { ingresses: 1, ..Self::default() })
         } else {
             let is_load_balancer = object.service_type == Some(ServiceType::LoadBalancer);
             is_load_balancer.then(|| Self { load_balancers: 1, ..Self::default() })
@@ -102,6 +112,7 @@ impl Usage {
         self.pods_without_requests =
             counts(self.pods_without_requests, other.pods_without_requests);
         self.load_balancers = counts(self.load_balancers, other.load_balancers);
+        self.ingresses = counts(self.ingresses, other.ingresses);
         self.cpu = amounts(self.cpu, other.cpu);
         self.memory = amounts(self.memory, other.memory);
         self.storage = amounts(self.storage, other.storage);

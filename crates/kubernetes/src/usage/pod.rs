@@ -78,12 +78,13 @@ pub(super) fn requests<'a>(spec: Json<'a>, status: Option<Json<'a>>) -> Resource
     running.raise_to(&while_starting);
 
     let of_the_pod = ResourceList::read(own.and_then(|resources| resources.get("requests")));
+    let of_the_pod = resize.requests_of_pod(of_the_pod, status);
     running.merge(&of_the_pod, |_of_containers, of_the_pod| of_the_pod);
     running.add(&ResourceList::read(overhead));
     running
 }
 
-/// What the kubelet has granted to the containers, which lags behind their spec during a resize.
+/// What the kubelet has granted, which lags behind the spec during a resize.
 struct Resize<'a> {
     statuses: Vec<Json<'a>>,
     is_infeasible: bool,
@@ -107,13 +108,29 @@ impl<'a> Resize<'a> {
     /// The largest figure counts until the resize is done. A spec that can never be met does not.
     fn requests_of(&self, container: Json<'a>) -> ResourceList<'a> {
         let name = container.get("name").and_then(Json::as_str).unwrap_or_default();
-        let Some(status) = self.statuses.iter().find(|status| has(**status, "name", &name)) else {
-            return ResourceList::requests_of(container);
-        };
-        let mut requests = ResourceList::requests_of(*status);
+        let status = self.statuses.iter().find(|status| has(**status, "name", &name));
+        self.largest(ResourceList::requests_of(container), status.copied())
+    }
+
+    /// The same for a Pod that has `resources` of its own, which can name only three kinds of resource.
+    fn requests_of_pod(&self, own: ResourceList<'a>, status: Option<Json<'a>>) -> ResourceList<'a> {
+        if own.0.is_empty() {
+            return own;
+        }
+        let mut requests =
+            self.largest(own, status.filter(|status| status.get("resources").is_some()));
+        requests.0.retain(|(name, _)| {
+            name == "cpu" || name == "memory" || name.starts_with("hugepages-")
+        });
+        requests
+    }
+
+    fn largest(&self, in_spec: ResourceList<'a>, status: Option<Json<'a>>) -> ResourceList<'a> {
+        let Some(status) = status else { return in_spec };
+        let mut requests = ResourceList::requests_of(status);
         requests.raise_to(&ResourceList::read(status.get("allocatedResources")));
         if !self.is_infeasible {
-            requests.raise_to(&ResourceList::requests_of(container));
+            requests.raise_to(&in_spec);
         }
         requests
     }

@@ -33,6 +33,7 @@ const SUFFIXES: [(&str, i32, u32); 16] = [
 
 impl Quantity {
     pub const ZERO: Self = Self(0);
+    pub(super) const ONE: Self = Self(1000);
 
     /// Returns `None` for a text that the API server would not accept as a request.
     pub fn read(text: &str) -> Option<Self> {

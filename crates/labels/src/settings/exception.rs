@@ -1,6 +1,8 @@
 //! An object that is left alone, with all that it owns, for a stated reason.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
+use std::ops::Deref;
 
 use propagator_admission::input::{self, SettingsError, fields};
 use propagator_admission::json::Json;
@@ -35,6 +37,67 @@ pub struct Exception {
         )
     )]
     pub until: Option<Date>,
+}
+
+/// All `exceptions`, in their order. A fleet can have one for each namespace, so they have an index.
+#[derive(Debug, Clone, Default)]
+pub struct Exceptions {
+    all: Vec<Exception>,
+    /// The positions of those that name one namespace, ordered by that.
+    named: Vec<usize>,
+    others: Vec<usize>,
+}
+
+impl Exceptions {
+    pub(super) fn new(all: Vec<Exception>) -> Self {
+        let names_one =
+            |index: &usize| all[*index].namespace.as_ref().is_some_and(|name| !name.contains('*'));
+        let mut named: Vec<usize> = (0..all.len()).filter(names_one).collect();
+        named.sort_by_key(|index| &all[*index].namespace);
+        let others = (0..all.len()).filter(|index| !names_one(index)).collect();
+        Self { all, named, others }
+    }
+
+    /// Returns these, and after them more that leave the given keys alone in each namespace and on it.
+    pub fn and_for(&self, keys: &BTreeMap<String, BTreeSet<String>>) -> Self {
+        let mut all = self.all.clone();
+        for (namespace, keys) in keys {
+            all.extend([None, Some(KindName::of_kubernetes("Namespace"))].map(|kind| {
+                Exception {
+                    namespace: Some(namespace.clone()),
+                    kind,
+                    name: None,
+                    keys: keys
+                        .iter()
+                        .map(|key| TagKey::read(key).map_or(key.as_str(), |key| key.tag).to_owned())
+                        .collect(),
+                    reason: String::new(),
+                    until: None,
+                }
+            }));
+        }
+        Self::new(all)
+    }
+
+    /// Returns the positions of those that can be for something in the namespace, in order.
+    pub fn for_namespace(&self, namespace: Option<&str>) -> Vec<usize> {
+        let name_at = |index: &usize| self.all[*index].namespace.as_deref();
+        let first = self.named.partition_point(|index| name_at(index) < namespace);
+        let named = self.named[first..].iter().take_while(|index| name_at(index) == namespace);
+        let others =
+            self.others.iter().filter(|index| self.all[**index].is_for_namespace(namespace));
+        let mut positions: Vec<usize> = named.chain(others).copied().collect();
+        positions.sort();
+        positions
+    }
+}
+
+impl Deref for Exceptions {
+    type Target = [Exception];
+
+    fn deref(&self) -> &[Exception] {
+        &self.all
+    }
 }
 
 pub(super) const FIELDS: [&str; 6] = ["namespace", "kind", "name", "keys", "reason", "until"];

@@ -7,7 +7,7 @@ use propagator_admission::{Action, Field, GroupKind, Metadata, Projection, Reads
 
 use super::cluster::ClusterIdentity;
 use super::entry::{Entry, Origin};
-use super::exception::Exception;
+use super::exception::Exceptions;
 use super::namespace_label::NamespaceLabel;
 use super::rule::{OnMissing, Rule, Source};
 use super::table::Table;
@@ -28,7 +28,7 @@ pub struct Settings {
     /// The label in which a namespace names its parent.
     pub parent_label: Option<String>,
     pub cluster: ClusterIdentity,
-    pub exceptions: Vec<Exception>,
+    pub exceptions: Exceptions,
     /// The least that has to be read of an object for these settings.
     pub projection: Projection,
 }

@@ -69,6 +69,17 @@ impl NamespaceLabel {
         chosen_by.as_deref()
     }
 
+    /// Returns the allowed values that can be named: not those that only fit a pattern.
+    pub fn choices(&self, tables: &[Table]) -> Vec<String> {
+        match (&self.values, self.table(tables)) {
+            (AllowedValues::Listed(values), _) => {
+                values.iter().filter(|value| !value.contains('*')).cloned().collect()
+            }
+            (_, Some(table)) => table.rows().iter().map(|row| row.name.to_string()).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn allows(&self, value: &str, tables: &[Table]) -> bool {
         match &self.values {
             // An empty value would meet `required`, and tell nothing.

@@ -10,7 +10,7 @@ use propagator_admission::{Action, Field, GroupKind, Projection, keys, limits};
 use super::check;
 use super::cluster::ClusterIdentity;
 use super::entry::writable_key;
-use super::exception::Exception;
+use super::exception::{Exception, Exceptions};
 use super::model::{Options, Settings, Templates};
 use super::namespace_label::NamespaceLabel;
 use super::rule::{Rule, Source};
@@ -131,7 +131,7 @@ impl Settings {
             custom_kinds: options.custom_kinds.clone(),
         };
         let tables = tables.read(Table::read_all)?.unwrap_or_default();
-        let exceptions = exceptions.list(Exception::read)?;
+        let exceptions = Exceptions::new(exceptions.list(Exception::read)?);
         Ok(Self {
             rules,
             retired,
@@ -169,7 +169,7 @@ impl Settings {
             namespace_labels: Vec::new(),
             parent_label: None,
             cluster: ClusterIdentity::default(),
-            exceptions: Vec::new(),
+            exceptions: Exceptions::default(),
             projection: Projection::whole(Vec::new()),
         }
     }

@@ -1,15 +1,12 @@
 //! Sorts what is billed into rows, by the values that the objects carry.
 
-use std::collections::BTreeMap;
-
 use anyhow::ensure;
 use propagator_admission::{Field, is_key};
-use propagator_kubernetes::usage::Usage;
 use propagator_labels::Settings;
 use propagator_labels::settings::Rule;
 
 use super::{Row, State};
-use crate::coverage::{KeyRules, Sample, Samples};
+use crate::ledger::{Fact, KeyRules, Ledger};
 
 const NAMESPACE: &str = "namespace";
 const CLUSTER: &str = "cluster";
@@ -36,6 +33,21 @@ impl Grouping {
         Ok(Self(distinct))
     }
 
+    /// Reads keys with commas between them.
+    ///
+    /// # Errors
+    ///
+    /// Fails as [`Self::new`] does.
+    pub fn read(keys: &str) -> anyhow::Result<Self> {
+        Self::new(
+            &keys
+                .split(',')
+                .filter(|key| !key.trim().is_empty())
+                .map(str::to_owned)
+                .collect::<Vec<_>>(),
+        )
+    }
+
     pub fn keys(&self) -> &[String] {
         &self.0
     }
@@ -45,34 +57,49 @@ impl Grouping {
         self.0.iter().map(|key| Self(vec![key.clone()]))
     }
 
-    /// Returns the keys that no rule writes, and under which no row has a value. They may be misspelt.
-    pub fn unknown_keys(&self, settings: &Settings, rows: &[Row]) -> Vec<&str> {
-        let is_unknown = |key: &&String| {
-            settings.entries_for(Field::Labels, key).next().is_none()
-                && rows.iter().all(|row| row.values[*key].is_none())
-        };
-        self.0.iter().filter(is_unknown).map(String::as_str).collect()
+    /// `context` names the cluster, unless the settings do.
+    pub fn columns<'a>(&'a self, settings: &'a Settings, context: &'a str) -> Columns<'a> {
+        let cluster = settings.cluster.name.as_deref().unwrap_or(context);
+        Columns(self.0.iter().map(|key| (key, Column::new(key, settings, cluster))).collect())
+    }
+}
+
+/// What the keys of a grouping mean under some settings. Facts must have kept those keys.
+pub struct Columns<'a>(Vec<(&'a String, Column<'a>)>);
+
+impl Columns<'_> {
+    /// Returns one row for each set of values and state.
+    pub fn rows(&self, ledger: &Ledger) -> Vec<Row> {
+        let groups = ledger.group_by(|fact| {
+            let values: Vec<_> = self.0.iter().map(|(_, column)| column.value_of(fact)).collect();
+            [(values, self.state_of(fact))]
+        });
+        let billed = groups.into_iter().filter(|(_, sum)| !sum.usage.is_empty());
+        super::merged(billed.map(|((values, state), sum)| {
+            let keys = self.0.iter().map(|(key, _)| (*key).clone());
+            let values = values.into_iter().map(|value| value.map(str::to_owned));
+            Row { values: keys.zip(values).collect(), state, usage: sum.usage }
+        }))
     }
 
-    /// Returns one row for each set of values and state. The samples must have kept these keys.
-    /// `context` names the cluster, unless the settings do.
-    pub fn rows(&self, samples: &Samples, settings: &Settings, context: &str) -> Vec<Row> {
-        let cluster = settings.cluster.name.as_deref().unwrap_or(context);
-        let columns: Vec<Column<'_>> =
-            self.0.iter().map(|key| Column::new(key, settings, cluster)).collect();
-        let mut sums = BTreeMap::<(Vec<Option<&str>>, State), Usage>::new();
-        for (sample, usage) in samples.billed() {
-            let values = columns.iter().map(|column| column.value_of(sample)).collect();
-            let states = columns.iter().filter_map(|column| column.state_of(sample));
-            let without_labels =
-                if sample.is_served() { State::Allocated } else { State::Excluded };
-            sums.entry((values, states.max().unwrap_or(without_labels))).or_default().add(usage);
+    pub fn state_of(&self, fact: &Fact) -> State {
+        let of_labels = self.0.iter().filter_map(|(_, column)| column.state_of(fact)).max();
+        match of_labels {
+            Some(state) if !fact.is_waiting => state,
+            _ => State::without_labels(fact),
         }
-        let rows = sums.into_iter().map(|((values, state), usage)| {
-            let values = values.into_iter().map(|value| value.map(str::to_owned));
-            Row { values: self.0.iter().cloned().zip(values).collect(), state, usage }
-        });
-        super::merged(rows)
+    }
+
+    /// Returns the keys that stand for a label, and not for the namespace or the cluster.
+    pub fn labels(&self) -> impl Iterator<Item = &String> {
+        let is_label =
+            |column: &Column<'_>| matches!(column, Column::Propagated(..) | Column::Plain(_));
+        self.0.iter().filter(move |(_, column)| is_label(column)).map(|(key, _)| *key)
+    }
+
+    /// Returns the labels that no rule writes.
+    pub(super) fn plain_labels(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().filter(|(_, column)| matches!(column, Column::Plain(_))).map(|(key, _)| *key)
     }
 }
 
@@ -101,23 +128,23 @@ impl<'a> Column<'a> {
         }
     }
 
-    fn value_of(&self, sample: &'a Sample) -> Option<&'a str> {
+    fn value_of<'f>(&'f self, fact: &'f Fact) -> Option<&'f str> {
         match self {
-            Self::Namespace => Some(&sample.namespace),
+            Self::Namespace => Some(&fact.namespace),
             Self::Cluster(name) => Some(name),
-            Self::Propagated(key, _) | Self::Plain(key) => sample.value(Field::Labels, key),
+            Self::Propagated(key, _) | Self::Plain(key) => fact.value(Field::Labels, key),
         }
     }
 
     /// Only a label has a state.
-    fn state_of(&self, sample: &Sample) -> Option<State> {
-        let has_value = self.value_of(sample).is_some();
+    fn state_of(&self, fact: &Fact) -> Option<State> {
+        let has_value = self.value_of(fact).is_some();
         Some(match self {
             Self::Namespace | Self::Cluster(_) => return None,
-            Self::Plain(_) if !sample.is_served() => State::Excluded,
+            Self::Plain(_) if !fact.is_served() => State::Excluded,
             Self::Plain(_) if has_value => State::Allocated,
             Self::Plain(_) => State::Unallocated,
-            Self::Propagated(_, rules) => State::of(rules.standing_of(sample), has_value),
+            Self::Propagated(_, rules) => State::of(rules.standing_of(fact), has_value),
         })
     }
 }

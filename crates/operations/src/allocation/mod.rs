@@ -3,23 +3,28 @@
 
 mod csv;
 mod grouping;
+pub mod month;
+mod shares;
+mod survey;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
-pub use grouping::Grouping;
-use propagator_kubernetes::api::Resource;
-use propagator_kubernetes::usage::Usage;
+pub use grouping::{Columns, Grouping};
+use propagator_kubernetes::usage::{Quantity, Usage};
 use propagator_kubernetes::{Scope, Unlisted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use shares::share;
+pub use survey::survey;
 
-use crate::coverage::{Sample, Samples, Standing};
-use crate::{Session, report};
+use crate::ledger::{Fact, Standing};
+use crate::report;
 
-/// So many causes of failed look-ups are kept for each cluster.
-const MOST_FAILURES: usize = 20;
+/// Tenants can make up any number of extended resources. So many of them are named.
+const MOST_EXTENDED_RESOURCES: usize = 10;
+/// This stands for all that is beyond a limit. No label can have it as its value.
+pub const REST: &str = "(other)";
 
 /// A row with several keys has the last of their states in this order.
 #[derive(
@@ -38,9 +43,22 @@ pub enum State {
     Wrong,
     /// The namespace has a value that is not allowed.
     Invalid,
+    /// Pods that have no Node yet. Nobody pays for them, so they are part of no total and no share.
+    Waiting,
 }
 
 impl State {
+    /// Returns the state of an object before any of its labels is looked at.
+    pub fn without_labels(fact: &Fact) -> Self {
+        if fact.is_waiting {
+            Self::Waiting
+        } else if fact.is_served() {
+            Self::Allocated
+        } else {
+            Self::Excluded
+        }
+    }
+
     /// Returns the state under a label that some rule writes.
     pub fn of(standing: Standing, has_value: bool) -> Self {
         match standing {
@@ -62,6 +80,7 @@ impl State {
             Self::Unallocated => "unallocated",
             Self::Wrong => "wrong",
             Self::Invalid => "invalid",
+            Self::Waiting => "waiting",
         }
     }
 }
@@ -75,6 +94,12 @@ pub struct Row {
     pub usage: Usage,
 }
 
+impl Row {
+    pub fn is_billed(&self) -> bool {
+        self.state != State::Waiting
+    }
+}
+
 /// How far one cluster's figures can be believed.
 #[derive(Default, Serialize)]
 pub struct ClusterAllocation {
@@ -85,6 +110,8 @@ pub struct ClusterAllocation {
     pub scope: Option<Scope>,
     pub unlisted: Vec<Unlisted>,
     pub failures: BTreeSet<String>,
+    /// A sentence about each key that nothing has.
+    pub warnings: Vec<String>,
     #[serde(skip)]
     pub rows: Vec<Row>,
 }
@@ -95,9 +122,10 @@ pub struct Allocation {
     pub version: u32,
     pub generated_at: String,
     pub by: Vec<String>,
-    /// The row with the most CPU stands first.
+    /// The row with the most CPU stands first, and those that wait stand last.
     pub rows: Vec<Row>,
     pub total: Total,
+    pub waiting: Usage,
     pub clusters: Vec<ClusterAllocation>,
 }
 
@@ -112,13 +140,15 @@ pub struct Total {
 impl Allocation {
     /// Adds the rows of several clusters up.
     pub fn of(grouping: &Grouping, mut clusters: Vec<ClusterAllocation>) -> Self {
-        let rows = merged(clusters.iter_mut().flat_map(|cluster| cluster.rows.drain(..)));
+        let mut rows = merged(clusters.iter_mut().flat_map(|cluster| cluster.rows.drain(..)));
+        join_small_resources(&mut rows);
         let complete = clusters.iter().all(|cluster| cluster.complete);
         Self {
             version: report::VERSION,
             generated_at: report::now(),
             by: grouping.keys().to_vec(),
-            total: Total { complete, usage: sum(&rows) },
+            total: Total { complete, usage: sum(rows.iter().filter(|row| row.is_billed())) },
+            waiting: sum(rows.iter().filter(|row| !row.is_billed())),
             rows,
             clusters,
         }
@@ -141,59 +171,30 @@ pub fn merged(rows: impl IntoIterator<Item = Row>) -> Vec<Row> {
     }
     let mut rows: Vec<Row> =
         sums.into_iter().map(|((values, state), usage)| Row { values, state, usage }).collect();
-    rows.sort_by_key(|row| Reverse((row.usage.cpu, row.usage.memory, row.usage.pods)));
+    rows.sort_by_key(|row| {
+        Reverse((row.is_billed(), row.usage.cpu, row.usage.memory, row.usage.pods))
+    });
     rows
 }
 
-/// Lists all that is billed in `scope`, whether the policy serves it or not, and adds it up.
-///
-/// # Errors
-///
-/// Fails if the cluster does not answer. A kind that cannot be listed is noted in the result.
-pub async fn survey(
-    session: &Session,
-    scope: &Scope,
-    grouping: &Grouping,
-    concurrency: usize,
-) -> anyhow::Result<ClusterAllocation> {
-    // What selects Pods can hold a label, but has no say in what the label should be.
-    let session = Session { protects_dependents: false, ..session.clone() };
-    let mut kinds = session.kinds(scope).await?;
-    // Workloads stay, because a Pod's rules can depend on its owners.
-    kinds.served.retain(|resource| {
-        resource.group_kind.built_in().is_some()
-            || session.policy.settings.custom_kind(&resource.group_kind).is_some()
-    });
-    for resource in Resource::billed().map(Arc::new) {
-        if !kinds.served.contains(&resource) {
-            kinds.served.push(resource);
+/// Keeps the names of the largest extended resources, and adds the others up. What is billed counts
+/// before what waits: a Pod can ask for anything, and gets a Node only for what exists.
+pub fn join_small_resources(rows: &mut [Row]) {
+    let billed = sum(rows.iter().filter(|row| row.is_billed())).extended;
+    let mut ranked: Vec<(String, Quantity)> = sum(&*rows).extended.into_iter().collect();
+    ranked.sort_by_key(|(name, amount)| Reverse((billed.get(name).copied(), *amount)));
+    ranked.truncate(MOST_EXTENDED_RESOURCES);
+    for row in rows {
+        for (name, amount) in std::mem::take(&mut row.usage.extended) {
+            let is_named = ranked.iter().any(|(named, _)| *named == name);
+            let name = if is_named { name } else { REST.to_owned() };
+            let total = row.usage.extended.entry(name).or_default();
+            *total = total.plus(amount);
         }
     }
-    let mut loaded = session.load(kinds, concurrency).await?;
-    loaded.targets.retain(|item| item.usage.is_some());
+}
 
-    let settings = &session.policy.settings;
-    let mut samples = Samples::default();
-    let mut failures = BTreeSet::new();
-    session
-        .assess_all(&loaded.targets, concurrency, |assessment, replicas| {
-            if let Some(sample) = Sample::with_labels(assessment, settings, grouping.keys()) {
-                samples.add_replicas(&sample, replicas);
-            }
-            if failures.len() < MOST_FAILURES {
-                failures.extend(assessment.failed_look_ups());
-            }
-        })
-        .await;
-
-    let context = session.api()?.context.clone();
-    Ok(ClusterAllocation {
-        rows: grouping.rows(&samples, settings, &context),
-        context,
-        error: None,
-        complete: loaded.unlisted.is_empty() && failures.is_empty(),
-        scope: Some(loaded.scope),
-        unlisted: loaded.unlisted,
-        failures,
-    })
+/// Whether an extended resource is measured in bytes, and not in pieces.
+pub fn is_in_bytes(resource: &str) -> bool {
+    resource == "ephemeral-storage" || resource.starts_with("hugepages-")
 }

@@ -11,6 +11,8 @@ use propagator_labels::settings::Exception;
 use crate::sources::namespaces;
 use crate::{Policy, Session};
 
+pub const FITS_NOTHING: &str = "fits nothing. Correct it, or remove it";
+
 /// Returns a warning for each exception that no object comes under.
 pub(super) async fn exceptions(api: &Api, policy: &Policy) -> Vec<String> {
     if policy.settings.exceptions.is_empty() {
@@ -22,10 +24,7 @@ pub(super) async fn exceptions(api: &Api, policy: &Policy) -> Vec<String> {
     }
     let store = session.cache.store();
     let idle = policy.settings.exceptions.iter().filter(|exception| !fits_any(exception, &store));
-    idle.map(|exception| {
-        format!("the exception for {exception} fits nothing. Correct it, or remove it")
-    })
-    .collect()
+    idle.map(|exception| format!("the exception for {exception} {FITS_NOTHING}")).collect()
 }
 
 async fn list_everything(session: &Session) -> anyhow::Result<()> {

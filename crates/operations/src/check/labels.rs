@@ -6,6 +6,7 @@ use anyhow::Context;
 use propagator_admission::Date;
 use propagator_kubernetes::api::Resource;
 use propagator_labels::Settings;
+use propagator_labels::settings::Exception;
 use propagator_labels::settings::Source;
 
 use super::{Access, Checked, Cluster, idle};
@@ -67,21 +68,23 @@ pub(super) async fn check(
 
 /// Returns a warning for each exception that has ended, or soon will.
 fn ending_exceptions(settings: &Settings, today: Date) -> Vec<String> {
-    let mut warnings = Vec::new();
-    for exception in &settings.exceptions {
-        let Some(last_day) = exception.until else { continue };
-        let fate = match today.days_until(last_day) {
-            ..0 => {
-                format!("ended on {last_day}, and the rules apply again. Remove it, or extend it")
-            }
-            0..=NOTICE_DAYS => format!(
-                "ends on {last_day}, and then the rules apply again. Extend it if it is still needed"
-            ),
-            _ => continue,
-        };
-        warnings.push(format!("the exception for {exception} {fate}"));
+    let warning =
+        |exception| Some(format!("the exception for {exception} {}", ending_of(exception, today)?));
+    settings.exceptions.iter().filter_map(warning).collect()
+}
+
+/// Says what becomes of an exception that has ended or soon will, and what to do.
+pub fn ending_of(exception: &Exception, today: Date) -> Option<String> {
+    let last_day = exception.until?;
+    match today.days_until(last_day) {
+        ..0 => {
+            Some(format!("ended on {last_day}, and the rules apply again. Remove it, or extend it"))
+        }
+        0..=NOTICE_DAYS => Some(format!(
+            "ends on {last_day}, and then the rules apply again. Extend it if it is still needed"
+        )),
+        _ => None,
     }
-    warnings
 }
 
 /// Notes what in the cluster stands in the policy's way. Returns the access that the policy needs there.

@@ -4,6 +4,9 @@ mod idle;
 mod labels;
 mod security;
 
+pub use idle::FITS_NOTHING;
+pub use labels::ending_of;
+
 use anyhow::Context;
 use propagator_kubernetes::api::Api;
 use serde::Serialize;

@@ -87,7 +87,9 @@ impl Proposal {
     fn add_namespace(&mut self, name: &str, labels: &Map<'_>, store: &Store) {
         let mut usage = Usage::default();
         for item in store.in_namespace(name) {
-            item.usage.iter().for_each(|requested| usage.add(requested));
+            if let Some(requested) = item.usage.as_ref().filter(|_| !item.is_waiting) {
+                usage.add(requested);
+            }
             self.add_selectors(item);
         }
         self.cpu = self.cpu.plus(usage.cpu);

@@ -1,23 +1,17 @@
-//! Coverage by key: does every Pod have it? `status`, the console and the metrics all count with this.
+//! Coverage by key: does every Pod have it?
 
-mod sample;
-mod samples;
-mod standing;
-
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use propagator_admission::Field;
 use propagator_admission::text::nearest;
 use propagator_kubernetes::store::Store;
-use propagator_labels::Settings;
-pub(crate) use sample::is_top_workload;
-pub use sample::{Sample, Subject};
-pub use samples::Samples;
+use propagator_labels::{KeyPattern, Settings};
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
-pub use standing::{KeyRules, Standing};
 
+use super::{KeyRules, Ledger, Standing, Subject};
 use crate::sources::existing_keys;
 
 /// How many objects carry a key as they should, and how many do not.
@@ -47,6 +41,8 @@ pub struct KeyReport {
     pub field: Field,
     pub pods: Coverage,
     pub workloads: Coverage,
+    /// The objects of other kinds that a rule for the key serves, such as the Services that get a tag.
+    pub others: Coverage,
     pub namespaces_without: BTreeSet<Arc<str>>,
     /// The namespaces that have an excluded Pod.
     pub namespaces_with_excluded: BTreeSet<Arc<str>>,
@@ -107,13 +103,91 @@ impl Coverage {
     }
 }
 
+impl Ledger {
+    /// Reports on the keys that the settings name, and then on those that a pattern has found on some
+    /// source. Only all facts together tell which keys a pattern stands for, and so who lacks them.
+    pub fn by_key<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = KeyReport> + 'a {
+        let entries = settings.rules.iter().flat_map(|rule| &rule.entries);
+        let exact = entries.filter(|entry| matches!(entry.key, KeyPattern::Exact(_)));
+        let named: BTreeSet<_> = exact.map(|entry| (entry.field, entry.key.as_str())).collect();
+        let found: BTreeSet<_> = self.group_by(|fact| fact.wanted.keys()).into_keys().collect();
+        let keys: Vec<_> = named.iter().chain(found.difference(&named)).copied().collect();
+        keys.into_iter().map(|(field, key)| self.of_key(settings, field, key))
+    }
+
+    fn of_key(&self, settings: &Settings, field: Field, key: &str) -> KeyReport {
+        let rules = KeyRules::new(settings, field, key);
+        let groups = self.group_by(|fact| {
+            Some(Alike {
+                standing: rules.counted_as(fact)?,
+                namespace: &fact.namespace,
+                subject: fact.subject,
+                value: fact.value(field, key),
+                asks_the_namespace: rules.asks_the_namespace(fact),
+            })
+        });
+        let mut report = KeyReport::empty(field, key);
+        let mut values = BTreeMap::<&str, ValueCount>::new();
+        for (alike, sum) in groups {
+            report.add(&alike, sum.objects);
+            let is_listed = alike.subject != Subject::Other && !alike.standing.is_left_out();
+            let Some(value) = alike.value.filter(|_| is_listed) else { continue };
+            let uncounted = || ValueCount { value: value.to_owned(), pods: 0, workloads: 0 };
+            let counts = values.entry(value).or_insert_with(uncounted);
+            match alike.subject {
+                Subject::Pod => counts.pods += sum.objects,
+                _ => counts.workloads += sum.objects,
+            }
+        }
+        report.values = values.into_values().collect();
+        report.values.sort_by_key(|value| Reverse(value.pods));
+        report
+    }
+}
+
+/// What the coverage of one key tells objects apart by.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Alike<'a> {
+    namespace: &'a Arc<str>,
+    subject: Subject,
+    standing: Standing,
+    value: Option<&'a str>,
+    asks_the_namespace: bool,
+}
+
 impl KeyReport {
+    fn add(&mut self, alike: &Alike<'_>, count: usize) {
+        match alike.standing {
+            Standing::Unassigned if alike.asks_the_namespace && !alike.namespace.is_empty() => {
+                self.namespaces_without.insert(alike.namespace.clone());
+            }
+            Standing::Excluded if alike.subject == Subject::Pod => {
+                self.namespaces_with_excluded.insert(alike.namespace.clone());
+            }
+            Standing::Correct | Standing::Missing | Standing::Wrong | Standing::Invalid => {
+                self.has_source = true;
+            }
+            _ => {}
+        }
+        let coverage = alike.standing.times(count);
+        match alike.subject {
+            Subject::Pod => {
+                let row = (alike.namespace.clone(), alike.value.map(str::to_owned));
+                self.rows.entry(row).or_default().add(coverage);
+                self.pods.add(coverage);
+            }
+            Subject::Workload => self.workloads.add(coverage),
+            _ => self.others.add(coverage),
+        }
+    }
+
     fn empty(field: Field, key: &str) -> Self {
         Self {
             key: key.to_owned(),
             field,
             pods: Coverage::default(),
             workloads: Coverage::default(),
+            others: Coverage::default(),
             namespaces_without: BTreeSet::new(),
             namespaces_with_excluded: BTreeSet::new(),
             values: Vec::new(),

@@ -7,7 +7,8 @@ use propagator_labels::settings::{Rule, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Coverage, Sample, Subject};
+use super::{Coverage, Fact, Subject};
+use crate::State;
 
 /// There is one for each count of [`Coverage`].
 #[derive(
@@ -50,42 +51,52 @@ impl<'a> KeyRules<'a> {
         rules.filter(|(_, covers)| **covers).map(|(rule, _)| rule)
     }
 
-    fn matching(&self, sample: &Sample) -> impl Iterator<Item = &'a Rule> {
-        let covering = sample.rules.iter().filter(|index| self.covers_key[**index]);
-        covering.map(|index| &self.settings.rules[*index])
+    fn matching(&self, fact: &Fact) -> impl Iterator<Item = &'a Rule> {
+        let covering = fact.matching_rules().filter(|index| self.covers_key[*index]);
+        covering.map(|index| &self.settings.rules[index])
     }
 
     /// Whether the object's namespace is what should give the value.
-    pub fn asks_the_namespace(&self, sample: &Sample) -> bool {
-        self.matching(sample).any(|rule| matches!(rule.from, Source::Namespace | Source::Table))
+    pub fn asks_the_namespace(&self, fact: &Fact) -> bool {
+        self.matching(fact).any(|rule| matches!(rule.from, Source::Namespace | Source::Table))
     }
 
     /// Returns what the object counts as in the key's coverage, if it counts at all.
-    pub fn counted_as(&self, sample: &Sample) -> Option<Standing> {
+    pub fn counted_as(&self, fact: &Fact) -> Option<Standing> {
         let standing =
-            if sample.is_terminating { Standing::Terminating } else { self.standing_of(sample) };
-        // A key for Services, say, does not exclude every Pod of the cluster.
-        let is_counted = self.is_for_pods || !standing.is_left_out();
-        (is_counted && sample.subject != Subject::Other).then_some(standing)
+            if fact.is_terminating { Standing::Terminating } else { self.standing_of(fact) };
+        let is_counted = match fact.subject {
+            // A key for Services, say, does not exclude every Pod of the cluster.
+            Subject::Pod | Subject::Workload => self.is_for_pods || !standing.is_left_out(),
+            Subject::Other => !standing.is_left_out(),
+            Subject::Owned | Subject::OnlyBilled => false,
+        };
+        is_counted.then_some(standing)
+    }
+
+    /// Whether a rule for the key has failed on the object.
+    pub fn fails_on(&self, fact: &Fact) -> bool {
+        let mut rules = fact.rules.iter();
+        rules.any(|(index, rule)| self.covers_key[*index] && rule.states.contains(&State::Failed))
     }
 
     /// An object that is being deleted is judged as if it were not.
-    pub fn standing_of(&self, sample: &Sample) -> Standing {
+    pub fn standing_of(&self, fact: &Fact) -> Standing {
         let Self { settings, field, key, .. } = *self;
-        let carried = sample.carried.get(field, key);
-        let wanted = sample.wanted.get(field, key);
+        let carried = fact.carried.get(field, key);
+        let wanted = fact.wanted.get(field, key);
         // Under self-service, a key is only for the objects whose source has chosen it.
-        let is_served = self.matching(sample).any(|rule| !rule.self_service || wanted.is_some());
+        let is_served = self.matching(fact).any(|rule| !rule.self_service || wanted.is_some());
         // A source that has failed may well have a value.
-        let has_failed = sample.failed_rules.iter().any(|index| self.covers_key[*index]);
-        let is_invalid = |(invalid_field, pattern): &(Field, String)| {
+        let has_failed = self.fails_on(fact);
+        let is_invalid = |(invalid_field, pattern, _): &(Field, String, String)| {
             *invalid_field == field && glob(pattern, key)
         };
         if !is_served {
             Standing::Excluded
-        } else if sample.exceptions.iter().any(|index| settings.exceptions[*index].covers(key)) {
+        } else if fact.exceptions.iter().any(|index| settings.exceptions[*index].covers(key)) {
             Standing::Excepted
-        } else if sample.invalid_keys.iter().any(is_invalid) {
+        } else if fact.invalid_sources.iter().any(is_invalid) {
             Standing::Invalid
         } else if wanted.is_none() && !has_failed {
             Standing::Unassigned

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use propagator_admission::SettingsError;
-use propagator_documents::{Document, File};
+use propagator_documents::{Document, Fate, File};
 use serde_json::Value;
 
 use super::Form;
@@ -141,21 +141,43 @@ pub fn edit_settings_file(
 ) -> anyhow::Result<()> {
     let bytes = std::fs::read(path)?;
     let file = File::parse(&path.display().to_string(), &bytes)?;
-    let settings = settings_document(&file)?;
+    let Some(mut text) = edited_text(&file, edit)? else { return Ok(()) };
+    if bytes.windows(2).any(|pair| pair == b"\r\n") {
+        text = text.replace('\n', "\r\n");
+    }
+    replace(path, &text)
+}
+
+/// Returns the comments that [`edit_settings_file`] would delete or move, and writes nothing.
+///
+/// # Errors
+///
+/// Fails if the file cannot be read, or if `edit` fails.
+pub fn comments_disturbed_by(
+    path: &Path,
+    edit: impl FnOnce(&mut Value) -> anyhow::Result<()>,
+) -> anyhow::Result<Vec<(Fate, String)>> {
+    let file = File::open(path)?;
+    let Some(text) = edited_text(&file, edit)? else { return Ok(Vec::new()) };
+    Ok(file.disturbed_comments(&File::parse(&file.name, text.as_bytes())?))
+}
+
+/// Returns `None` if the edit changes nothing.
+fn edited_text(
+    file: &File,
+    edit: impl FnOnce(&mut Value) -> anyhow::Result<()>,
+) -> anyhow::Result<Option<String>> {
+    let settings = settings_document(file)?;
     let mut edited = settings.value.clone();
     edit(&mut edited)?;
     if edited == settings.value {
-        return Ok(());
+        return Ok(None);
     }
     let value_of = |document: &Document| {
         if std::ptr::eq(document, settings) { edited.clone() } else { document.value.clone() }
     };
     let values: Vec<Value> = file.documents.iter().map(value_of).collect();
-    let mut text = file.rewritten(&values);
-    if bytes.windows(2).any(|pair| pair == b"\r\n") {
-        text = text.replace('\n', "\r\n");
-    }
-    replace(path, &text)
+    Ok(Some(file.rewritten(&values)))
 }
 
 /// The file is replaced in one step, since a controller may be reading it.

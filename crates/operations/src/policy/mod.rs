@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
-pub use files::{SettingsFiles, edit_settings_file, settings_document};
+pub use files::{SettingsFiles, comments_disturbed_by, edit_settings_file, settings_document};
 use http::StatusCode;
 pub(crate) use layers::member_map;
 use propagator_admission::{Action, Map, Selector, SettingsError, limits};

@@ -3,6 +3,7 @@
 mod carrier;
 mod edit;
 mod rights;
+mod unrelated;
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use propagator_kubernetes::store::{Item, Store};
 use propagator_kubernetes::{Kinds, Scope};
 use propagator_labels::Settings;
 use propagator_labels::settings::Source;
+pub use unrelated::{Narrowed, Unrelated};
 
 use self::edit::Changes;
 use crate::effect::Effect;
@@ -28,8 +30,9 @@ pub struct Planned {
     /// The source as it will be.
     draft: Arc<Item>,
     changes: Changes,
-    /// The objects that copy from the source.
+    /// The objects that copy from the source, and then differ.
     pub affected: Vec<Arc<Item>>,
+    pub unrelated: Unrelated,
     pub warnings: Vec<String>,
     pub effect: Effect,
 }
@@ -59,7 +62,8 @@ impl Relabel {
 
         let origin = Origin::of(&after, &draft).with_context(no_source)?;
         session.cache.store_mut().insert(source.clone());
-        let mut affected = copying_from(&source, origin.from, settings, kinds, &session.cache.store());
+        let mut affected =
+            copying_from(&source, origin.from, settings, kinds, &session.cache.store());
         // Whoever has rights in one namespace alone cannot read its parent. Admission does that.
         if kinds.scope.namespace.is_some() && settings.copies_from(Source::Parent) {
             affected.retain(|item| !item.key.kind.is("", "Namespace"));
@@ -75,16 +79,30 @@ impl Relabel {
         });
         let namespace = own_namespace(&source).filter(|_| !has_children);
         let scope = Scope { namespace, ..Scope::default() };
+
+        let mut labels: Vec<&str> = self.labels.keys().map(String::as_str).collect();
+        labels.extend(self.rename.iter().flat_map(|(old, new)| [old.as_str(), new]));
+        let unrelated = Unrelated::among(&affected, &labels, session, &after).await;
+        let after = Session { goal: unrelated.goal(settings), ..after };
         let effect = Effect::of(session, &after, &affected, &scope).await?;
-        Ok(Planned {
-            source,
-            draft,
-            changes: edit.changes,
-            affected,
-            warnings: edit.warnings,
-            effect,
-        })
+        let mut warnings = edit.warnings;
+        warnings.extend(unrelated.warning());
+        let affected = differing(&affected, &after).await;
+        Ok(Planned { source, draft, changes: edit.changes, affected, unrelated, warnings, effect })
     }
+}
+
+async fn differing(objects: &[Arc<Item>], after: &Session) -> Vec<Arc<Item>> {
+    let after = after.foreseeing(objects, Role::Stored).await;
+    let mut differing = Vec::new();
+    for replicas in after.replicas(objects) {
+        let draft = after.draft.as_ref().filter(|draft| draft.key == replicas[0].key);
+        let assessment = after.assess(draft.unwrap_or(&replicas[0]), Role::Stored).await;
+        if !assessment.differences.is_empty() || assessment.is_blocked {
+            differing.extend_from_slice(replicas);
+        }
+    }
+    differing
 }
 
 /// Admission would refuse such a label, and a dry run must not promise it.

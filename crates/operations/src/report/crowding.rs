@@ -1,6 +1,9 @@
 //! Pods that have more labels than a cloud's bill takes.
 
+use std::collections::BTreeMap;
+
 use propagator_admission::Field;
+use propagator_kubernetes::store::{ObjectKey, Store};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -22,8 +25,31 @@ pub struct CrowdedWorkload {
     pub propagated: usize,
 }
 
+#[derive(Default)]
+pub(super) struct Crowding(BTreeMap<ObjectKey, CrowdedWorkload>);
+
+impl Crowding {
+    pub fn add(&mut self, assessment: &Assessment, pods: usize, store: &Store) {
+        let Some((labels, propagated)) = excess_of(assessment) else { return };
+        let entry = self.0.entry(store.workload_of(&assessment.item));
+        let crowded = entry.or_insert_with_key(|workload| CrowdedWorkload {
+            namespace: workload.namespace.to_string(),
+            kind: workload.kind.name.to_string(),
+            name: workload.name.to_string(),
+            pods: 0,
+            labels,
+            propagated,
+        });
+        crowded.pods += pods;
+    }
+
+    pub fn finish(self) -> Vec<CrowdedWorkload> {
+        self.0.into_values().collect()
+    }
+}
+
 /// Returns the number of a Pod's labels and of ours among them, if it has too many and some are ours.
-pub(super) fn excess_of(assessment: &Assessment) -> Option<(usize, usize)> {
+fn excess_of(assessment: &Assessment) -> Option<(usize, usize)> {
     if !assessment.item.key.is_pod() {
         return None;
     }

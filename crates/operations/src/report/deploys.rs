@@ -12,7 +12,7 @@ use propagator_labels::{Attributes, Decision, Operation, Removal, RemovedKeys, U
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::coverage::is_top_workload;
+use crate::ledger::is_top_workload;
 use crate::{Role, Session};
 
 #[derive(Serialize, JsonSchema)]

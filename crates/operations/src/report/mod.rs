@@ -1,25 +1,26 @@
 //! What `status` and `preview` report. These types are the JSON output, which `docs/plugin.md`
 //! describes: fields may be added, and none may change its meaning.
 
-mod counts;
 mod crowding;
 mod deploys;
 mod object;
 mod sources;
-mod tally;
+mod survey;
+mod twins;
 
 use std::collections::BTreeMap;
 
 pub use crowding::{CrowdedWorkload, MOST_BILLED_LABELS};
 pub use deploys::{Occasion, RefusedDeploy};
-pub use object::{Details, Group, ObjectReport};
+pub use object::{Group, ObjectReport};
 use propagator_kubernetes::{Scope, Unlisted};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
-pub use tally::{survey, survey_with};
+pub use survey::{survey, survey_with_books};
+pub use twins::TwinKeys;
 
-use crate::coverage::KeyReport;
+use crate::ledger::{Counts, KeyReport};
 
 pub const VERSION: u32 = 1;
 
@@ -70,31 +71,10 @@ pub struct ClusterReport {
     pub rules: Vec<RuleReport>,
     pub refused_deploys: Vec<RefusedDeploy>,
     pub crowded_workloads: Vec<CrowdedWorkload>,
-    /// The JSON lists only the objects that have a finding or an error.
+    pub twin_keys: Vec<TwinKeys>,
+    /// The objects that have a finding or an error.
     #[serde(rename = "objects", serialize_with = "object::each_object")]
     pub groups: Vec<Group>,
-}
-
-/// Every object counts once, under the worst that is true of it.
-#[derive(Clone, Default, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Counts {
-    /// This counts all objects but the unaffected ones.
-    pub objects: usize,
-    pub up_to_date: usize,
-    pub pending_rollout: usize,
-    pub held: usize,
-    /// Namespaces whose own labels break `namespaceLabels`.
-    pub invalid: usize,
-    pub drifting: usize,
-    pub failed: usize,
-    pub unaffected: usize,
-    /// How many objects have a held key, whatever else is true of them.
-    pub with_held_keys: usize,
-    /// How many objects have a template that waits for a rollout, whatever else is true of them.
-    pub with_pending_rollout: usize,
-    /// The whole percent of objects that do not drift, and are neither invalid nor failed, or `None` if that is not known.
-    pub coverage: Option<usize>,
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use propagator_admission::GroupKind;
 use propagator_kubernetes::api::Resource;
 use propagator_kubernetes::store::ObjectKey;
-use propagator_labels::Settings;
 use serde::{Serialize, Serializer};
 
-use crate::{Assessment, Finding, State};
+use crate::Assessment;
+use crate::ledger::{Details, Entry};
 
 #[derive(Clone)]
 pub struct ObjectReport {
@@ -16,40 +17,6 @@ pub struct ObjectReport {
     pub resource: Arc<Resource>,
     pub key: ObjectKey,
     pub details: Arc<Details>,
-}
-
-/// What is true of an object. It is the same for all replicas, which therefore share one.
-#[derive(PartialEq, Eq, Hash, Serialize)]
-pub struct Details {
-    pub state: State,
-    pub findings: Vec<Finding>,
-    pub errors: Vec<String>,
-    pub notices: Vec<String>,
-    /// In a preview, this is the message with which admission would refuse it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rejection: Option<String>,
-    #[serde(skip)]
-    pub rules: Vec<String>,
-    #[serde(skip)]
-    pub failed_rules: Vec<String>,
-}
-
-impl Details {
-    pub fn of(assessment: &Assessment, settings: &Settings) -> Self {
-        let failed_rules = &assessment.decision.failed_rules;
-        Self {
-            state: assessment.state(),
-            findings: assessment.findings(settings),
-            errors: assessment.errors(),
-            notices: assessment.decision.notices.iter().map(ToString::to_string).collect(),
-            rejection: None,
-            rules: assessment.rule_names(settings),
-            failed_rules: failed_rules
-                .iter()
-                .map(|rule| settings.rules[*rule].name.clone())
-                .collect(),
-        }
-    }
 }
 
 impl ObjectReport {
@@ -90,7 +57,7 @@ impl Serialize for ObjectReport {
     }
 }
 
-/// Objects of one kind and one workload, of which the same is true.
+/// Objects of one kind and one workload, that differ in the same way.
 pub struct Group {
     pub resource: Arc<Resource>,
     /// Their top-most owner, or the one object itself.
@@ -100,29 +67,33 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn differs(&self) -> bool {
-        self.details.state > State::UpToDate
+    pub(super) fn of(entry: &Entry) -> Self {
+        Self {
+            resource: entry.resource().clone(),
+            workload: entry.workload.clone(),
+            names: entry.items.iter().map(|item| item.key.name.clone()).collect(),
+            details: entry.fact.details.clone(),
+        }
     }
 
     fn objects(&self) -> impl Iterator<Item = ObjectReport> {
         self.names.iter().map(|name| ObjectReport {
             context: None,
             resource: self.resource.clone(),
-            key: ObjectKey {
-                namespace: self.workload.namespace.clone(),
-                kind: self.resource.group_kind.clone(),
-                name: name.clone(),
-            },
+            key: ObjectKey::new(
+                GroupKind::clone(&self.resource.group_kind),
+                self.workload.namespace(),
+                name,
+            ),
             details: self.details.clone(),
         })
     }
 }
 
-/// Writes each object that differs as an entry of its own.
+/// Writes each object as an entry of its own.
 pub(super) fn each_object<S: Serializer>(
     groups: &[Group],
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    let differing = groups.iter().filter(|group| group.differs());
-    serializer.collect_seq(differing.flat_map(Group::objects))
+    serializer.collect_seq(groups.iter().flat_map(Group::objects))
 }

@@ -7,7 +7,7 @@ use propagator_kubernetes::{Kinds, Scope};
 use propagator_labels::settings::Source;
 
 use crate::Session;
-use crate::coverage::KeyReport;
+use crate::ledger::KeyReport;
 
 /// A key is said to have no source only if every source was seen.
 pub(super) async fn look_for_sources(session: &Session, scope: &Scope, keys: &mut [KeyReport]) {

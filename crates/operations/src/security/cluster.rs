@@ -29,11 +29,12 @@ pub async fn survey_cluster(
         includes_finished: scope.includes_finished,
         owners: HashMap::new(),
         verdicts: BTreeMap::new(),
+        dormant: HashMap::new(),
     };
 
-    // Pods come last, so that the owners of their ReplicaSets and Jobs are known by then.
+    // Owners come before what they make.
     let mut resources: Vec<Resource> = Resource::workloads().collect();
-    resources.sort_by_key(|resource| resource.kind == "Pod");
+    resources.sort_by_key(|resource| (resource.kind == "Pod", is_made_by_a_workload(resource)));
     for resource in resources {
         let collection = Collection {
             path: resource.path(scope.namespace.as_deref(), None),
@@ -42,6 +43,9 @@ pub async fn survey_cluster(
         };
         let listed = api.list(&collection, |object| surveyor.visit(&resource, object)).await;
         listed.with_context(|| format!("cannot list {}", resource.kind))?;
+    }
+    for (workload, (_, verdict)) in surveyor.dormant {
+        surveyor.verdicts.entry(workload).or_insert(verdict);
     }
     Ok(Survey::new(surveyor.verdicts, &surveyor.judge))
 }
@@ -75,6 +79,9 @@ struct Surveyor {
     /// The owner of each workload that has one, such as the Deployment of a ReplicaSet.
     owners: HashMap<ObjectId, ObjectId>,
     verdicts: BTreeMap<ObjectId, Verdict>,
+    /// The newest empty ReplicaSet or finished Job of each owner whose own template we cannot read,
+    /// with the time of its creation. It tells what that owner will make next.
+    dormant: HashMap<ObjectId, (String, Verdict)>,
 }
 
 impl Surveyor {
@@ -84,32 +91,59 @@ impl Surveyor {
             kind: resource.kind.clone(),
             name: text_at(object, "/metadata/name"),
         };
-        let workload = match controller_of(object, &id.namespace) {
-            // An owned workload has its owner's template or an old one, so it is not judged itself.
-            Some(owner) if resource.kind != "Pod" => {
-                self.owners.insert(id, owner);
-                return;
-            }
-            Some(owner) => self.owners.get(&owner).cloned().unwrap_or(owner),
+        let owner =
+            controller_of(object, &id.namespace).filter(|_| is_made_by_a_workload(resource));
+        let is_pod = resource.kind == "Pod";
+        let is_owned_template = owner.is_some() && !is_pod;
+        let workload = match owner {
+            Some(owner) if is_pod => self.owners.get(&owner).cloned().unwrap_or(owner),
+            Some(owner) => self.owners.entry(id).or_insert(owner).clone(),
             None => id,
         };
-        if is_finished(object) && !self.includes_finished {
-            return;
-        }
 
-        let Some(namespace) = self.namespaces.get(&workload.namespace) else { return };
-        if self.judge.leaves_out(namespace) {
-            return;
+        let is_over = is_finished(object) && !self.includes_finished;
+        let is_empty = value_at(object, "/spec/replicas").and_then(Json::as_i64) == Some(0);
+        if is_owned_template && (is_over || is_empty) {
+            let created = text_at(object, "/metadata/creationTimestamp");
+            let is_newest = self.dormant.get(&workload).is_none_or(|(known, _)| *known <= created);
+            if is_newest
+                && !self.verdicts.contains_key(&workload)
+                && let Some(verdict) = self.verdict_on(resource, object, &workload)
+            {
+                self.dormant.insert(workload, (created, verdict));
+            }
+        } else if !is_over && let Some(verdict) = self.verdict_on(resource, object, &workload) {
+            self.verdicts.entry(workload).or_default().add(verdict);
         }
-        let Some(pointer) = pod_pointer(&resource.group_kind) else { return };
-        let Some(pod) = value_at(object, pointer) else { return };
-        let Ok(mut judged) = self.judge.judge(pod, namespace) else { return };
-        // Where there is no template to go by, the first Pod stands for those that will follow it.
-        if resource.kind == "Pod" && !self.verdicts.contains_key(&workload) {
-            judged.verdict.depends_on_module |= self.judge.was_fixed(pod, namespace);
-        }
-        self.verdicts.entry(workload).or_default().add(judged.verdict);
     }
+
+    /// Returns `None` in a namespace that is left out, and for an object without a template.
+    fn verdict_on(
+        &mut self,
+        resource: &Resource,
+        object: Json<'_>,
+        workload: &ObjectId,
+    ) -> Option<Verdict> {
+        let namespace = self.namespaces.get(&workload.namespace)?;
+        if self.judge.leaves_out(namespace) {
+            return None;
+        }
+        let pod = value_at(object, pod_pointer(&resource.group_kind)?)?;
+        let mut verdict = match self.judge.judge(pod, namespace) {
+            Ok(judged) => judged.verdict,
+            Err(cause) => Verdict::unreadable(&cause),
+        };
+        // Where there is no template to go by, the first Pod stands for those that will follow it.
+        if resource.kind == "Pod" && !self.verdicts.contains_key(workload) {
+            verdict.depends_on_module |= self.judge.was_fixed(pod, namespace);
+        }
+        Some(verdict)
+    }
+}
+
+/// Such an object counts with its owner. Any other goes by its own name, even if an operator owns it.
+fn is_made_by_a_workload(resource: &Resource) -> bool {
+    matches!(&*resource.kind, "Pod" | "ReplicaSet" | "ReplicationController" | "Job")
 }
 
 fn controller_of(object: Json<'_>, namespace: &str) -> Option<ObjectId> {

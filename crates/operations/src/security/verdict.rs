@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use propagator_admission::json::Json;
 use propagator_security::checks::failed_by;
-use propagator_security::{Pod, Settings, enforced_in, evaluate};
+use propagator_security::{Pod, Settings, enforced_in, evaluate, offenders};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -31,6 +31,8 @@ pub struct Verdict {
     pub fields: BTreeSet<&'static str>,
     /// The checks of PSA that stand in the way.
     pub checks: BTreeSet<&'static str>,
+    /// Every container, volume and setting that fails one of those.
+    pub offenders: BTreeSet<String>,
     /// The containers that the module makes non-root, and that will not start from a root image.
     pub without_uid: BTreeSet<String>,
     /// The module's warnings, or its rejection.
@@ -38,6 +40,12 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// What cannot be judged must not seem to pass.
+    pub(super) fn unreadable(cause: &anyhow::Error) -> Self {
+        let messages = BTreeSet::from([format!("it cannot be judged: {cause:#}")]);
+        Self { outcome: Outcome::CannotBeFixed, messages, ..Self::default() }
+    }
+
     /// Takes in the verdict on another part of the same workload. A workload is as good as the worst
     /// of its template and its Pods.
     pub(super) fn add(&mut self, other: Self) {
@@ -45,6 +53,7 @@ impl Verdict {
         self.depends_on_module |= other.depends_on_module;
         self.fields.extend(other.fields);
         self.checks.extend(other.checks);
+        self.offenders.extend(other.offenders);
         self.without_uid.extend(other.without_uid);
         self.messages.extend(other.messages);
     }
@@ -77,6 +86,9 @@ pub(super) fn judge_pod(
     if !still_failed.is_empty() || rejection.is_some() {
         verdict.outcome = Outcome::CannotBeFixed;
         verdict.checks.extend(decision.obstacles().unwrap_or(&still_failed));
+        for check in &verdict.checks {
+            verdict.offenders.extend(offenders(&decision.pod, check, profile.version));
+        }
     } else if !passes_as_written {
         verdict.outcome = Outcome::WillBeFixed;
         verdict.depends_on_module = true;

@@ -1,8 +1,9 @@
 //! Which kinds a session needs.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use propagator_kubernetes::api::discovery::{self, Discovered};
+use propagator_kubernetes::api::discovery::{self, Discovered, Group};
 use propagator_kubernetes::api::{ApiError, Resource};
 use propagator_kubernetes::{Kinds, Scope, Unlisted};
 use propagator_labels::settings::Source;
@@ -17,11 +18,32 @@ impl Session {
     ///
     /// Fails if the API groups cannot be listed. A single group that fails is noted in the result.
     pub async fn kinds(&self, scope: &Scope) -> Result<Kinds, ApiError> {
-        let api = self.api()?;
+        Ok(self.kinds_among(discovery::groups(self.api()?).await?, scope))
+    }
+
+    /// Does what [`Self::kinds`] does, and adds the kinds that an allocation needs.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the API groups cannot be listed.
+    pub async fn kinds_with_billed(&self, scope: &Scope) -> Result<Kinds, ApiError> {
+        let groups = discovery::groups(self.api()?).await?;
+        // Only newer clusters have ResourceClaims.
+        let discovered = groups.iter().flat_map(|group| &group.kinds).map(|kind| &kind.resource);
+        let mut billed = BTreeSet::from(Resource::billed());
+        billed.extend(discovered.filter(|resource| resource.can_be_billed()).cloned());
+
+        let kinds = self.kinds_among(groups, scope);
+        let unserved = billed.into_iter().map(Arc::new).filter(|kind| !kinds.served.contains(kind));
+        let billed = unserved.collect();
+        Ok(Kinds { billed, ..kinds })
+    }
+
+    fn kinds_among(&self, groups: Vec<Group>, scope: &Scope) -> Kinds {
         let known = Resource::well_known();
         let mut candidates = known.clone();
         let mut undiscovered = Vec::new();
-        for group in discovery::groups(api).await? {
+        for group in groups {
             if self.policy.needs_discovery_of(&group.name, &known) {
                 undiscovered.extend(Unlisted::if_stale(&group));
                 let usable = group.kinds.into_iter().filter(|kind| is_new_candidate(kind, &known));
@@ -30,12 +52,13 @@ impl Session {
         }
         candidates.retain(|resource| self.policy.serves(resource));
 
-        Ok(Kinds {
+        Kinds {
             served: candidates.into_iter().map(Arc::new).collect(),
             consulted: self.consulted_kinds().into_iter().map(Arc::new).collect(),
+            billed: Vec::new(),
             undiscovered,
             scope: scope.clone(),
-        })
+        }
     }
 
     /// Returns the kinds that are only read: the sources, and those that select Pods.

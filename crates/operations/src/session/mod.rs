@@ -24,6 +24,7 @@ use self::view::{Reads, View};
 use crate::assessment::Assessment;
 use crate::brake::Brake;
 use crate::policy::Policy;
+use crate::relabel::Narrowed;
 
 /// Clones share their cache.
 #[derive(Clone)]
@@ -52,6 +53,8 @@ pub enum Goal {
     /// Propagate, and make the values ours that are right already.
     Adopt,
     TakeBack(Arc<Removal>),
+    /// Propagate only what a relabel is about.
+    Relabel(Arc<Narrowed>),
 }
 
 impl Goal {
@@ -111,14 +114,7 @@ impl Session {
         mut take: impl FnMut(&Assessment, &[Arc<Item>]),
     ) {
         let runs = self.replicas(items);
-        let assess = async |index: usize| {
-            let first = &runs[index][0];
-            if self.policy.serves(&first.resource) {
-                self.assess(first, Role::Stored).await
-            } else {
-                self.unserved(first)
-            }
-        };
+        let assess = async |index: usize| self.assess(&runs[index][0], Role::Stored).await;
         let assessed = stream::iter(0..runs.len()).map(assess).buffered(concurrency);
         let mut assessed = pin!(assessed.zip(stream::iter(&runs)));
         while let Some((assessment, replicas)) = assessed.next().await {
@@ -131,14 +127,13 @@ impl Session {
         let settings = &self.policy.settings;
         let nodes_matter = settings.copies_from(Source::Node);
         let names_matter = |pod: &Item| {
-            let mut exceptions = settings.exceptions.iter();
-            exceptions.any(|exception| {
-                exception.is_for_namespace(pod.key.namespace()) && exception.can_name_a_pod()
-            })
+            let positions = settings.exceptions.for_namespace(pod.key.namespace());
+            positions.into_iter().any(|index| settings.exceptions[index].can_name_a_pod())
         };
         let are_alike = |one: &Arc<Item>, other: &Arc<Item>| {
             one.key.is_pod()
                 && one.key.namespace == other.key.namespace
+                && one.is_waiting == other.is_waiting
                 && one.packed.is_replica_of(&other.packed)
                 && !nodes_matter
                 && !names_matter(one)
@@ -206,6 +201,11 @@ impl Session {
                 Goal::Propagate => evaluate(settings, attributes, cluster),
                 Goal::Adopt => adopt(settings, attributes, cluster),
                 Goal::TakeBack(removal) => take_back(removal, settings, attributes, cluster),
+                Goal::Relabel(narrowed) => {
+                    let mut decision = evaluate(&narrowed.settings, attributes, cluster);
+                    decision.exceptions.retain(|index| *index < settings.exceptions.len());
+                    decision
+                }
             },
             Ok(false) => Decision::empty(settings),
             Err(failure) => {

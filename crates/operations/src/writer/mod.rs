@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use crate::brake::Brake;
 use crate::follow::{Followed, Pause};
 use crate::policy::Policy;
-use crate::session::{Role, Session};
+use crate::session::{Goal, Role, Session};
 use crate::write::{self, Written};
 
 /// Clones share their brake.
@@ -42,6 +42,11 @@ impl Writer {
     /// Returns the writer for other settings, with the same brake.
     pub fn with_policy(&self, policy: Arc<Policy>) -> Self {
         Self { session: Session { policy, ..self.session.clone() }, ..self.clone() }
+    }
+
+    /// Returns the writer for another goal, with the same brake.
+    pub fn with_goal(&self, goal: Goal) -> Self {
+        Self { session: Session { goal, ..self.session.clone() }, ..self.clone() }
     }
 
     /// Writes although the policy has `mode: monitor`.

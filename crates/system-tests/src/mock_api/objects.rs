@@ -33,7 +33,9 @@ fn core_group() -> Value {
 
 fn key_of(object: &Value) -> Key {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let resource = format!("{}s", text(&object["kind"]).to_lowercase()).replace("ys", "ies");
+    let resource = format!("{}s", text(&object["kind"]).to_lowercase())
+        .replace("ys", "ies")
+        .replace("sss", "sses");
     (resource, text(&object["metadata"]["namespace"]), text(&object["metadata"]["name"]))
 }
 

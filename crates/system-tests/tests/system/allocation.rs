@@ -76,7 +76,7 @@ fn every_pod_that_is_not_finished_stands_in_one_row() {
         [retail, null, excluded, 0, 0]]";
     assert_eq!(rows, yaml(expected));
     let total = "{complete: true, pods: 8, cpuMillis: 16000, memoryBytes: 7516192768, extended: {example.com/gpu: 2},
-        podsWithoutRequests: 1, storageBytes: 5368709120, loadBalancers: 1}";
+        podsWithoutRequests: 1, storageBytes: 5368709120, loadBalancers: 1, ingresses: 0}";
     assert_eq!(report["total"], yaml(total));
 }
 
@@ -85,12 +85,14 @@ fn the_table_leads_with_the_share_that_is_not_allocated() {
     let table =
         mock().run("report -A --by cost-center", SETTINGS).exits(0).says("all namespaces").stdout;
     assert!(
-        table.starts_with("Not allocated: 68.8% of CPU, 71.4% of memory, 6 of 8 Pods"),
+        table.starts_with(
+            "Not allocated: 68.8% of CPU, 71.4% of memory, 100% of storage, 6 of 8 Pods"
+        ),
         "{table}"
     );
     mock()
         .run("report --by cost-centre", SETTINGS)
-        .says("Check its spelling")
+        .says("Did you mean cost-center?")
         .says("only the namespace shop");
     mock().run("report --by a=b", SETTINGS).exits(2).says("not the key of a label");
 }
@@ -101,10 +103,13 @@ fn the_sheet_has_keys_side_by_side_and_no_settings() {
         mock().run("report -A --by cluster,namespace,unit -o csv", SETTINGS).exits(0).stdout;
     let lines: Vec<&str> = sheet.lines().collect();
     let header = "cluster,namespace,unit,state,pods,cpuMillis,memoryBytes,podsWithoutRequests,storageBytes,\
-        loadBalancers,complete,generatedAt,example.com/gpu";
+        loadBalancers,complete,generatedAt,ingresses,cpuPercent,memoryPercent,storagePercent,example.com/gpu";
     assert_eq!(lines[0], header);
     assert!(lines[1].starts_with("up,lab,,unallocated,2,8000,1073741824,1,0,0,true,20"), "{sheet}");
-    assert!(lines[1].ends_with("Z,2") && !sheet.contains("rules"), "{sheet}");
+    assert!(
+        lines[1].ends_with("Z,0,50.0000,14.2857,0.0000,2") && !sheet.contains("rules"),
+        "{sheet}"
+    );
 }
 
 #[test]

@@ -37,6 +37,21 @@ fn each_month_gets_its_own_hours_whoever_leads() {
         ));
         let memory = format!("{silence} {}x179 stale", 30_u64 << 30);
         input.push(series("allocation_memory_bytes", instance, row, &memory));
+        input.push(series("allocation_storage_bytes", instance, row, &memory));
+        let three = format!("{silence} 3x179 stale");
+        input.push(series("allocation_load_balancers", instance, row, &three));
+        input.push(series(
+            "allocation_extended",
+            instance,
+            &format!(r#"{row},resource="gpu""#),
+            &three,
+        ));
+        input.push(series(
+            "allocation_cpu_cores",
+            instance,
+            r#"key="team",state="waiting""#,
+            &three,
+        ));
     }
     let expect = |name: &str, january: u32, february: u32| {
         json!({
@@ -51,6 +66,9 @@ fn each_month_gets_its_own_hours_whoever_leads() {
     let checks = [
         expect("core_hours", 12, 6),
         expect("memory_gib_hours", 60, 30),
+        expect("storage_gib_hours", 60, 30),
+        expect("load_balancer_hours", 6, 3),
+        expect("extended_hours", 6, 3),
         expect("observed_hours", 2, 1),
     ];
     let test = json!({"interval": "1m", "input_series": input, "promql_expr_test": checks});

@@ -229,10 +229,11 @@ fn the_json_report_keeps_its_shape() {
     let finding = "{difference: missing, place: metadata, field: labels, key: team, current: null, wanted: a, rule: propagatedLabels, reason: the object lacks it}";
     let expected = format!(
         "{{version: 1, clusters: [{{context: up, error: null, complete: true, unlisted: [], totals: {{{counts}}}, skipped: 0,
-          settings: {{{TEAM}}}, withHeldKeys: 0, holds: {{}}, invalidNamespaces: 0, refusedDeploys: [], crowdedWorkloads: [], unnamedKeys: {{}},
+          settings: {{{TEAM}}}, withHeldKeys: 0, holds: {{}}, invalidNamespaces: 0, refusedDeploys: [], crowdedWorkloads: [], twinKeys: [], unnamedKeys: {{}},
           scope: {{namespace: shop, labelSelector: null, includesFinished: false}}, excludedNamespaces: [],
           keys: [{{key: team, field: labels, pods: {{correct: 0, missing: 1, wrong: 0, unassigned: 0, invalid: 0, excepted: 0, excluded: 0, terminating: 0}}, hasSource: true, nearestKey: null,
-                  workloads: {{correct: 0, missing: 0, wrong: 0, unassigned: 0, invalid: 0, excepted: 0, excluded: 0, terminating: 0}}, namespacesWithout: [], namespacesWithExcluded: [], values: []}}],
+                  workloads: {{correct: 0, missing: 0, wrong: 0, unassigned: 0, invalid: 0, excepted: 0, excluded: 0, terminating: 0}},
+                  others: {{correct: 0, missing: 0, wrong: 0, unassigned: 0, invalid: 0, excepted: 0, excluded: 0, terminating: 0}}, namespacesWithout: [], namespacesWithExcluded: [], values: []}}],
           namespaces: [{{name: shop, {counts}}}],
           rules: [{{name: propagatedLabels, state: Propagating, priority: 0, from: namespace, labels: [team], annotations: [], {counts}}}],
           objects: [{{apiVersion: v1, kind: Pod, namespace: shop, name: pod-1, state: drifting, findings: [{finding}], errors: [], notices: []}}]}}]}}"

@@ -1,6 +1,8 @@
 //! The built module, plugin and chart, used as their users use them. Run these through the Makefile.
 
+mod agreement;
 mod allocation;
+mod billing;
 mod brakes;
 mod chart;
 mod chart_safety;
@@ -19,6 +21,7 @@ mod lint;
 mod live;
 mod manifests;
 mod manual;
+mod month;
 mod overlay;
 mod page;
 mod preview;
@@ -26,6 +29,7 @@ mod recipes;
 mod release;
 mod released;
 mod reports;
+mod security_cluster;
 mod security_table;
 mod status;
 mod tools;

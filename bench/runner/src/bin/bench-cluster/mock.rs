@@ -9,13 +9,14 @@ use system_tests::console::Console;
 use system_tests::installation::Replica;
 use system_tests::mock_api::{MockApi, refusal};
 
-use crate::measure::{SETTINGS, Usage, median, plugin, seconds_until, target, usage};
+use crate::measure::{SETTINGS, Usage, median, plugin, run, seconds_until, target, usage};
 use crate::mix::{Mix, WRITES_PER_NAMESPACE, network_policy};
 
 const FIRST_SCREEN: &str =
     "`ui`: from the end of its list to the first screen, with the CPU of both";
 const REPORT: &str = "`report --by cost-center,team`";
-const LIMIT_MIB: u64 = 256;
+const INIT: &str = "`init`";
+const LIMIT_MIB: u64 = 128;
 
 fn empty() -> MockApi {
     let api = MockApi::start(
@@ -60,7 +61,7 @@ pub fn filled(namespaces: usize) -> anyhow::Result<MockApi> {
     for number in 0..namespaces {
         mix.fill(number, |mut object| {
             made += 1;
-            object["metadata"]["uid"] = format!("{made:036x}").into();
+            object["metadata"]["uid"] = format!("00000000-0000-4000-8000-{made:012x}").into();
             api.with(|objects| objects.put(object.clone()));
             Ok(object)
         })?;
@@ -80,6 +81,7 @@ pub fn at_size(namespaces: usize) -> anyhow::Result<Vec<(&'static str, Usage)>> 
         rows.push((name, plugin(&format!("status -A --qps 0 -o {format}"), &api.kubeconfig(), 1)?));
     }
     rows.push((REPORT, plugin("report -A --qps 0 --by cost-center,team", &api.kubeconfig(), 0)?));
+    rows.push((INIT, run("kubectl-propagate init --qps 0", &api.kubeconfig(), 0)?));
     let (start, listed) = (Instant::now(), api.calls("GET").len());
     let console = Console::start(
         &format!("--qps 0 --settings {}", api.settings_file().display()),
@@ -159,13 +161,27 @@ pub fn sizes() -> anyhow::Result<()> {
         );
     }
     println!("\n| Target | Measured | |\n|---|---|---|");
-    let peak = large.iter().map(|(_, usage)| usage.peak_mib).max().unwrap_or_default();
-    target("At 150,000 Pods, all under 256 MiB", format!("{peak} MiB"), peak < LIMIT_MIB);
-    let (_, console) =
-        large.iter().find(|(name, _)| *name == FIRST_SCREEN).context("no console")?;
-    target("The same, as an aim: 128 MiB", format!("{peak} MiB"), peak < LIMIT_MIB / 2);
-    let (_, report) = large.iter().find(|(name, _)| *name == REPORT).context("no report")?;
-    let (_, status) = large[0];
+    let row = |name: &str| {
+        large
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, usage)| *usage)
+            .context("no such row")
+    };
+    let status = row("`status`")?;
+    let report = row(REPORT)?;
+    let console = row(FIRST_SCREEN)?;
+    let init = row(INIT)?;
+    let (_, controller) = large.last().context("no controller")?;
+    for (name, peak) in [("`status`", status.peak_mib), ("The controller", controller.peak_mib)] {
+        target(
+            &format!("{name} at 150,000 Pods: at most {LIMIT_MIB} MiB"),
+            format!("{peak} MiB"),
+            peak <= LIMIT_MIB,
+        );
+    }
+    let is_lean = init.seconds < 2.0 * status.seconds && init.peak_mib < 2 * status.peak_mib;
+    target("`init` takes under twice the time and memory of `status`", init, is_lean);
     let ratio = report.seconds / status.seconds;
     target(
         "`report` takes at most 1.2 times as long as `status`",
@@ -223,6 +239,27 @@ pub fn hard_cases() -> anyhow::Result<()> {
         format!("{small}; then {large}"),
         large.peak_mib <= 12 * small.peak_mib && large.cpu_seconds <= 12.0 * small.cpu_seconds,
     );
+
+    let with_exceptions = |count: usize| {
+        let api = small_namespaces(count, service);
+        let exceptions = (0..count).map(
+            |number| json!({"namespace": format!("n{number}"), "name": "p0", "reason": "old"}),
+        );
+        let settings =
+            json!({"propagatedLabels": ["team"], "exceptions": Value::from_iter(exceptions)});
+        std::fs::write(api.settings_file(), settings.to_string())?;
+        let line = format!(
+            "kubectl-propagate status -A --qps 0 --settings {}",
+            api.settings_file().display()
+        );
+        anyhow::Ok(
+            median(|usage| usage.cpu_seconds, || run(&line, &api.kubeconfig(), 1))?.cpu_seconds,
+        )
+    };
+    let small = with_exceptions(500)?;
+    let large = with_exceptions(5000)?;
+    let what = "An exception in each of 500, then 5,000 namespaces: at most 12 times the CPU";
+    target(what, format!("{small:.2} s to {large:.2} s"), large <= 12.0 * small);
 
     let api = small_namespaces(3000, service);
     plugin("sync -A --qps 0 -o json", &api.kubeconfig(), 0)?;

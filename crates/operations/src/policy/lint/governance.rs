@@ -113,7 +113,7 @@ fn idle_exceptions(settings: &Settings) -> Vec<String> {
         is_governed || entries.any(|entry| may_write(entry, pattern))
     };
     let mut warnings = Vec::new();
-    for exception in &settings.exceptions {
+    for exception in settings.exceptions.iter() {
         for key in exception.keys.iter().filter(|key| !is_written(key)) {
             warnings
                 .push(format!("the exception for {exception} names {key}, which no rule writes"));

@@ -121,7 +121,12 @@ fn a_pod_stays_with_whatever_selects_it(install: Install) {
     plugin(&sandbox, "sync", TEAM).exits(0);
     plugin(&sandbox, "status --fail-on drift", TEAM).exits(0);
     plugin(&sandbox, "status", TEAM).exits(1);
-    plugin(&sandbox, "status --fail-on pinned", "rules: [{name: a, labels: [team], onConflict: keep}]").exits(0);
+    plugin(
+        &sandbox,
+        "status --fail-on pinned",
+        "rules: [{name: a, labels: [team], onConflict: keep}]",
+    )
+    .exits(0);
     let exception = format!("exceptions: [{{namespace: {}, reason: moving}}]", sandbox.name);
     plugin(&sandbox, "status --fail-on pinned", &format!("{{{TEAM}, {exception}}}")).exits(0);
 }

@@ -173,6 +173,7 @@ fn our_sums_are_the_quota_controllers() {
             "podsWithoutRequests": total["podsWithoutRequests"],
             "storageBytes": units("requests.storage"),
             "loadBalancers": units("services.loadbalancers"),
+            "ingresses": 0,
         });
         assert_eq!(*total, expected, "SEEDS={seed}..{seed}: {used}");
     }

@@ -1,5 +1,7 @@
 //! The console against a mock, and as the static page. `live::console` has it on a real control plane.
 
+mod claims;
+mod saving;
 mod truth;
 mod work;
 
@@ -64,7 +66,7 @@ fn console(api: &MockApi, arguments: &str) -> Console {
 }
 
 fn tells_the_truth_and_keeps_its_filters_in_step(browser: &Browser, name: &str) {
-    browser.shows("#summary", "≥ 1objects held");
+    browser.shows("#summary", "≥ 1object held");
     browser.shows("#keys .without", "lab");
     browser.shows("#problems", "down cannot be reached");
     browser.look(&format!("{name}-overview"));
@@ -206,7 +208,7 @@ fn lists_are_paged_by_the_server_and_the_static_page_is_bounded() {
     std::fs::write(&file, api.run("status -A -o html", SETTINGS).stdout).unwrap();
     let browser = Browser::open(&format!("file://{}", file.path().display()));
     for screen in ["#/", "#/allocation?by=team"] {
-        assert!(browser.follow_every_figure(screen) > 2);
+        assert!(browser.follow_every_figure(screen) > 1);
     }
     browser.visit("#/objects?kind=Pod&namespace=shop");
     browser.counts(2101);

@@ -96,7 +96,7 @@ fn a_save_tells_what_really_happened() {
     browser.press("Review and save");
     browser.shows("dialog .warning", "Job");
     browser.press("Save");
-    browser.shows("dialog", "0 were written from here, 0 held, 1 failed");
+    browser.shows("dialog", "0 written from here, 0 held, 1 failed");
     browser.shows("dialog .warning", "a webhook says no");
     browser.shows("dialog .warning", "no Jobs for you");
     browser.press("Close");

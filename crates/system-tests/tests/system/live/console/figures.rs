@@ -72,20 +72,20 @@ fn counts_as_kubectl_does(browser: &Browser, playground: &Playground) {
     browser.retype("[name=selector]", "app is cart");
     browser.shows("#objects .error", "is not part of a label selector");
 
-    browser.visit("#/allocation?by=cost-center&measure=cpu");
-    browser.shows(
-        "#allocation .bars a",
-        &format!("retail{} cores", cores_of(playground, "cost-center=retail")),
+    browser.visit("#/allocation?by=cost-center");
+    let report =
+        playground.run("kubectl-propagate report --policy labels -A --by cost-center", "").stdout;
+    browser.lists("#headline", &[report.lines().next().unwrap()]);
+    let in_finance = format!(
+        "financeallocated{}{} core",
+        pods("cost-center=finance"),
+        cores_of(playground, "cost-center=finance")
     );
-    browser.shows(
-        "#allocation .bars a",
-        &format!("None{} cores", cores_of(playground, "!cost-center")),
-    );
-    browser.click("[name=measure] [value=workloads]");
-    let in_finance = kubectls_count(playground, WORKLOADS, "cost-center=finance");
-    browser.shows("#allocation .bars a", &format!("finance{in_finance} "));
+    browser.shows("#allocation tr", &in_finance);
     browser.visit("#/allocation?by=app");
-    browser.shows("#allocation .bars a", &format!("cart{} ", pods("app=cart")));
+    browser.shows("#allocation tr", &format!("cartallocated{}", pods("app=cart")));
+    browser.visit("#/objects?subject=workload&selector=cost-center=finance");
+    browser.counts(kubectls_count(playground, WORKLOADS, "cost-center=finance"));
 }
 
 fn downloads_the_allocation(browser: &Browser, playground: &Playground) {
@@ -100,7 +100,7 @@ fn downloads_the_allocation(browser: &Browser, playground: &Playground) {
     let csv = system_tests::eventually("the download", || std::fs::read_to_string(&file).ok());
     let pods = kubectls_count(playground, "pods", "cost-center=finance");
     let millis = cores_of(playground, "cost-center=finance") * 1000.0;
-    assert!(csv.contains(&format!("\nfinance,allocated,{pods},2,{millis},")), "{csv}");
+    assert!(csv.contains(&format!("\nfinance,allocated,{pods},{millis},")), "{csv}");
 }
 
 fn answers_the_first_questions(browser: &Browser, name: &str) {
@@ -113,7 +113,7 @@ fn answers_the_first_questions(browser: &Browser, name: &str) {
     browser.shows("#exceptions li:first-child", "ends in 3 days");
     browser.look(&format!("{name}-namespaces"));
     browser.press("Allocation");
-    browser.shows("#allocation .stats", "unallocated: no cost-center");
+    browser.shows("#headline", "Not allocated: ");
     browser.look(&format!("{name}-allocation"));
     browser.press("Security");
     browser.shows("#security [data-key='admin/shop']", "shopno");
@@ -125,9 +125,9 @@ fn every_figure_lists_what_it_counts(browser: &Browser) {
     for (screen, at_least) in [
         ("#/", 50),
         ("#/namespaces", 20),
-        ("#/allocation?by=team", 6),
-        ("#/allocation?by=cost-center&measure=workloads", 5),
-        ("#/allocation?by=(namespace)&measure=memory", 5),
+        ("#/allocation?by=team", 5),
+        ("#/allocation?by=app", 5),
+        ("#/allocation?by=namespace", 5),
         ("#/rules", 15),
         ("#/rule?name=team", 8),
         ("#/rule?name=owner", 8),

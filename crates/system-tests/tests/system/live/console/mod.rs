@@ -2,3 +2,4 @@
 
 mod editing;
 mod figures;
+mod writes;
