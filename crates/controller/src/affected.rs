@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use propagator_admission::Date;
 use propagator_admission::PodSelector;
-use propagator_kubernetes::store::{Change, Item, ObjectKey, Store, namespace_names};
+use propagator_kubernetes::store::{Address, Change, Item, ObjectKey, Store, namespace_names};
 use propagator_labels::Settings;
 use propagator_labels::settings::Source;
 use propagator_operations::sources::{descendants, naming_a_changed_row};
@@ -33,7 +33,8 @@ impl Affected {
             affected.add(store.owned_by(&item.key));
             affected.add_selectors(change, &item.key);
 
-            let ObjectKey { namespace, kind, name } = &item.key;
+            let Address { namespace, kind } = &*item.key;
+            let name = &item.key.name;
             if kind.is("", "Namespace") {
                 changed_namespaces.insert(name);
             } else if kind.is("", "Service") && settings.copies_from(Source::Service) {
@@ -114,5 +115,5 @@ impl Affected {
 }
 
 fn selectors_of(item: Option<&Item>) -> &[PodSelector] {
-    item.map_or(&[], |item| &item.pod_selectors)
+    item.map_or(&[], Item::pod_selectors)
 }

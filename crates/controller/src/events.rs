@@ -156,7 +156,7 @@ fn item_reference(item: &Item) -> ObjectReference {
         kind: Some(item.resource.kind.clone()),
         namespace: item.key.namespace().map(str::to_owned),
         name: Some(item.key.name.to_string()),
-        uid: item.packed.uid().map(str::to_owned),
+        uid: item.packed.uid(),
         ..ObjectReference::default()
     }
 }

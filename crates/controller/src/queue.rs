@@ -23,8 +23,9 @@ pub struct Rank {
 
 #[derive(Default)]
 pub struct WorkQueue {
-    ranks: BTreeMap<ObjectKey, Rank>,
-    waiting: HashMap<Arc<str>, BTreeSet<(Rank, ObjectKey)>>,
+    /// No namespace and no rank in here is empty.
+    waiting: HashMap<Arc<str>, BTreeMap<Rank, BTreeSet<ObjectKey>>>,
+    waiting_objects: usize,
     /// The keys of `waiting`, the next one first.
     turns: VecDeque<Arc<str>>,
     active: Vec<(Rank, ObjectKey)>,
@@ -38,12 +39,12 @@ impl WorkQueue {
         let waiting = self.waiting.entry(key.namespace.clone()).or_insert_with(|| {
             // A namespace that had nothing waiting goes first.
             self.turns.push_front(key.namespace.clone());
-            BTreeSet::new()
+            BTreeMap::new()
         });
-        if let Some(former) = self.ranks.insert(key.clone(), rank) {
-            waiting.remove(&(former, key.clone()));
-        }
-        waiting.insert((rank, key));
+        let was_waiting = waiting.values_mut().any(|keys| keys.remove(&key));
+        self.waiting_objects += usize::from(!was_waiting);
+        waiting.entry(rank).or_default().insert(key);
+        waiting.retain(|_, keys| !keys.is_empty());
     }
 
     /// Returns the next object of a namespace that `is_open` accepts. The object is active until
@@ -57,13 +58,16 @@ impl WorkQueue {
         })?;
         let namespace = self.turns.remove(turn)?;
         let waiting = self.waiting.get_mut(&namespace)?;
-        let (rank, key) = waiting.pop_first()?;
+        let mut lowest = waiting.first_entry()?;
+        let rank = *lowest.key();
+        let key = lowest.get_mut().pop_first()?;
+        waiting.retain(|_, keys| !keys.is_empty());
         if waiting.is_empty() {
             self.waiting.remove(&namespace);
         } else {
             self.turns.push_back(namespace);
         }
-        self.ranks.remove(&key);
+        self.waiting_objects -= 1;
         self.active.push((rank, key.clone()));
         Some(key)
     }
@@ -79,11 +83,12 @@ impl WorkQueue {
 
     /// An object waits while it is active itself, or while one of a lower rank in its namespace is.
     fn may_start_first_of(&self, namespace: &str) -> bool {
-        let Some((rank, key)) = self.waiting.get(namespace).and_then(BTreeSet::first) else {
+        let Some((rank, keys)) = self.waiting.get(namespace).and_then(BTreeMap::first_key_value)
+        else {
             return false;
         };
         !self.active.iter().any(|(active_rank, active)| {
-            active == key || (active.namespace == key.namespace && active_rank < rank)
+            Some(active) == keys.first() || (*active.namespace == *namespace && active_rank < rank)
         })
     }
 
@@ -101,7 +106,7 @@ impl WorkQueue {
     }
 
     pub fn len(&self) -> usize {
-        self.ranks.len() + self.active.len()
+        self.waiting_objects + self.active.len()
     }
 }
 

@@ -1,12 +1,14 @@
 //! An object in little memory, for a store that holds a whole cluster. What replicas have in common
 //! is held once.
 
-use std::borrow::{Borrow, Cow};
-use std::collections::HashSet;
+mod pool;
+mod uid;
+
+use std::borrow::Cow;
 use std::fmt::Write;
-use std::hash::Hash;
 use std::sync::Arc;
 
+pub use pool::Pool;
 use propagator_admission::custom_kind::Shape;
 use propagator_admission::kinds::OnTemplateChange;
 use propagator_admission::object::{Selection, Writers};
@@ -16,11 +18,16 @@ use propagator_admission::{
     Selector, ServiceType,
 };
 
+use self::uid::Uid;
+
+/// A shared text behind one word. `Arc<str>` takes two, in each of hundreds of thousands of objects.
+type Text = Arc<Box<str>>;
+
 /// An [`Object`] without its name, in the form in which a store keeps it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PackedObject {
-    uid: Option<Box<str>>,
-    node_name: Option<Arc<str>>,
+    uid: Option<Uid>,
+    node_name: Option<Text>,
     own: Maps,
     common: Arc<Common>,
 }
@@ -28,19 +35,24 @@ pub struct PackedObject {
 /// What the Pods of one workload share.
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Common {
+    usual: Arc<Usual>,
+    controller: Option<Arc<Owner>>,
+    generate_name: Option<Box<str>>,
+    selection: PackedSelection,
+    templates: Box<[Template]>,
+}
+
+/// What is the same for most objects of one kind.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Usual {
     kind: GroupKind<'static>,
-    controller: Option<Owner>,
-    generate_name: Option<String>,
     is_deleting: bool,
     service_type: Option<ServiceType>,
-    selection: PackedSelection,
     nested_selection: Option<PackedSelection>,
     placement: Box<[Selector]>,
     on_template_change: OnTemplateChange,
-    templates: Box<[Template]>,
     unreadable: Box<[Malformed]>,
-    /// This is shared once more, because most workloads have the same few writers.
-    writers: Arc<Writers>,
+    writers: Writers,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -70,54 +82,23 @@ pub enum Kept {
 /// Each map is one text: keys and values in turn, each after its length and a colon.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 struct Maps {
-    labels: Arc<str>,
-    annotations: Arc<str>,
+    labels: Text,
+    annotations: Text,
     unread_annotation_bytes: usize,
 }
 
 /// Packs objects, so that they share what is equal.
 #[derive(Debug, Default)]
 pub struct Interner {
-    texts: Pool<str>,
+    texts: Pool<Box<str>>,
     commons: Pool<Common>,
-    writers: Pool<Writers>,
-}
-
-/// Hands out one copy of each value of a type.
-#[derive(Debug)]
-pub struct Pool<T: ?Sized> {
-    values: HashSet<Arc<T>>,
-    /// The size at which the values that nobody holds are dropped. It doubles, so that costs
-    /// constant time for each value.
-    sweep_at: usize,
-}
-
-impl<T: ?Sized> Default for Pool<T> {
-    fn default() -> Self {
-        Self { values: HashSet::new(), sweep_at: 0 }
-    }
-}
-
-impl<T: Hash + Eq + ?Sized> Pool<T> {
-    /// Returns the pool's copy of `value`, which is added if there is none yet.
-    pub fn share(&mut self, value: impl Borrow<T> + Into<Arc<T>>) -> Arc<T> {
-        if let Some(known) = self.values.get(value.borrow()) {
-            return known.clone();
-        }
-        if self.values.len() >= self.sweep_at {
-            self.values.retain(|value| Arc::strong_count(value) > 1);
-            self.sweep_at = 2 * self.values.len().max(64);
-        }
-        let value = value.into();
-        self.values.insert(value.clone());
-        value
-    }
+    usuals: Pool<Usual>,
+    owners: Pool<Owner>,
 }
 
 impl Interner {
-    /// Returns the shared copy of `text`.
-    pub fn text(&mut self, text: &str) -> Arc<str> {
-        self.texts.share(text)
+    fn text(&mut self, text: &str) -> Text {
+        self.texts.share(Box::<str>::from(text))
     }
 
     /// Packs `object`. `keeps` is called with the key and the value of each annotation, and tells
@@ -133,22 +114,25 @@ impl Interner {
             Some(row) => row.group_kind(),
             None => object.kind.clone().into_owned(),
         };
-        let common = Common {
-            templates,
+        let usual = Usual {
             kind,
-            controller: object.controller.clone(),
-            generate_name: object.generate_name.as_deref().map(str::to_owned),
             is_deleting: object.is_deleting,
             service_type: object.service_type,
-            selection: PackedSelection::of(&object.selection),
             nested_selection: object.nested_selection.as_ref().map(PackedSelection::of),
             placement: object[PlaceId::OWN].placement.as_slice().into(),
             on_template_change: object.on_template_change,
             unreadable: object.unreadable.as_slice().into(),
-            writers: self.writers.share(object.writers.clone()),
+            writers: object.writers.clone(),
+        };
+        let common = Common {
+            usual: self.usuals.share(usual),
+            controller: object.controller.clone().map(|owner| self.owners.share(owner)),
+            generate_name: object.generate_name.as_deref().map(Box::from),
+            selection: PackedSelection::of(&object.selection),
+            templates,
         };
         PackedObject {
-            uid: object.uid.as_deref().map(Box::from),
+            uid: object.uid.as_deref().map(Uid::new),
             node_name: object.node_name.as_deref().map(|name| self.text(name)),
             own: self.maps(&object[PlaceId::OWN], keeps),
             common: self.commons.share(common),
@@ -280,26 +264,27 @@ impl PackedObject {
     /// Returns the object again. The name is not packed, because a store has it in its key.
     pub fn unpack<'a>(&'a self, name: &'a str) -> Object<'a> {
         let common = &*self.common;
-        let own = self.own.place(Place::OWN.into(), Shape::Metadata, &common.placement);
+        let usual = &*common.usual;
+        let own = self.own.place(Place::OWN.into(), Shape::Metadata, &usual.placement);
         let templates = common.templates.iter().map(Template::place);
         Object {
             kind: GroupKind {
-                group: Cow::Borrowed(&common.kind.group),
-                name: Cow::Borrowed(&common.kind.name),
+                group: Cow::Borrowed(&usual.kind.group),
+                name: Cow::Borrowed(&usual.kind.name),
             },
             name: name.into(),
             uid: self.uid().map(Cow::from),
-            controller: common.controller.clone(),
-            node_name: self.node_name.as_deref().map(Cow::from),
-            is_deleting: common.is_deleting,
-            service_type: common.service_type,
+            controller: self.controller().cloned(),
+            node_name: self.node_name().map(Cow::from),
+            is_deleting: usual.is_deleting,
+            service_type: usual.service_type,
             generate_name: common.generate_name.as_deref().map(Cow::from),
             selection: common.selection.unpack(),
-            nested_selection: common.nested_selection.as_ref().map(PackedSelection::unpack),
-            on_template_change: common.on_template_change,
+            nested_selection: usual.nested_selection.as_ref().map(PackedSelection::unpack),
+            on_template_change: usual.on_template_change,
             places: [own].into_iter().chain(templates).collect(),
-            unreadable: common.unreadable.to_vec(),
-            writers: Writers::clone(&common.writers),
+            unreadable: usual.unreadable.to_vec(),
+            writers: usual.writers.clone(),
         }
     }
 
@@ -315,20 +300,20 @@ impl PackedObject {
         self.own.labels == other.own.labels
     }
 
-    pub fn uid(&self) -> Option<&str> {
-        self.uid.as_deref()
+    pub fn uid(&self) -> Option<String> {
+        self.uid.as_ref().map(Uid::text)
     }
 
     pub fn controller(&self) -> Option<&Owner> {
-        self.common.controller.as_ref()
+        self.common.controller.as_deref()
     }
 
-    pub fn node_name(&self) -> Option<&Arc<str>> {
-        self.node_name.as_ref()
+    pub fn node_name(&self) -> Option<&str> {
+        self.node_name.as_deref().map(AsRef::as_ref)
     }
 
     pub fn is_deleting(&self) -> bool {
-        self.common.is_deleting
+        self.common.usual.is_deleting
     }
 
     pub fn has_templates(&self) -> bool {
@@ -348,14 +333,5 @@ mod tests {
     fn a_map_survives_packing_whatever_it_holds() {
         let entries = [("", ""), ("1:a", "2:é\0"), ("b", "3:")];
         assert!(split(&joined(entries.into_iter())).iter().eq(entries));
-    }
-
-    #[test]
-    fn a_pool_shares_what_is_held_and_drops_the_rest() {
-        let mut interner = Interner::default();
-        let held = interner.text("held");
-        (0..10_000).for_each(|number| drop(interner.text(&number.to_string())));
-        assert!(Arc::ptr_eq(&held, &interner.text("held")));
-        assert!(interner.texts.values.len() <= 128);
     }
 }

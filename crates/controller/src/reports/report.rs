@@ -139,7 +139,7 @@ impl Draft {
             ..ObjectMeta::default()
         };
         let report = Report { metadata, source: FIELD_MANAGER.to_owned(), summary, results };
-        let namespace_uid = namespace.packed.uid().map(str::to_owned);
+        let namespace_uid = namespace.packed.uid();
         Wanted::Present {
             fingerprint: report.fingerprint(),
             report: Arc::new(report),
@@ -169,7 +169,7 @@ fn result(policy: &str, workload: &ObjectReference, problem: &Problem) -> Report
 /// A workload of a kind that is not watched is known by the reference to it.
 fn reference(workload: &ObjectKey, below: &Item, store: &Store) -> ObjectReference {
     let (api_version, uid) = match store.get(workload) {
-        Ok(item) => (Some(item.resource.api_version.clone()), item.packed.uid().map(str::to_owned)),
+        Ok(item) => (Some(item.resource.api_version.clone()), item.packed.uid()),
         Err(_) => {
             let owner =
                 store.owners_of(below).last().map_or(below, Arc::as_ref).packed.controller();

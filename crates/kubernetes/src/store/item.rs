@@ -21,10 +21,17 @@ pub struct Item {
     pub is_waiting: bool,
     /// Whether we own labels or annotations in `managedFields`, beside somebody who applies.
     pub holds_fields: bool,
-    pub pod_selectors: Box<[PodSelector]>,
     /// What is billed for it. A finished Pod has none.
     pub usage: Option<Arc<Usage>>,
-    pub(super) unpacked: OnceLock<Shared>,
+    /// Most objects have none of this.
+    pub(super) extras: Option<Box<Extras>>,
+}
+
+/// What only a source has, or an object that selects Pods.
+#[derive(Debug)]
+pub(super) struct Extras {
+    pub pod_selectors: Box<[PodSelector]>,
+    pub unpacked: OnceLock<Shared>,
 }
 
 impl Item {
@@ -35,7 +42,14 @@ impl Item {
     /// Sources are few, and are read for every object: so they stay unpacked.
     pub fn shared(&self) -> Shared {
         let unpack = || Arc::new(self.object().into_owned());
-        if self.is_source() { self.unpacked.get_or_init(unpack).clone() } else { unpack() }
+        match &self.extras {
+            Some(extras) if self.is_source() => extras.unpacked.get_or_init(unpack).clone(),
+            _ => unpack(),
+        }
+    }
+
+    pub fn pod_selectors(&self) -> &[PodSelector] {
+        self.extras.as_ref().map_or(&[], |extras| &extras.pod_selectors)
     }
 
     /// Whether rules can copy from it to objects that it does not own.
@@ -49,11 +63,7 @@ impl Item {
 
     pub fn owner(&self) -> Option<ObjectKey> {
         let owner = self.packed.controller()?;
-        Some(ObjectKey {
-            namespace: self.key.namespace.clone(),
-            kind: Arc::new(owner.group_kind().into_owned()),
-            name: owner.name.as_str().into(),
-        })
+        Some(ObjectKey::new(owner.group_kind(), self.key.namespace(), &owner.name))
     }
 
     /// Whether every decision and every sum is the same with the one as with the other.
@@ -62,7 +72,7 @@ impl Item {
             && self.is_finished == other.is_finished
             && self.is_waiting == other.is_waiting
             && self.holds_fields == other.holds_fields
-            && self.pod_selectors == other.pod_selectors
+            && self.pod_selectors() == other.pod_selectors()
             && self.usage == other.usage
     }
 

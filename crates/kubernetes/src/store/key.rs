@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt::{self, Display};
+use std::ops::Deref;
 use std::sync::Arc;
 
 use propagator_admission::{GroupKind, Reference};
@@ -10,19 +11,31 @@ use propagator_admission::{GroupKind, Reference};
 /// copies no text.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct ObjectKey {
+    pub(super) address: Arc<Address>,
+    pub name: Arc<str>,
+}
+
+/// A key without its name. The stored objects of one kind and one namespace share theirs.
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address {
     /// This is empty for a cluster-wide object.
     pub namespace: Arc<str>,
     pub kind: Arc<GroupKind<'static>>,
-    pub name: Arc<str>,
+}
+
+impl Deref for ObjectKey {
+    type Target = Address;
+
+    fn deref(&self) -> &Address {
+        &self.address
+    }
 }
 
 impl ObjectKey {
     pub fn new(kind: GroupKind<'_>, namespace: Option<&str>, name: &str) -> Self {
-        Self {
-            namespace: namespace.unwrap_or_default().into(),
-            kind: Arc::new(kind.into_owned()),
-            name: name.into(),
-        }
+        let namespace = namespace.unwrap_or_default().into();
+        let address = Address { namespace, kind: Arc::new(kind.into_owned()) };
+        Self { address: Arc::new(address), name: name.into() }
     }
 
     pub fn of(reference: &Reference) -> Self {
@@ -35,7 +48,7 @@ impl ObjectKey {
 
     /// Returns a key that comes before every other of that namespace.
     pub fn first_in(namespace: &str) -> Self {
-        Self { namespace: namespace.into(), ..Self::default() }
+        Self::new(GroupKind::default(), Some(namespace), "")
     }
 
     pub fn namespace(&self) -> Option<&str> {
@@ -53,9 +66,7 @@ impl Ord for ObjectKey {
         fn shared<T: Ord + ?Sized>(one: &Arc<T>, other: &Arc<T>) -> Ordering {
             if Arc::ptr_eq(one, other) { Ordering::Equal } else { one.cmp(other) }
         }
-        shared(&self.namespace, &other.namespace)
-            .then_with(|| shared(&self.kind, &other.kind))
-            .then_with(|| shared(&self.name, &other.name))
+        shared(&self.address, &other.address).then_with(|| shared(&self.name, &other.name))
     }
 }
 

@@ -10,11 +10,11 @@ mod tests;
 use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::hash::Hash;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 pub use item::Item;
-pub use key::ObjectKey;
+pub use key::{Address, ObjectKey};
 use propagator_admission::{Dependent, GroupKind, Map, limits};
 pub use reader::Reader;
 pub use selectors::namespace_names;
@@ -35,8 +35,10 @@ pub struct Change {
 #[derive(Default)]
 pub struct Store {
     objects: BTreeSet<ByKey>,
-    by_owner: HashMap<ObjectKey, BTreeSet<ByKey>>,
-    by_node: HashMap<Arc<str>, BTreeSet<ByKey>>,
+    /// These two go by the hash of a name, which takes far less memory. A look-up checks what it finds.
+    by_owner: HashMap<u64, BTreeSet<ByKey>>,
+    by_node: HashMap<u64, BTreeSet<ByKey>>,
+    hasher: RandomState,
     selectors: SelectorIndex,
     /// Under `-l`, these are the objects that it selects. Others are here only as sources.
     selected: HashSet<ObjectKey>,
@@ -59,18 +61,29 @@ impl Store {
     }
 
     /// Stores `item` whatever its version, which after a restored backup can be a lower one.
-    pub fn replace(&mut self, item: Arc<Item>) {
+    pub fn replace(&mut self, mut item: Arc<Item>) {
         let old = self.get(&item.key).ok().cloned();
+        // Queues and summaries hold the old key. So the name is kept once, and not for each version.
+        if let Some((old, new)) = old.as_ref().zip(Arc::get_mut(&mut item)) {
+            new.key = old.key.clone();
+        }
         if let Some(old) = &old {
+            // A new list brings mostly what is here already. Others hold parts of that, and would keep them.
+            if old.resource_version == item.resource_version && old.evaluates_like(&item) {
+                return;
+            }
             self.unindex(old);
         }
         if let Some(owner) = item.owner() {
-            self.by_owner.entry(owner).or_default().insert(ByKey(item.clone()));
+            self.by_owner
+                .entry(self.hasher.hash_one(owner))
+                .or_default()
+                .insert(ByKey(item.clone()));
         }
         if let Some(node) = item.packed.node_name() {
-            self.by_node.entry(node.clone()).or_default().insert(ByKey(item.clone()));
+            self.by_node.entry(self.hasher.hash_one(node)).or_default().insert(ByKey(item.clone()));
         }
-        self.selectors.add(&item.key, &item.pod_selectors);
+        self.selectors.add(&item.key, item.pod_selectors());
         self.objects.replace(ByKey(item.clone()));
         if old.as_ref().is_none_or(|old| !old.evaluates_like(&item)) {
             self.note(Change { old, new: Some(item) });
@@ -114,12 +127,12 @@ impl Store {
 
     fn unindex(&mut self, item: &Item) {
         if let Some(owner) = item.owner() {
-            remove_from_index(&mut self.by_owner, &owner, &item.key);
+            remove_from_index(&mut self.by_owner, self.hasher.hash_one(owner), &item.key);
         }
         if let Some(node) = item.packed.node_name() {
-            remove_from_index(&mut self.by_node, node, &item.key);
+            remove_from_index(&mut self.by_node, self.hasher.hash_one(node), &item.key);
         }
-        self.selectors.remove(&item.key, &item.pod_selectors);
+        self.selectors.remove(&item.key, item.pod_selectors());
     }
 
     /// Notes whether `-l` selects the object. If that is news, it counts as a change of the object.
@@ -193,14 +206,20 @@ impl Store {
     }
 
     pub fn on_node(&self, name: &str) -> impl Iterator<Item = &Arc<Item>> {
-        self.by_node.get(name).into_iter().flatten().map(ByKey::item)
+        let candidates = self.by_node.get(&self.hasher.hash_one(name)).into_iter().flatten();
+        candidates.map(ByKey::item).filter(move |item| item.packed.node_name() == Some(name))
     }
 
     /// Returns all that `owner` owns, directly or not. It need not be in the store itself.
     pub fn owned_by(&self, owner: &ObjectKey) -> Vec<&Arc<Item>> {
-        let children =
-            |owner: &ObjectKey| self.by_owner.get(owner).into_iter().flatten().map(ByKey::item);
-        let mut found: Vec<&Arc<Item>> = children(owner).collect();
+        let children = |owner: &ObjectKey| -> Vec<&Arc<Item>> {
+            let candidates = self.by_owner.get(&self.hasher.hash_one(owner)).into_iter().flatten();
+            candidates
+                .map(ByKey::item)
+                .filter(|item| item.owner().as_ref() == Some(owner))
+                .collect()
+        };
+        let mut found = children(owner);
         let mut next = 0;
         while let Some(item) = found.get(next).copied() {
             // Each object has one owner, so a cycle can only lead back to the start.
@@ -242,15 +261,11 @@ impl Store {
 }
 
 /// Takes the object `key` out of `group`, and the group out of the index if that leaves it empty.
-fn remove_from_index<K: Hash + Eq>(
-    index: &mut HashMap<K, BTreeSet<ByKey>>,
-    group: &K,
-    key: &ObjectKey,
-) {
-    let Some(items) = index.get_mut(group) else { return };
+fn remove_from_index(index: &mut HashMap<u64, BTreeSet<ByKey>>, group: u64, key: &ObjectKey) {
+    let Some(items) = index.get_mut(&group) else { return };
     items.remove(key);
     if items.is_empty() {
-        index.remove(group);
+        index.remove(&group);
     }
 }
 

@@ -11,8 +11,8 @@ use propagator_admission::{
 };
 use propagator_packing::{Interner, Kept, PackedObject, Pool};
 
-use super::item::Item;
-use super::key::ObjectKey;
+use super::item::{Extras, Item};
+use super::key::{Address, ObjectKey};
 use crate::api::Resource;
 use crate::usage::Usage;
 
@@ -24,6 +24,8 @@ pub struct Reader {
     projection: Projection,
     settings: Arc<dyn Reads>,
     interner: Interner,
+    namespaces: Pool<str>,
+    addresses: Pool<Address>,
     usages: Pool<Usage>,
     /// The annotations of which some object has a digest, or nothing.
     digested: BTreeMap<Arc<GroupKind<'static>>, BTreeSet<String>>,
@@ -36,6 +38,8 @@ impl Reader {
             projection,
             settings,
             interner: Interner::default(),
+            namespaces: Pool::default(),
+            addresses: Pool::default(),
             usages: Pool::default(),
             digested: BTreeMap::new(),
         }
@@ -76,14 +80,13 @@ impl Reader {
         });
         let own_namespace = own_namespace.and_then(Json::as_str).filter(|name| !name.is_empty());
         let namespace = own_namespace.as_deref().or(namespace).filter(|_| resource.is_namespaced);
-        let key = ObjectKey {
-            namespace: self.interner.text(namespace.unwrap_or_default()),
-            kind: resource.group_kind.clone(),
-            name: Arc::from(&*object.name),
-        };
+        let namespace = self.namespaces.share(namespace.unwrap_or_default());
+        let address =
+            self.addresses.share(Address { namespace, kind: resource.group_kind.clone() });
+        let key = ObjectKey { address, name: Arc::from(&*object.name) };
         let is_finished = status.is_some_and(|status| is_finished(&object.kind, spec, status));
         let usage = if is_finished { None } else { Usage::of(&object, spec, status) };
-        Ok(Item {
+        let mut item = Item {
             key,
             resource: resource.clone(),
             packed: self.pack(&object, resource),
@@ -92,12 +95,15 @@ impl Reader {
             is_waiting: is_waiting(&object, spec, status),
             usage: usage.map(|usage| self.usages.share(usage)),
             holds_fields: managed_fields.is_some_and(holds_fields),
-            pod_selectors: spec
-                .map(|spec| PodSelector::all_of(&object.kind, spec, object.is_deleting))
-                .unwrap_or_default()
-                .into(),
-            unpacked: OnceLock::new(),
-        })
+            extras: None,
+        };
+        let selectors =
+            spec.map(|spec| PodSelector::all_of(&object.kind, spec, object.is_deleting));
+        let pod_selectors: Box<[_]> = selectors.unwrap_or_default().into();
+        if item.is_source() || !pod_selectors.is_empty() {
+            item.extras = Some(Box::new(Extras { pod_selectors, unpacked: OnceLock::new() }));
+        }
+        Ok(item)
     }
 
     fn pack(&mut self, object: &Object<'_>, resource: &Resource) -> PackedObject {

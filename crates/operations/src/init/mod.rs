@@ -112,7 +112,7 @@ impl Proposal {
         }
         let object = item.object();
         for (key, found) in &mut self.keys {
-            let of_dependents = item.pod_selectors.iter().flat_map(|selector| selector.keys());
+            let of_dependents = item.pod_selectors().iter().flat_map(|selector| selector.keys());
             let own = object.selector().into_iter().flat_map(|selector| selector.keys());
             let placements = object.places().iter().flat_map(|place| &place.placement);
             let mut selected =

@@ -43,7 +43,7 @@ impl Refusals {
         if self.0.is_empty() {
             return None;
         }
-        let (_, message) = self.0.get(&*item.packed.uid()?)?;
+        let (_, message) = self.0.get(&item.packed.uid()?)?;
         Some(message)
     }
 }

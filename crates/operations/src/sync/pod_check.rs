@@ -72,7 +72,7 @@ fn pod_of(workload: &Value, item: &Item) -> Option<Value> {
         api_version: item.resource.api_version.clone(),
         kind: item.resource.kind.clone(),
         name: item.key.name.to_string(),
-        uid: item.packed.uid().unwrap_or_default().to_owned(),
+        uid: item.packed.uid().unwrap_or_default(),
         controller: Some(true),
         block_owner_deletion: None,
     };
