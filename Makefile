@@ -58,7 +58,7 @@ programs:
 
 testhost:
 	@echo "==> Building the host that runs the module. The first time, that takes about five minutes."
-	cargo build --locked -p testhost
+	cargo build --locked -p testhost --no-default-features
 
 promtool: .tools/release/installed
 	scripts/install-promtool .tools/release/bin

@@ -5,13 +5,13 @@
 
 use std::collections::BTreeMap;
 
-use kubewarden_policy_sdk::host_capabilities::kubernetes::ListAllResourcesRequest;
 use propagator_admission::json::{Document, Json};
 use propagator_admission::{
     Cause, Dependent, Dependents, GroupKind, LookupFailure, PodSelector, Reference, Selector,
 };
 
 use crate::host::{self, Cache, Host};
+use crate::protocol;
 
 /// A kind whose objects select Pods.
 pub(crate) struct Kind {
@@ -102,15 +102,8 @@ impl Kind {
             Ok(_) | Err(Cause::NotFound) => {}
             Err(cause) => return Err(cause),
         }
-        let request = ListAllResourcesRequest {
-            api_version: self.api_version.into(),
-            kind: self.name.into(),
-            label_selector: None,
-            field_selector: None,
-            field_masks: Some(self.field_masks.iter().map(ToString::to_string).collect()),
-        };
-        let request = serde_json::to_vec(&request).unwrap_or_default();
-        host.list_resources_all(&request).map_err(|error| host::cause(&error.to_string()))
+        let request = protocol::list_resources_all(self.api_version, self.name, self.field_masks);
+        host.list_resources_all(request.as_bytes()).map_err(|error| host::cause(&error.to_string()))
     }
 
     fn read(&self, reply: &[u8], selected: Selected<'_>) -> Result<Index, Cause> {

@@ -4,8 +4,9 @@ use std::fmt::Display;
 use std::time::SystemTime;
 
 use anyhow::anyhow;
-use kubewarden_policy_sdk::host_capabilities::kubernetes::GetResourceRequest;
 use propagator_admission::{Cause, Reference};
+
+use crate::protocol;
 
 /// The calls out of the module. Native builds have no waPC host, so tests bring their own.
 pub trait Host {
@@ -31,7 +32,6 @@ pub struct Wapc;
 /// The host's error holds these words when a capability is not allowed.
 const CAPABILITY_DENIED: &str = "not been granted access to the";
 
-/// Calls the host directly, because the SDK's wrappers would parse the reply into an owned tree.
 fn call(operation: &str, request: &[u8]) -> anyhow::Result<Vec<u8>> {
     wapc_guest::host_call("kubewarden", "kubernetes", operation, request)
         .map_err(|error| anyhow!("{error}"))
@@ -56,17 +56,8 @@ pub(crate) enum Cache {
 
 /// Returns one object's JSON, or the host's error.
 pub(crate) fn get(host: &dyn Host, reference: &Reference, cache: Cache) -> Result<Vec<u8>, String> {
-    let request = GetResourceRequest {
-        api_version: reference.api_version.clone(),
-        kind: reference.kind.clone(),
-        name: reference.name.clone(),
-        namespace: reference.namespace.clone(),
-        disable_cache: cache == Cache::Bypass,
-        // Masks never prune metadata, and replay files recorded without them would not match.
-        field_masks: None,
-    };
-    let request = serde_json::to_vec(&request).unwrap_or_default();
-    host.get_resource(&request).map_err(|error| error.to_string())
+    let request = protocol::get_resource(reference, cache == Cache::Bypass);
+    host.get_resource(request.as_bytes()).map_err(|error| error.to_string())
 }
 
 pub(crate) fn unusable(cause: &dyn Display) -> Cause {

@@ -4,14 +4,13 @@ mod cluster;
 mod dependents;
 mod host;
 mod log;
+mod protocol;
 pub mod response;
 
 use std::fmt::Display;
 
 pub use cluster::HostCluster;
 pub use host::{Host, Wapc};
-use kubewarden_policy_sdk::protocol_version_guest;
-use kubewarden_policy_sdk::settings::SettingsValidationResponse;
 use propagator_admission::json::{Document, Json};
 use propagator_admission::{SettingsError, limits};
 use wapc_guest::{CallResult, register_function};
@@ -20,7 +19,7 @@ use wapc_guest::{CallResult, register_function};
 pub fn register(validate: fn(&[u8]) -> CallResult, validate_settings: fn(&[u8]) -> CallResult) {
     register_function("validate", validate);
     register_function("validate_settings", validate_settings);
-    register_function("protocol_version", protocol_version_guest);
+    register_function("protocol_version", |_| Ok(protocol::VERSION.to_vec()));
 }
 
 /// Answers `{"request": …, "settings": …}` with what `answer` makes of the two. Whatever the bytes
@@ -58,8 +57,7 @@ pub fn respond_to_settings(
         Ok(document) => check(document.root()).map(|error| error.to_string()),
         Err(cause) => Some(format!("the settings are {cause}")),
     };
-    let response = SettingsValidationResponse { valid: message.is_none(), message };
-    serde_json::to_vec(&response).unwrap_or_default()
+    protocol::settings_response(message).into_bytes()
 }
 
 fn parse(payload: &[u8]) -> Result<Document<'_>, String> {

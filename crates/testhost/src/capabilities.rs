@@ -8,8 +8,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::cluster::Login;
-
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GetResource {
@@ -57,7 +55,8 @@ pub trait Resources: Send + Sync {
     }
 
     /// The cluster behind the answers, if there is one. The real policy-server reads it by itself.
-    fn login(&self) -> Option<&Login> {
+    #[cfg(feature = "cluster")]
+    fn login(&self) -> Option<&crate::cluster::Login> {
         None
     }
 }

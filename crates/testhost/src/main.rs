@@ -3,7 +3,7 @@ mod commands;
 use std::process::ExitCode;
 
 use clap::Parser;
-use commands::{annotate, demo, run, serve};
+use commands::{annotate, demo, run};
 
 /// Runs the built module as Kubewarden does. `run` and `annotate` take kwctl's flags.
 #[derive(Parser)]
@@ -16,7 +16,8 @@ enum Command {
     /// Show an object before and after the policy
     Demo(demo::Arguments),
     /// Be the admission webhook of a cluster on this machine
-    Serve(serve::Arguments),
+    #[cfg(feature = "cluster")]
+    Serve(commands::serve::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -24,7 +25,8 @@ fn main() -> ExitCode {
         Command::Run(arguments) => run::run(arguments),
         Command::Annotate(arguments) => annotate::run(arguments),
         Command::Demo(arguments) => demo::run(arguments),
-        Command::Serve(arguments) => serve::run(arguments),
+        #[cfg(feature = "cluster")]
+        Command::Serve(arguments) => commands::serve::run(arguments),
     };
     // Returning the error would print a backtrace wherever RUST_BACKTRACE is set.
     outcome

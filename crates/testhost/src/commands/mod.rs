@@ -1,6 +1,7 @@
 pub mod annotate;
 pub mod demo;
 pub mod run;
+#[cfg(feature = "cluster")]
 pub mod serve;
 
 use std::path::Path;
