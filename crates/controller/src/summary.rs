@@ -59,17 +59,19 @@ impl Summary {
     }
 }
 
+/// Replicas share one of these too, since they are evaluated together.
+#[derive(PartialEq, Eq, Hash)]
 struct Entry {
     summary: Arc<Summary>,
     /// This stands apart, so that objects which request other amounts still share their summary.
     usage: Option<Arc<Usage>>,
-    /// When `is_drifting` last changed.
-    since: Instant,
+    drifting_since: Option<Instant>,
 }
 
 pub struct Summaries {
-    entries: BTreeMap<ObjectKey, Entry>,
-    pool: Pool<Summary>,
+    entries: BTreeMap<ObjectKey, Arc<Entry>>,
+    distinct_entries: Pool<Entry>,
+    distinct_summaries: Pool<Summary>,
     removals: Removals,
     /// The namespaces in which a problem has come or gone.
     pub namespaces_to_report: BTreeSet<Arc<str>>,
@@ -80,7 +82,8 @@ impl Summaries {
     pub fn new(metrics: Arc<Metrics>) -> Self {
         Self {
             entries: BTreeMap::new(),
-            pool: Pool::default(),
+            distinct_entries: Pool::default(),
+            distinct_summaries: Pool::default(),
             removals: Removals::default(),
             namespaces_to_report: BTreeSet::new(),
             metrics,
@@ -89,13 +92,19 @@ impl Summaries {
 
     pub fn set(&mut self, item: &Item, summary: Summary, now: Instant) {
         let key = &item.key;
-        let since = match self.entries.get(key) {
-            Some(former) if *former.summary == summary && former.usage == item.usage => return,
-            Some(former) if former.summary.is_drifting == summary.is_drifting => former.since,
-            _ => now,
-        };
+        let former = self.entries.get(key);
+        if former.is_some_and(|former| *former.summary == summary && former.usage == item.usage) {
+            return;
+        }
+        let since = former.and_then(|former| former.drifting_since).unwrap_or(now);
+        let drifting_since = summary.is_drifting.then_some(since);
         self.remove(key);
-        let entry = Entry { summary: self.pool.share(summary), usage: item.usage.clone(), since };
+        let summary = self.distinct_summaries.share(summary);
+        let entry = self.distinct_entries.share(Entry {
+            summary,
+            usage: item.usage.clone(),
+            drifting_since,
+        });
         self.count(key, &entry);
         self.note_problems(key, &entry);
         self.entries.insert(key.clone(), entry);
@@ -141,8 +150,7 @@ impl Summaries {
     }
 
     pub fn drifting_since(&self, key: &ObjectKey) -> Option<Instant> {
-        let entry = self.entries.get(key)?;
-        entry.summary.is_drifting.then_some(entry.since)
+        self.entries.get(key)?.drifting_since
     }
 
     /// Returns the objects for which the Lease, a pause, a brake or a kind in doubt can matter.

@@ -86,7 +86,7 @@ impl Traits {
     pub(super) fn of(fact: &Fact, keys: &Keys<'_>) -> Self {
         let mut states: BTreeSet<Status> = fact.states.iter().copied().map(Status::from).collect();
         let mut rules = BTreeMap::new();
-        for (index, under_rule) in &fact.rules {
+        for (index, under_rule) in fact.rules.iter() {
             let name = &keys.settings.rules[*index].name;
             rules.insert(name.clone(), RuleTraits::of(fact, name, under_rule));
         }

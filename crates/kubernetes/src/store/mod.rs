@@ -1,5 +1,6 @@
 //! The objects that are known, with an index for each question that is asked of them.
 
+mod index;
 mod item;
 mod key;
 mod reader;
@@ -9,8 +10,7 @@ mod tests;
 
 use std::borrow::Borrow;
 use std::cmp::Ordering;
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 pub use item::Item;
@@ -19,6 +19,7 @@ use propagator_admission::{Dependent, GroupKind, Map, limits};
 pub use reader::Reader;
 pub use selectors::namespace_names;
 
+use self::index::Index;
 use self::selectors::SelectorIndex;
 
 /// The store lacks the object. The cluster may have it all the same.
@@ -35,10 +36,8 @@ pub struct Change {
 #[derive(Default)]
 pub struct Store {
     objects: BTreeSet<ByKey>,
-    /// These two go by the hash of a name, which takes far less memory. A look-up checks what it finds.
-    by_owner: HashMap<u64, BTreeSet<ByKey>>,
-    by_node: HashMap<u64, BTreeSet<ByKey>>,
-    hasher: RandomState,
+    by_owner: Index,
+    by_node: Index,
     selectors: SelectorIndex,
     /// Under `-l`, these are the objects that it selects. Others are here only as sources.
     selected: HashSet<ObjectKey>,
@@ -75,13 +74,10 @@ impl Store {
             self.unindex(old);
         }
         if let Some(owner) = item.owner() {
-            self.by_owner
-                .entry(self.hasher.hash_one(owner))
-                .or_default()
-                .insert(ByKey(item.clone()));
+            self.by_owner.insert(owner, item.clone());
         }
         if let Some(node) = item.packed.node_name() {
-            self.by_node.entry(self.hasher.hash_one(node)).or_default().insert(ByKey(item.clone()));
+            self.by_node.insert(node, item.clone());
         }
         self.selectors.add(&item.key, item.pod_selectors());
         self.objects.replace(ByKey(item.clone()));
@@ -127,10 +123,10 @@ impl Store {
 
     fn unindex(&mut self, item: &Item) {
         if let Some(owner) = item.owner() {
-            remove_from_index(&mut self.by_owner, self.hasher.hash_one(owner), &item.key);
+            self.by_owner.remove(owner, &item.key);
         }
         if let Some(node) = item.packed.node_name() {
-            remove_from_index(&mut self.by_node, self.hasher.hash_one(node), &item.key);
+            self.by_node.remove(node, &item.key);
         }
         self.selectors.remove(&item.key, item.pod_selectors());
     }
@@ -206,18 +202,15 @@ impl Store {
     }
 
     pub fn on_node(&self, name: &str) -> impl Iterator<Item = &Arc<Item>> {
-        let candidates = self.by_node.get(&self.hasher.hash_one(name)).into_iter().flatten();
-        candidates.map(ByKey::item).filter(move |item| item.packed.node_name() == Some(name))
+        let candidates = self.by_node.candidates(name).iter();
+        candidates.filter(move |item| item.packed.node_name() == Some(name))
     }
 
     /// Returns all that `owner` owns, directly or not. It need not be in the store itself.
     pub fn owned_by(&self, owner: &ObjectKey) -> Vec<&Arc<Item>> {
         let children = |owner: &ObjectKey| -> Vec<&Arc<Item>> {
-            let candidates = self.by_owner.get(&self.hasher.hash_one(owner)).into_iter().flatten();
-            candidates
-                .map(ByKey::item)
-                .filter(|item| item.owner().as_ref() == Some(owner))
-                .collect()
+            let candidates = self.by_owner.candidates(owner).iter();
+            candidates.filter(|item| item.owner().as_ref() == Some(owner)).collect()
         };
         let mut found = children(owner);
         let mut next = 0;
@@ -257,15 +250,6 @@ impl Store {
     /// Returns the peers of NetworkPolicies that select Namespaces by `key`.
     pub fn peers_by_namespace(&self, key: &str) -> Vec<Dependent> {
         self.selectors.find_on_namespaces(key)
-    }
-}
-
-/// Takes the object `key` out of `group`, and the group out of the index if that leaves it empty.
-fn remove_from_index(index: &mut HashMap<u64, BTreeSet<ByKey>>, group: u64, key: &ObjectKey) {
-    let Some(items) = index.get_mut(&group) else { return };
-    items.remove(key);
-    if items.is_empty() {
-        index.remove(&group);
     }
 }
 

@@ -31,8 +31,8 @@ fn lists(selector: &Selector) -> impl Iterator<Item = &Requirement> {
 /// A selector, and the namespaces that it is confined to.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Scoped {
-    /// This is `None` if it may reach any namespace.
-    namespaces: Option<BTreeSet<Arc<str>>>,
+    /// They are in order. This is `None` if it may reach any namespace.
+    namespaces: Option<Box<[Arc<str>]>>,
     selector: PodSelector,
 }
 
@@ -77,13 +77,16 @@ pub(super) struct SelectorIndex {
 
 impl Scoped {
     fn new(selector: &PodSelector, holder: &ObjectKey) -> Self {
-        let namespaces = namespace_names(selector, holder).map(BTreeSet::from_iter);
+        let namespaces = namespace_names(selector, holder)
+            .map(|names| BTreeSet::from_iter(names).into_iter().collect());
         Self { namespaces, selector: selector.clone() }
     }
 
     /// A namespace whose labels are not known is judged by its name alone.
     fn reaches(&self, namespace: &str, labels: Option<&Map<'_>>) -> bool {
-        if self.namespaces.as_ref().is_some_and(|names| !names.contains(namespace)) {
+        let lacks_it =
+            |names: &[Arc<str>]| names.binary_search_by(|name| (**name).cmp(namespace)).is_err();
+        if self.namespaces.as_deref().is_some_and(lacks_it) {
             return false;
         }
         match (&self.selector.namespaces, labels) {

@@ -3,7 +3,6 @@
 //! To resume a watch would be cheaper. But a server whose etcd was restored from a backup accepts a
 //! watch from a version that it has not reached, and never tells what was lost.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tokio::time::Instant;
@@ -50,18 +49,22 @@ impl Task {
     /// Replaces the kind's objects one by one, so that the store never holds them twice. Returns the
     /// version that a watch goes on from.
     async fn list(&self) -> Result<String, ApiError> {
-        let mut unseen = self.stored_keys();
+        let stored = self.stored_keys();
+        let mut is_seen = vec![false; stored.len()];
         let note_seen = |key: &ObjectKey| {
-            unseen.remove(key);
+            if let Ok(position) = stored.binary_search(key) {
+                is_seen[position] = true;
+            }
         };
         let version = self.listing.list(&self.api, &self.cache, note_seen).await?;
-        for key in &unseen {
+        for (key, _) in stored.iter().zip(is_seen).filter(|(_, is_seen)| !is_seen) {
             self.listing.forget(&self.cache, key);
         }
         Ok(version)
     }
 
-    fn stored_keys(&self) -> BTreeSet<ObjectKey> {
+    /// They are in order.
+    fn stored_keys(&self) -> Vec<ObjectKey> {
         self.cache.store().keys_of(&self.listing.resource.group_kind).cloned().collect()
     }
 

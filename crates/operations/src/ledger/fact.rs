@@ -26,7 +26,7 @@ pub struct Fact {
     pub states: BTreeSet<State>,
     pub details: Arc<Details>,
     /// The rules that are for the object or for a template of it, by their index.
-    pub rules: BTreeMap<usize, UnderRule>,
+    pub rules: Arc<BTreeMap<usize, UnderRule>>,
     /// The indexes of the exceptions that it comes under.
     pub exceptions: Vec<usize>,
     /// Each reason for which a key is held. See [`propagator_labels::Guard::reason`].
@@ -106,12 +106,13 @@ impl Fact {
             failed_look_ups: assessment.failed_look_ups().collect(),
             ..Self::of_draft(&object, living, settings)
         };
+        let rules = Arc::make_mut(&mut fact.rules);
         for index in decision.keys.iter().filter_map(|key| key.rule) {
-            fact.rules.entry(index).or_default().states.insert(State::UpToDate);
+            rules.entry(index).or_default().states.insert(State::UpToDate);
         }
         for (position, difference) in &assessment.differences {
             if let Some(index) = decision.keys[*position].rule {
-                fact.rules.entry(index).or_default().states.insert(difference.state());
+                rules.entry(index).or_default().states.insert(difference.state());
             }
         }
         fact
@@ -121,7 +122,7 @@ impl Fact {
     pub(crate) fn of_draft(object: &Object<'_>, decision: &Decision, settings: &Settings) -> Self {
         let invalid_sources = decision.invalid_sources.iter();
         Self {
-            rules: matching_rules(decision, settings),
+            rules: Arc::new(matching_rules(decision, settings)),
             exceptions: decision.exceptions.clone(),
             invalid_sources: invalid_sources
                 .map(|source| (source.field, source.key.clone(), source.to_string()))
@@ -155,7 +156,8 @@ impl Fact {
         let error = format!(
             "its labels cannot be written: {cause}. Remove that obstacle, and the controller tries again"
         );
-        for rule in self.rules.values_mut().filter(|rule| rule.states.contains(&State::Drifting)) {
+        let rules = Arc::make_mut(&mut self.rules).values_mut();
+        for rule in rules.filter(|rule| rule.states.contains(&State::Drifting)) {
             rule.states.insert(State::Failed);
             rule.failures.push(error.clone());
         }

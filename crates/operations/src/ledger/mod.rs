@@ -30,8 +30,9 @@ pub use standing::{KeyRules, Standing};
 #[derive(Default)]
 pub struct Ledger {
     sums: HashMap<Arc<Fact>, Sum>,
-    /// Facts of different namespaces mostly have the same details.
+    /// Facts of different namespaces mostly have the same details, and stand alike with the rules.
     details: Pool<Details>,
+    rules: Pool<BTreeMap<usize, UnderRule>>,
 }
 
 /// Some objects, and what they request.
@@ -48,6 +49,7 @@ impl Ledger {
             return known.clone();
         }
         fact.details = self.details.share(fact.details);
+        fact.rules = self.rules.share(fact.rules);
         Arc::new(fact)
     }
 

@@ -5,9 +5,15 @@ use propagator_labels::{Decision, Settings};
 
 /// Labels and annotations, ordered by field and key.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub(super) struct Values(Vec<(Field, String, String)>);
+pub(super) struct Values(Box<[(Field, String, String)]>);
 
 impl Values {
+    fn new(mut values: Vec<(Field, String, String)>) -> Self {
+        values.sort();
+        values.dedup();
+        Self(values.into())
+    }
+
     /// Returns what the object has under the keys that rules cover.
     pub(super) fn carried(object: &Object<'_>, settings: &Settings) -> Self {
         let entries = settings.rules.iter().flat_map(|rule| &rule.entries);
@@ -25,9 +31,7 @@ impl Values {
             let value = object.metadata().get(entry.field, key);
             values.extend(value.map(|value| (entry.field, key.to_owned(), value.to_owned())));
         }
-        values.sort();
-        values.dedup();
-        Self(values)
+        Self::new(values)
     }
 
     pub(super) fn wanted(decision: &Decision) -> Self {
@@ -40,19 +44,18 @@ impl Values {
                 values.push((decided.field, decided.key.clone(), value.clone()));
             }
         }
-        values.sort();
-        Self(values)
+        Self::new(values)
     }
 
     /// Adds those of `labels` that have one of the `keys`.
     pub(super) fn add_labels(&mut self, labels: &Map<'_>, keys: &[String]) {
+        let mut values = std::mem::take(&mut self.0).into_vec();
         for key in keys {
-            self.0.extend(
+            values.extend(
                 labels.get(key).map(|value| (Field::Labels, key.clone(), value.to_owned())),
             );
         }
-        self.0.sort();
-        self.0.dedup();
+        *self = Self::new(values);
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = (Field, &str)> {

@@ -110,6 +110,8 @@ pub fn at_size(namespaces: usize) -> anyhow::Result<Vec<(&'static str, Usage)>> 
     seconds_until(
         || {},
         || {
+            // A scrape costs the controller CPU, and no Prometheus asks fifty times a second.
+            std::thread::sleep(Duration::from_secs(1));
             is_at_rest(&controller)
                 && controller.metric("writes_total") >= (namespaces * WRITES_PER_NAMESPACE) as i64
         },
