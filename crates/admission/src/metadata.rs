@@ -13,7 +13,10 @@ pub struct Map<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>, TagIndexes);
 
 /// The annotations of a map that have been read as tags. It is no part of the map's value.
 #[derive(Debug, Default)]
-struct TagIndexes(Mutex<Vec<(String, TagFormat, Option<Arc<TagIndex>>)>>);
+struct TagIndexes(Mutex<Vec<IndexedAnnotation>>);
+
+/// Its key, its format, and its tags unless they cannot be read.
+type IndexedAnnotation = (String, TagFormat, Option<Arc<TagIndex>>);
 
 impl Clone for TagIndexes {
     fn clone(&self) -> Self {

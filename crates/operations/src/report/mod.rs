@@ -1,4 +1,4 @@
-//! What `status` and `preview` report. These types are the JSON output, which `docs/plugin.md`
+//! What `status` and `preview` report. These types are the JSON output, which `docs/json.md`
 //! describes: fields may be added, and none may change its meaning.
 
 mod crowding;

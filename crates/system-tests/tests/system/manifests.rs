@@ -13,7 +13,7 @@ fn example_policy() -> Value {
 
 #[test]
 fn the_settings_page_has_a_valid_example_of_each_setting() {
-    let page = read("docs/settings.md");
+    let page = read("docs/settings.md") + &read("docs/rare-settings.md");
     for block in yaml_blocks(&page) {
         module().validate_settings(&yaml(block)).unwrap();
     }

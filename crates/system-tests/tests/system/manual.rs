@@ -8,7 +8,7 @@ use system_tests::{project, read};
 fn pages() -> Vec<PathBuf> {
     let files = std::fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().path());
     let pages = files.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
-    pages.chain([project("README.md")]).collect()
+    pages.chain(["README.md", "CHANGELOG.md"].map(project)).collect()
 }
 
 /// Returns the anchors that GitHub makes of a page's headings.

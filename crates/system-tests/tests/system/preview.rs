@@ -27,7 +27,7 @@ fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
 fn the_readme_shows_what_the_diff_prints() {
     let line = "kubectl propagate preview --settings test_data/settings.json -f test_data/namespace.yaml test_data/deployment.yaml";
     let printed = run(&mut command(line), "").exits(1).stdout;
-    assert!(read("README.md").contains(&format!("$ {line}\n{printed}")), "{printed}");
+    assert!(read("docs/plugin.md").contains(&format!("$ {line}\n{printed}")), "{printed}");
     assert!(
         run(command(line).env("CLICOLOR_FORCE", "1").env_remove("NO_COLOR"), "")
             .stdout
