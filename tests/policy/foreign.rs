@@ -116,10 +116,8 @@ fn an_immutable_template_that_we_labelled_before_keeps_its_label() {
 fn a_forged_value_passes_only_where_each_pod_will_be_corrected() {
     for (object, _) in signs() {
         let forged = object.set(TEMPLATE, "{app: web, team: forged}");
-        let case = |object: &Value| {
-            let case = Case::create(object).rule(ENFORCED).option("templateOwners", NAMED);
-            case
-        };
+        let case =
+            |object: &Value| Case::create(object).rule(ENFORCED).option("templateOwners", NAMED);
         case(&forged).run().has(TEMPLATE, "{app: web, team: forged}");
         let pinned = forged.set("/spec/selector/matchLabels/team", "forged");
         case(&pinned).run().is_rejected(&["\"team\"", "must be \"new\""]);

@@ -103,7 +103,7 @@ impl Recorder {
             Some(earlier) if now < earlier.reminder_due => return earlier.reminder_due,
             Some(earlier) => LONGEST_REMINDER.min(2 * earlier.interval),
             None => {
-                warn!(object = %item.key, reason = format!("{reason:?}"), "{note}");
+                warn!(object = %item.key, reason = format!("{reason:?}"), "{}", fitted(note));
                 FIRST_REMINDER
             }
         };

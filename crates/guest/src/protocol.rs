@@ -2,37 +2,46 @@
 //! compile. So the SDK only judges them, in the test below.
 
 use propagator_admission::Reference;
-use serde_json::json;
+use propagator_admission::json::{write_key, write_separator, write_string};
 
 pub(crate) const VERSION: &[u8] = br#""v1""#;
 
 pub(crate) fn get_resource(reference: &Reference, disable_cache: bool) -> String {
-    let request = json!({
-        "api_version": reference.api_version,
-        "kind": reference.kind,
-        "name": reference.name,
-        "namespace": reference.namespace,
-        "disable_cache": disable_cache,
-        // Masks never prune metadata, and replay files recorded without them would not match.
-        "field_masks": null,
-    });
-    request.to_string()
+    // Masks never prune metadata, and replay files recorded without them would not match.
+    let mut out = format!(r#"{{"disable_cache":{disable_cache},"field_masks":null"#);
+    write_member(&mut out, "api_version", Some(&reference.api_version));
+    write_member(&mut out, "kind", Some(&reference.kind));
+    write_member(&mut out, "name", Some(&reference.name));
+    write_member(&mut out, "namespace", reference.namespace.as_deref());
+    out + "}"
 }
 
 pub(crate) fn list_resources_all(api_version: &str, kind: &str, field_masks: &[&str]) -> String {
-    let request = json!({
-        "api_version": api_version,
-        "kind": kind,
-        "label_selector": null,
-        "field_selector": null,
-        "field_masks": field_masks,
-    });
-    request.to_string()
+    let mut out = String::from(r#"{"label_selector":null,"field_selector":null"#);
+    write_member(&mut out, "api_version", Some(api_version));
+    write_member(&mut out, "kind", Some(kind));
+    write_key(&mut out, "field_masks");
+    out.push('[');
+    for mask in field_masks {
+        write_separator(&mut out);
+        write_string(&mut out, mask);
+    }
+    out + "]}"
 }
 
 /// Settings are valid where there is no `message`.
 pub(crate) fn settings_response(message: Option<String>) -> String {
-    json!({"valid": message.is_none(), "message": message}).to_string()
+    let mut out = format!(r#"{{"valid":{}"#, message.is_none());
+    write_member(&mut out, "message", message.as_deref());
+    out + "}"
+}
+
+fn write_member(out: &mut String, key: &str, text: Option<&str>) {
+    write_key(out, key);
+    match text {
+        Some(text) => write_string(out, text),
+        None => out.push_str("null"),
+    }
 }
 
 #[test]
@@ -50,7 +59,10 @@ fn each_message_is_the_one_that_the_sdk_would_send() {
         };
     }
     survives!(GetResourceRequest, get_resource(&Reference::core("Pod", Some("shop"), "web"), true));
-    survives!(ListAllResourcesRequest, list_resources_all("v1", "Service", &["spec.selector"]));
+    survives!(
+        ListAllResourcesRequest,
+        list_resources_all("v1", "Service", &["spec.ports", "spec.selector"])
+    );
     survives!(SettingsValidationResponse, settings_response(None));
     survives!(SettingsValidationResponse, settings_response(Some("no".into())));
     assert_eq!(kubewarden_policy_sdk::protocol_version_guest(&[]).unwrap(), VERSION);

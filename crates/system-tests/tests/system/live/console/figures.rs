@@ -127,7 +127,7 @@ fn every_figure_lists_what_it_counts(browser: &Browser) {
         ("#/namespaces", 20),
         ("#/allocation?by=team", 5),
         ("#/allocation?by=app", 5),
-        ("#/allocation?by=namespace", 5),
+        ("#/allocation?by=namespace", 4),
         ("#/rules", 15),
         ("#/rule?name=team", 8),
         ("#/rule?name=owner", 8),

@@ -101,7 +101,8 @@ impl Moves<'_> {
     /// Creates a NetworkPolicy or a budget whose selector a forged value would meet.
     fn create_a_dependent(&mut self) -> Call {
         let selector = self.selector();
-        let peer = json!({"podSelector": selector, "namespaceSelector": {}});
+        // A peer in all namespaces would hold the labels of the other tests' Pods.
+        let peer = json!({"podSelector": selector, "namespaceSelector": self.sandbox.selector()});
         let policies = ("networking.k8s.io", "networkpolicies");
         let ((group, resource), spec) = self.dice.pick(&[
             (policies, json!({"podSelector": selector})),

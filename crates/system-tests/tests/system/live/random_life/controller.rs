@@ -9,7 +9,7 @@ use system_tests::until;
 use tempfile::TempDir;
 
 /// The resources that the controller is granted, each with its API group.
-const GRANTS: [(&str, &str); 16] = [
+const GRANTS: [(&str, &str); 17] = [
     ("", "namespaces"),
     ("", "nodes"),
     ("", "persistentvolumeclaims"),
@@ -26,6 +26,7 @@ const GRANTS: [(&str, &str); 16] = [
     ("networking.k8s.io", "ingresses"),
     ("networking.k8s.io", "networkpolicies"),
     ("policy", "poddisruptionbudgets"),
+    ("resource.k8s.io", "resourceclaims"),
 ];
 
 /// Writes are slow enough for a kill to fall between two of them, and a successor leads soon.
