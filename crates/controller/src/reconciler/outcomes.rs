@@ -1,7 +1,8 @@
 //! What follows from the outcome of a task.
 
-use propagator_kubernetes::store::{Item, ObjectKey};
+use propagator_kubernetes::store::ObjectKey;
 use propagator_operations::Assessment;
+use propagator_operations::ledger::Refusals;
 use propagator_operations::write::Written;
 use tokio::time::Instant;
 use tracing::info;
@@ -42,7 +43,7 @@ impl Reconciler {
             self.histories.entry(item.key.clone()).or_default().was_asked_to_release = true;
         }
         match written {
-            Written::Failed(cause) => self.note_failure(item, &cause, now),
+            Written::Failed(cause) => self.note_failure(planned, &cause, now),
             Written::Changed(before) => {
                 self.note_success(&before, now);
                 self.note_write(&before, now);
@@ -63,10 +64,12 @@ impl Reconciler {
         self.timers.set(key, Some(now + FIRST_RETRY));
     }
 
-    fn note_failure(&mut self, item: &Item, cause: &str, now: Instant) {
+    fn note_failure(&mut self, planned: &Assessment, cause: &str, now: Instant) {
+        let item = &planned.item;
+        let note = Refusals::lead(planned) + cause;
         self.metrics.count_error(ErrorSource::Object);
         let history = self.histories.entry(item.key.clone()).or_default();
-        self.recorder.warn(item, Reason::PropagationFailed, cause, &mut history.warnings, now);
+        self.recorder.warn(item, Reason::PropagationFailed, &note, &mut history.warnings, now);
         history.write_failure = Some(cause.into());
         self.timers.set(&item.key, Some(history.note_failure(now)));
     }

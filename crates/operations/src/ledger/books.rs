@@ -51,8 +51,9 @@ impl Books {
         let add = |assessment: &Assessment, replicas: &[Arc<Item>]| {
             observe(assessment, replicas);
             let fact = Fact::of(assessment, settings);
-            for alike in replicas.chunk_by(|one, other| refusals.of(one) == refusals.of(other)) {
-                let fact = match refusals.of(&alike[0]) {
+            let refusal_of = |item: &Item| refusals.of(item, assessment);
+            for alike in replicas.chunk_by(|one, other| refusal_of(one) == refusal_of(other)) {
+                let fact = match refusal_of(&alike[0]) {
                     Some(cause) => fact.clone().with_refusal(cause),
                     None => fact.clone(),
                 };

@@ -1,5 +1,5 @@
 //! The requests with which a tenant could make time grow faster than their size: thousands of
-//! labels, all in one selector or in the record.
+//! labels, all in one selector or in the record, and thousands of tags.
 
 use std::sync::Arc;
 
@@ -8,15 +8,16 @@ use testhost::review;
 
 use crate::guest::Exchange;
 
-pub const NAMES: [&str; 4] = [
+pub const NAMES: [&str; 5] = [
     "Pod that a Service selects by every label",
     "Service that selects by every label",
     "Deployment that selects by every label",
     "Deployment whose record lists every label",
+    "Service that gets ten tags, and has 40 bytes of its own for each label",
 ];
 
 /// One request for each of [`NAMES`], with so many labels.
-pub fn requests(width: usize) -> [Arc<Exchange>; 4] {
+pub fn requests(width: usize) -> [Arc<Exchange>; 5] {
     let labels: Map<String, Value> =
         (0..width).map(|number| (format!("billing/k{number:06}"), "mine".into())).collect();
     let metadata = json!({"name": "wide", "namespace": "shop", "labels": labels});
@@ -46,7 +47,26 @@ pub fn requests(width: usize) -> [Arc<Exchange>; 4] {
         exchange(&create(&service), &[]),
         exchange(&create(&deployment(labels.clone().into())), &[]),
         exchange(&update, &[]),
+        with_tags(width),
     ]
+}
+
+fn with_tags(width: usize) -> Arc<Exchange> {
+    let own: Vec<String> = (0..width).map(|number| format!("tag{number:06}={:029}", 0)).collect();
+    let metadata = json!({"name": "wide", "namespace": "shop", "annotations": {"example.com/tags": own.join(",")}});
+    let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {}});
+    let keys: Vec<String> = (0..10).map(|number| format!("key{number}")).collect();
+    let entry = json!({"key": "example.com/tags", "tags": keys});
+    let rule = json!({"name": "tags", "match": {"kinds": ["Service"]}, "annotations": [entry]});
+    let labels = Value::from_iter(keys.iter().map(|key| (key, "ours")));
+    let namespace = json!({"metadata": {"name": "shop", "labels": labels}});
+    Arc::new(Exchange {
+        payload: review::payload(
+            &review::create_request(&service, "shop"),
+            &json!({"rules": [rule]}),
+        ),
+        replies: vec![namespace.to_string().into_bytes()],
+    })
 }
 
 fn exchange(request: &Value, services: &[&Value]) -> Arc<Exchange> {

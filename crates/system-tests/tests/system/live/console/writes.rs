@@ -77,7 +77,7 @@ fn a_write_that_an_admission_policy_refuses_makes_its_rule_fail_with_that_cause(
     std::fs::write(&file, TEAM).unwrap();
     let console = console_for(&sandbox, &file);
     let folder = tempfile::tempdir().unwrap();
-    let _controller = Replica::beside(&sandbox, &yaml(TEAM), folder.path()).leading();
+    let controller = Replica::beside(&sandbox, &yaml(TEAM), folder.path()).leading();
     let browser = Browser::open(&console.address);
     browser.visit("#/rule?name=propagatedLabels");
     browser.shows("#causes", "the release is frozen");
@@ -88,4 +88,9 @@ fn a_write_that_an_admission_policy_refuses_makes_its_rule_fail_with_that_cause(
     sandbox.kubectl("delete validatingadmissionpolicybinding frozen-pods");
     until("the write", || status().json()["clusters"][0]["rules"][0]["state"] == "Completed");
     browser.lists("#causes", &[]);
+
+    // The Event is still there, and says nothing about the next write.
+    controller.terminate();
+    sandbox.label(Some("next"));
+    assert_eq!(status().exits(1).json()["clusters"][0]["rules"][0]["state"], "Propagating");
 }
