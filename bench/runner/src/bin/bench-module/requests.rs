@@ -31,7 +31,9 @@ fn request(name: &str, request: &Value, rules: usize) -> anyhow::Result<Request>
     let exchange = |settings: &Value| {
         Arc::new(Exchange { payload: review::payload(request, settings), replies: replies.clone() })
     };
-    let two_keys = read_one("test_data/settings.json")?;
+    let mut two_keys = read_one("test_data/settings.json")?;
+    // The baseline writes a template at every update, and both have to do the same job.
+    two_keys["templates"] = "always".into();
     let ours = if rules == 0 {
         exchange(&two_keys)
     } else {
