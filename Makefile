@@ -57,7 +57,7 @@ programs:
 	@touch $(PROGRAMS_BUILT)
 
 testhost:
-	@echo "==> Building the host that runs the module. The first time, that takes about five minutes."
+	@echo "==> Building the host that runs the module. The first time, that takes about four minutes on two cores."
 	cargo build --locked -p testhost --no-default-features
 
 promtool: .tools/release/installed

@@ -142,7 +142,7 @@ controller:
   allocateBy: []
   # Such as --qps=100.
   extraArgs: []
-  # It needs about 40Mi, and 14Mi more for each 10,000 Pods.
+  # It needs about 40Mi, and 9Mi more for each 10,000 Pods.
   resources:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 384Mi}
@@ -163,7 +163,7 @@ controller:
   # These three need the Prometheus Operator. Give them the labels that your Prometheus selects.
   serviceMonitor: {enabled: false, labels: {}}
   alerts: {enabled: false, labels: {}}
-  # Rules that add up each month's core-hours. They need allocateBy.
+  # Rules that add up each month's hours, for report --month. They need allocateBy.
   coreHours: {enabled: false, labels: {}}
   # A ConfigMap for Grafana's sidecar.
   dashboard: {enabled: false, labels: {grafana_dashboard: "1"}}
