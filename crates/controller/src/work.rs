@@ -198,8 +198,9 @@ impl Worker<'_> {
                 let Some(task) = reconciler.next_task(now) else { break };
                 running.push(self.perform(writer.clone(), task));
             }
-            if let Some(publisher) = self.publisher {
-                publisher.want(reconciler.take_reports());
+            match self.publisher {
+                Some(publisher) => publisher.want(reconciler.take_reports()),
+                None => reconciler.discard_reports(),
             }
             self.metrics.queued.set(reconciler.queued() as i64);
             self.metrics.readiness().update(&doubts, progress);

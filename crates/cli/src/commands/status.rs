@@ -61,9 +61,12 @@ fn worst_exit<'r>(
 }
 
 async fn survey(session: &Session, common: &Common) -> anyhow::Result<ClusterReport> {
-    let loaded = fleet::load(session, common).await?;
-    let refusals = Refusals::list(session.api()?, &loaded.scope).await;
-    Ok(report::survey(session, loaded, &refusals, common.concurrency.into()).await)
+    let api = session.api()?;
+    let scope = common.scope(api);
+    // The API server reads every Event for the second, which can take as long as the first.
+    let (loaded, refusals) =
+        tokio::join!(fleet::load(session, common), Refusals::list(api, &scope));
+    Ok(report::survey(session, loaded?, &refusals, common.concurrency.into()).await)
 }
 
 fn exit_for(cluster: &ClusterReport, fail_on: &[Problem]) -> Exit {

@@ -12,6 +12,11 @@ use crate::reports::{Draft, Wanted};
 const SLICE: usize = 200;
 
 impl Reconciler {
+    /// Where nobody takes them, the names of short-lived namespaces would pile up.
+    pub fn discard_reports(&mut self) {
+        self.summaries.namespaces_to_report.clear();
+    }
+
     /// Returns what has become of the namespaces whose problems have changed. It is `None` for one
     /// that is gone. A Report made of a partial view would look too good, so then there is none.
     pub fn take_reports(&mut self) -> Vec<(Arc<str>, Option<Wanted>)> {

@@ -90,7 +90,7 @@ fn a_write_that_an_admission_policy_refuses_makes_its_rule_fail_with_that_cause(
     browser.lists("#causes", &[]);
 
     // The Event is still there, and says nothing about the next write.
-    controller.terminate();
+    drop(controller);
     sandbox.label(Some("next"));
     assert_eq!(status().exits(1).json()["clusters"][0]["rules"][0]["state"], "Propagating");
 }
