@@ -116,6 +116,13 @@ impl Browser {
         self.type_into(css, text);
     }
 
+    /// Types a new value for a label of the object that is shown, and saves nothing.
+    #[track_caller]
+    pub fn edit_label(&self, key: &str, value: &str) {
+        self.click(&format!("[data-label={key}] button"));
+        self.retype("[name=value]", value);
+    }
+
     pub fn back(&self) {
         post(&format!("{}/back", self.session), &json!({}));
     }

@@ -140,8 +140,7 @@ fn a_refused_save_stays_on_the_screen_and_a_double_click_saves_once() {
     let review = |namespace: &str| {
         browser.visit(&format!("#/object?cluster=up&type=Namespace&name={namespace}"));
         browser.shows("h1", namespace);
-        browser.click("[data-label=team] button");
-        browser.retype("[name=value]", "science");
+        browser.edit_label("team", "science");
         browser.press("Review and save");
         browser.shows("dialog .writes", "team=science");
     };

@@ -91,8 +91,7 @@ fn a_save_tells_what_really_happened() {
 
     let browser = Browser::open(&console.address);
     browser.visit("#/object?cluster=up&type=Namespace&name=data");
-    browser.click("[data-label=team] button");
-    browser.retype("[name=value]", "science");
+    browser.edit_label("team", "science");
     browser.press("Review and save");
     browser.shows("dialog .warning", "Job");
     browser.press("Save");

@@ -123,8 +123,7 @@ fn a_team_labels_its_namespace_and_chooses_what_gets_the_label() {
     browser.press("Save");
     playground.has(1, "deployments,replicasets,pods -n sandbox -l env=dev");
 
-    browser.click("[data-label=env] button");
-    browser.retype("[name=value]", "test");
+    browser.edit_label("env", "test");
     browser.click("[type=checkbox][value=Pod]");
     browser.press("Review and save");
     browser.shows("dialog .warning", "this replaces env=dev");

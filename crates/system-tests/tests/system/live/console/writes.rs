@@ -47,8 +47,7 @@ fn a_relabel_writes_what_it_has_shown_and_leaves_older_drift_alone() {
     let console = console_for(&sandbox, &file);
     let browser = Browser::open(&console.address);
     browser.visit("#/object?cluster=admin&type=Namespace&name=only-shown");
-    browser.click("[data-label=env] button");
-    browser.retype("[name=value]", "prod");
+    browser.edit_label("env", "prod");
     browser.press("Review and save");
     browser.shows("dialog", "3objects change");
     browser.press("Save");
