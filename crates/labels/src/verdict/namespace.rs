@@ -76,8 +76,8 @@ pub(crate) fn judge(
         let Some((cause, value, is_refused)) = found else { continue };
         // A report on thousands of namespaces cannot compare each with thousands of rows.
         let suggests = !attributes.is_stored() && cause.has_a_nearest_value();
-        let typed = value.or_else(|| under_another_spelling(object, &label.key));
-        let nearest = typed.filter(|_| suggests).and_then(|typed| judge.nearest(typed));
+        let typed = || value.or_else(|| under_another_spelling(object, &label.key));
+        let nearest = if suggests { typed().and_then(|typed| judge.nearest(typed)) } else { None };
         let value = value.map(str::to_owned);
         if is_refused {
             decision.refusals.push(Refusal::Breach(decision.breaches.len()));
