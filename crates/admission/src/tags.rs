@@ -36,8 +36,13 @@ impl<'a> TagKey<'a> {
     }
 
     /// Whether Azure reads the annotation. It takes `Team` and `team` for one tag.
-    pub fn is_for_azure(self) -> bool {
+    fn is_for_azure(self) -> bool {
         self.annotation.starts_with("service.beta.kubernetes.io/azure-")
+    }
+
+    /// Whether the tag is for Azure, which allows no `/` in a name.
+    pub fn has_a_refused_name(self) -> bool {
+        self.is_for_azure() && self.tag.contains('/')
     }
 
     /// Returns the name by which whoever reads the annotation tells this tag from others.

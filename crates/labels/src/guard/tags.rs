@@ -34,7 +34,7 @@ fn harm_of(diff: &Diff<'_>, tag: TagKey<'_>) -> Option<TagHarm> {
         Some(TagHarm::SharedLoadBalancer)
     } else if tag.annotation == DISK_TAGS && has(OLDER_DISK_TAGS) && !has_own_tags(diff, tag) {
         Some(TagHarm::HidesOlderTags)
-    } else if tag.is_for_azure() && tag.tag.contains('/') {
+    } else if tag.has_a_refused_name() {
         Some(TagHarm::RefusedName)
     } else if writers::is_deployed_by_terraform(diff.attributes.object) && has_own_tags(diff, tag) {
         Some(TagHarm::StatedByTerraform)

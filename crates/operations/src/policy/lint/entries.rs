@@ -31,7 +31,7 @@ pub(super) fn idle_parts(settings: &Settings, rule: &Rule, entry: &Entry) -> Vec
         problems.push(format!("onMissing can never act, because {key} has a default"));
     }
     problems.extend(absent_from_the_cluster(settings, rule, entry));
-    if let Some(tag) = entry.tag().filter(|tag| tag.is_for_azure() && tag.tag.contains('/')) {
+    if let Some(tag) = entry.tag().filter(|tag| tag.has_a_refused_name()) {
         problems.push(format!(
             "never writes the tag {0}, since Azure refuses a / in its name. Write {{key: NAME, fromLabel: {0}}}",
             tag.tag
