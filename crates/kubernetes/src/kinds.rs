@@ -1,5 +1,6 @@
 //! Which kinds are needed, and which of their objects are asked about.
 
+use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -24,6 +25,12 @@ pub struct Scope {
 pub struct Unlisted {
     pub kind: String,
     pub cause: String,
+}
+
+impl Display for Unlisted {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "cannot list {}: {}", self.kind, self.cause)
+    }
 }
 
 impl Unlisted {

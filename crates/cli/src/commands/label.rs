@@ -164,9 +164,7 @@ async fn obstacles(
     let mut obstacles =
         planned.missing_rights(session).await.context("cannot ask for your rights")?;
     let unlisted = loaded.unlisted.iter();
-    obstacles.extend(
-        unlisted.map(|unlisted| format!("cannot list {}: {}", unlisted.kind, unlisted.cause)),
-    );
+    obstacles.extend(unlisted.map(ToString::to_string));
     Ok(obstacles)
 }
 

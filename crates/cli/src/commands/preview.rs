@@ -178,7 +178,7 @@ async fn preview_cluster(session: &Session, arguments: &Preview) -> anyhow::Resu
 pub async fn load_surroundings(session: &Session, common: &Common) -> anyhow::Result<()> {
     let scope = common.scope(session.api()?);
     for unlisted in live::load_surroundings(session, &scope, common.concurrency.into()).await? {
-        terminal::warning(format_args!("cannot list {}: {}", unlisted.kind, unlisted.cause));
+        terminal::warning(unlisted);
     }
     Ok(())
 }

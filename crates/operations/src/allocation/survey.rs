@@ -45,10 +45,7 @@ pub async fn survey(
 impl ClusterAllocation {
     /// Returns each reason why it is not complete.
     pub fn gaps(&self) -> Vec<String> {
-        let unlisted = self
-            .unlisted
-            .iter()
-            .map(|Unlisted { kind, cause }| format!("cannot list {kind}: {cause}"));
+        let unlisted = self.unlisted.iter().map(ToString::to_string);
         self.error.iter().chain(&self.failures).cloned().chain(unlisted).collect()
     }
 

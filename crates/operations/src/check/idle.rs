@@ -30,7 +30,7 @@ pub(super) async fn exceptions(api: &Api, policy: &Policy) -> Vec<String> {
 async fn list_everything(session: &Session) -> anyhow::Result<()> {
     let loaded = session.load(session.kinds(&Scope::default()).await?, 8).await?;
     match loaded.unlisted.first() {
-        Some(unlisted) => anyhow::bail!("cannot list {}: {}", unlisted.kind, unlisted.cause),
+        Some(unlisted) => anyhow::bail!("{unlisted}"),
         None => Ok(()),
     }
 }

@@ -48,7 +48,7 @@ pub async fn propose(api: Api, concurrency: usize) -> anyhow::Result<Proposal> {
     let mut session = Session::new(Some(api), policy_of(&json!({"propagatedLabels": ["team"]}))?);
     let loaded = session.load(session.kinds(&Scope::default()).await?, concurrency).await?;
     if let Some(unlisted) = loaded.unlisted.first() {
-        bail!("cannot list {}: {}", unlisted.kind, unlisted.cause);
+        bail!("{unlisted}");
     }
     let is_served =
         |item: &&Arc<Item>| session.policy.namespace_selector.matches(&item.packed.labels());

@@ -119,7 +119,7 @@ struct Overridden {
 impl Run<'_> {
     fn report_unlisted(&mut self, loaded: &Loaded) {
         for unlisted in &loaded.unlisted {
-            self.error(format!("cannot list {}: {}", unlisted.kind, unlisted.cause));
+            self.error(unlisted.to_string());
         }
         if let Some(unlisted) = &loaded.unlisted_dependents {
             self.error(format!(
