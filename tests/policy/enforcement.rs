@@ -155,3 +155,47 @@ fn filling_the_annotations_does_not_keep_one_away() {
         .run()
         .is_rejected(&["256 KiB"]);
 }
+
+/// Spread constraints that allow both `forged` and `new`, and would lose a Pod at a later relabel.
+const LOOSE: [&str; 3] =
+    ["operator: Exists", "operator: In, values: [new, forged]", "operator: NotIn, values: [next]"];
+
+fn spread(object: &Value, expression: &str) -> Value {
+    let constraints =
+        format!("[{{labelSelector: {{matchExpressions: [{{key: team, {expression}}}]}}}}]");
+    object.set("/spec/template/spec/topologySpreadConstraints", &constraints)
+}
+
+#[test]
+fn another_tools_template_has_no_value_that_its_placement_could_hold_later() {
+    let owner = "[{apiVersion: example.com/v1, kind: Queue, name: orders}]";
+    let plain = workload("ReplicaSet").set("/metadata/ownerReferences", owner);
+    let forged = plain.set(TEMPLATE, FORGED);
+    enforcing(Case::create(&forged)).run().has(TEMPLATE, FORGED);
+    for expression in LOOSE {
+        let (placed, both) = (spread(&plain, expression), spread(&forged, expression));
+        for case in
+            [Case::create(&both), Case::update(&placed, &both), Case::update(&forged, &both)]
+        {
+            enforcing(case).run().is_rejected(&["\"forged\" but must be \"new\""]);
+        }
+        let honest = placed.set(TEMPLATE, "{app: web, team: new}");
+        for case in [Case::create(&placed), Case::create(&honest), Case::touch(&both)] {
+            assert!(enforcing(case).run().is_accepted(), "{expression}");
+        }
+    }
+}
+
+#[test]
+fn a_pretended_rollback_or_sync_leaves_no_value_that_a_placement_could_hold_later() {
+    let plain = workload("Deployment");
+    let forged = plain.set(TEMPLATE, FORGED);
+    for expression in LOOSE {
+        let both = spread(&forged, expression);
+        for stored in [&plain, &forged, &spread(&plain, expression)] {
+            let rollback = Case::update(stored, &both.set(IMAGE, "web:2")).undo();
+            enforcing(rollback).run().has(TEMPLATE, "{app: web, team: new}");
+        }
+        enforcing(Case::update(&forged, &both).backfill()).run().is_rejected(&["\"forged\""]);
+    }
+}

@@ -1,11 +1,12 @@
 //! Carries out `onHeld: reject`. A guard may keep a value that was there, but none that an
 //! untrusted user brings.
 
-use propagator_admission::Field;
+use propagator_admission::{Field, Selector};
 
 use super::checks::{self, Move};
 use super::dependents;
 use super::holds::Holds;
+use super::selected::SelectedPods;
 use crate::attributes::Operation;
 use crate::decision::{Guard, Outcome, TagHarm};
 use crate::desire::Want;
@@ -84,12 +85,27 @@ impl Enforcement<'_, '_> {
         let selection = self.holds.attributes.object.template_selection();
         let change = self.holds.change(self.slot, self.wanted);
         (self.slot.field == Field::Labels && selection.may_depend_on(self.slot.key))
+            || self.is_placed_by_key(&self.holds.pods)
             || dependents::losing(self.holds.lookups, self.holds.attributes, &change).is_some()
+    }
+
+    /// Whether a template has the label, and an affinity or a spread constraint that names it.
+    /// One that allows today's value may still hold the template's after the next relabel.
+    fn is_placed_by_key(&self, pods: &SelectedPods<'_>) -> bool {
+        let names_the_key =
+            |selector: &Selector| !selector.requirements_on(self.slot.key).is_empty();
+        self.holds.diff.versions.id.is_template()
+            && self.slot.field == Field::Labels
+            && self.slot.current.is_some()
+            && pods.place.placement.iter().any(names_the_key)
     }
 
     /// Whether the request changes other labels, or the placement, so that a selector comes to hold this one.
     fn joins_a_selector(&self) -> bool {
         let Some(former_pods) = &self.holds.former_pods else { return false };
+        if self.is_placed_by_key(&self.holds.pods) && !self.is_placed_by_key(former_pods) {
+            return true;
+        }
         let is_held_on = |pods| {
             let change = self.holds.change(self.slot, self.wanted);
             // Each new Pod brings its template's value, and fewer selectors hold such a value.

@@ -118,6 +118,7 @@ impl Moves<'_> {
         self.dice.pick(&[
             json!({"matchLabels": {COST: "forged"}}),
             expression("In", &["forged", "other"]),
+            expression("In", &["forged", self.granted]),
             expression("NotIn", &["retail", "b", "c"]),
             expression("Exists", &[]),
         ])
