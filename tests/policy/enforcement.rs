@@ -23,19 +23,32 @@ fn selecting(kind: &str, expression: &str, labels: &str) -> Value {
 
 #[test]
 fn a_value_that_a_guard_would_hold_is_refused_whatever_exempts_others() {
-    let missing = workload("ReplicaSet");
-    let (honest, forged) = (pod("{team: new}").owned_by(&missing), pod(FORGED).owned_by(&missing));
+    let unread = workload("ReplicaSet");
+    let (honest, forged) = (pod("{team: new}").owned_by(&unread), pod(FORGED).owned_by(&unread));
     for case in [
         Case::create(&forged),
         Case::create(&forged).namespace_labels("{}"),
         Case::update(&honest, &forged),
         Case::update(&honest, &forged).backfill(),
         Case::update(&honest, &pod(FORGED)),
-        Case::create(&workload("Deployment").set(TEMPLATE, FORGED).owned_by(&missing)),
+        Case::create(&workload("Deployment").set(TEMPLATE, FORGED).owned_by(&unread)),
     ] {
+        let case = case.failing("ReplicaSet", UNREACHABLE);
         enforcing(case.clone()).run().is_rejected(&["\"forged\" but must be", "trustedUsers"]);
         assert!(enforcing(case.clone()).by(CONTROLLER).run().is_accepted());
         assert!(case.rule("labels: [team], onMissing: remove").run().is_accepted());
+    }
+}
+
+#[test]
+fn a_pod_that_is_made_as_its_owner_goes_is_corrected() {
+    let owner = workload("ReplicaSet");
+    let successor = owner.set("/metadata/uid", "another");
+    let made = Case::create(&pod(FORGED).owned_by(&owner));
+    for case in [made.clone(), made.with(&[&successor])] {
+        enforcing(case.clone()).run().has(OWN, "{app: web, team: new}");
+        enforcing(case.clone()).by(CONTROLLER).run().has(OWN, "{app: web, team: new}");
+        case.rule("labels: [team]").by(CONTROLLER).run().has(OWN, FORGED);
     }
 }
 

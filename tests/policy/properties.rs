@@ -70,7 +70,14 @@ proptest! {
         let (before, after) = (labels(sent, ""), labels(&reply.object, ""));
         match owner(&case) {
             Some(Some(owner)) => prop_assert!(keeps_matching(owner.pointer("/spec/selector"), before, after)),
-            Some(None) => prop_assert!(KEYS.iter().all(|key| before[key].is_null() || before[key] == after[key])),
+            // Without its owner an object keeps its values, but for an enforced one that the request brings.
+            Some(None) => {
+                let mut rules = case.settings["rules"].as_array().into_iter().flatten();
+                let enforces = rules.any(|rule| rule["onHeld"] == "reject");
+                let is_brought = |key| old.is_none_or(|old| labels(old, "")[key] != before[key]);
+                let stays = |key| before[key].is_null() || before[key] == after[key];
+                prop_assert!(KEYS.iter().all(|key| stays(key) || (enforces && is_brought(key))));
+            }
             None => {}
         }
         if owner(&case).is_some() {

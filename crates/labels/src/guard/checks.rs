@@ -4,7 +4,7 @@
 use propagator_admission::kinds::OnTemplateChange;
 use propagator_admission::object::Selection;
 use propagator_admission::tags::TagKey;
-use propagator_admission::{Cluster, Field, LookupFailure, Object, Place, Selector, keys};
+use propagator_admission::{Cause, Cluster, Field, LookupFailure, Object, Place, Selector, keys};
 
 use super::selected::SelectedPods;
 use crate::attributes::{Attributes, Operation, User};
@@ -186,9 +186,18 @@ pub(super) fn controller_selector(lookups: &Lookups<'_>, change: &Move<'_, '_>) 
         Ok(owner) if change.breaks(&owner.selection) => {
             Some(Guard::ControllerSelector(format!("{} {}", owner.kind.name, owner.name)))
         }
-        Err(failure) if change.from.is_some() => Some(Guard::OwnerUnread(failure.clone())),
+        Err(failure) if change.from.is_some() && !is_from_a_gone_owner(failure, change) => {
+            Some(Guard::OwnerUnread(failure.clone()))
+        }
         _ => None,
     }
+}
+
+/// A tenant can delete a workload while its controller, which is never refused, is making Pods.
+/// Nothing is left to disown those, so an enforced key is corrected.
+fn is_from_a_gone_owner(failure: &LookupFailure, change: &Move<'_, '_>) -> bool {
+    let is_gone = matches!(failure.cause, Cause::NotFound | Cause::Replaced);
+    is_gone && change.is_enforced && change.is_touched
 }
 
 /// What a rule gave to an unread workload must not be undone on its Pods.

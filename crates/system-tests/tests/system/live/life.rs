@@ -148,8 +148,14 @@ fn a_made_up_owner_does_not_keep_a_forged_value() {
     let sandbox = under_the_cost_recipe("forged-owner");
     let mut pod = sandbox.workload("Pod", "{cost-center: forged}");
     pod["metadata"]["ownerReferences"] =
-        yaml("[{apiVersion: apps/v1, kind: ReplicaSet, name: none, uid: a, controller: true}]");
+        yaml("[{apiVersion: example.com/v1, kind: Queue, name: none, uid: a, controller: true}]");
     sandbox.run("kubectl create -f -", &pod.to_string()).exits(1).says("cannot be corrected");
+
+    // An owner that is known not to exist has no selector. The garbage collector takes its Pod at once.
+    pod["metadata"]["ownerReferences"] =
+        yaml("[{apiVersion: apps/v1, kind: ReplicaSet, name: none, uid: a, controller: true}]");
+    let created = sandbox.send("create -o json", &pod);
+    assert_eq!(yaml(&created.stdout)["metadata"]["labels"]["cost-center"], "old");
 }
 
 #[test]
