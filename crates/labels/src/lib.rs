@@ -29,7 +29,7 @@ mod trace;
 mod verdict;
 mod writers;
 
-pub use admission::{Answer, CONTRADICTED, Request, admit, answer};
+pub use admission::{Answer, CONTRADICTED, Request, admit, answer, changes_to_manifest};
 pub use attributes::{Attributes, Operation, Sender, User};
 pub use decision::{
     Breach, BreachCause, Decision, Failure, Guard, InvalidSource, JoinedTags, KeyDecision, Notice,

@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::Namespace;
 use propagator_admission::{Action, is_trusted};
 use propagator_documents::to_yaml;
 use propagator_kubernetes::store::{Item, ObjectKey};
-use propagator_labels::{Attributes, Operation, Sender, User, evaluate_as};
+use propagator_labels::{Attributes, Operation, Sender, User, changes_to_manifest, evaluate_as};
 
 use crate::gate::{Concern, concerns};
 use crate::ledger::Details;
@@ -92,7 +92,7 @@ pub async fn of_files(offline: &Offline, options: Options<'_>) -> anyhow::Result
             warnings = decision.warnings(settings, &object);
             if settings.options.action == Action::Mutate {
                 let text = manifests.as_written(location).to_string();
-                let changes = decision.changes(settings);
+                let changes = changes_to_manifest(settings, &object, decision);
                 let edited = write::edited(settings, item, text.as_bytes(), &changes)?;
                 replacements.push((location, edited));
             }

@@ -93,6 +93,25 @@ fn a_pod_stays_in_its_service_policy_and_budget_unless_forced() {
 }
 
 #[test]
+fn a_job_that_preview_has_rewritten_keeps_its_name_and_its_templates_labels() {
+    let sandbox = Sandbox::new("rewritten-job");
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("job.json");
+    for (name, templates) in [("inheriting", "onRollout"), ("stating", "never")] {
+        let mut job = sandbox.workload("Job", "{app: once}");
+        job["metadata"] = json!({"name": name});
+        std::fs::write(&file, job.to_string()).unwrap();
+        let settings = format!("{{propagatedLabels: [team], templates: {templates}}}");
+        let line = format!("preview -o yaml -f {}", file.display());
+        let rewritten = yaml(&propagate(&sandbox, &line, &settings).exits(0).stdout);
+
+        let created = sandbox.send("create -o json", &rewritten).json();
+        let labels = &created["metadata"]["labels"];
+        assert_eq!([&labels["team"], &labels["app"], &labels["job-name"]], ["old", "once", name]);
+    }
+}
+
+#[test]
 fn templates_roll_only_when_asked_and_only_up_to_the_limit() {
     let mut sandbox = Sandbox::new("rollouts");
     for name in ["a", "b", "c"] {
