@@ -50,6 +50,8 @@ pub struct Kinds {
     /// The kinds that are billed and get no labels. They are empty unless somebody adds requests up.
     pub billed: Vec<Arc<Resource>>,
     pub undiscovered: Vec<Unlisted>,
+    /// Whether NetworkPolicies are listed beyond the scope's namespace. Any of them may admit its Pods.
+    pub has_all_network_policies: bool,
     pub scope: Scope,
 }
 
@@ -95,7 +97,9 @@ impl Kinds {
     }
 
     fn listing(&self, resource: &Arc<Resource>, label_selector: Option<String>) -> Listing {
-        let namespace = self.scope.namespace.as_deref();
+        let is_everywhere =
+            self.has_all_network_policies && **resource == Resource::network_policies();
+        let namespace = self.scope.namespace.as_deref().filter(|_| !is_everywhere);
         let only_name = namespace.filter(|_| resource.group_kind.is("", "Namespace"));
         let has_twin = label_selector.is_some() && self.consulted.contains(resource);
         let collection = Collection {
@@ -108,9 +112,9 @@ impl Kinds {
 
     /// Whether the object is asked about, be it finished or not.
     pub fn covers(&self, store: &Store, item: &Item) -> bool {
-        let is_in_scope = item.resource.is_namespaced
-            || item.key.kind.is("", "Namespace")
-            || self.scope.namespace.is_none();
+        let is_in_scope = self.scope.namespace.as_deref().is_none_or(|name| {
+            item.key.namespace() == Some(name) || item.key.kind.is("", "Namespace")
+        });
         let is_served = || self.served.iter().any(|served| served.group_kind == item.key.kind);
         is_in_scope && is_served() && self.selects(store, item)
     }

@@ -7,6 +7,7 @@ use propagator_admission::json::{Document, Json};
 use super::client::Api;
 use super::collection::{Collection, in_metadata};
 use super::error::ApiError;
+use super::resource::Resource;
 
 const PAGE_SIZE: &str = "500";
 const MOST_EXPIRED_TOKENS: u32 = 5;
@@ -54,6 +55,14 @@ impl Api {
                 return Ok(version.unwrap_or_default());
             }
         }
+    }
+
+    /// Whether the user lacks the right to list a kind in all namespaces. Any other failure is left
+    /// for the list itself to report. This costs a list of one object.
+    pub async fn forbids_a_list(&self, resource: &Resource) -> bool {
+        let collection = Collection { path: resource.path(None, None), ..Collection::default() };
+        let reply = self.get(&collection.url(&[("limit", Some("1"))])).await;
+        reply.is_err_and(|error| error.is(StatusCode::FORBIDDEN))
     }
 
     /// Whether the server is known to be at `version` or beyond. One that was restored from a backup

@@ -81,6 +81,10 @@ impl Resource {
         Self::named("v1", "Service")
     }
 
+    pub fn network_policies() -> Self {
+        Self::named("networking.k8s.io/v1", "NetworkPolicy")
+    }
+
     pub fn pods() -> Self {
         Self::named("v1", "Pod")
     }
@@ -121,7 +125,7 @@ impl Resource {
     pub fn dependents() -> [Self; 3] {
         [
             Self::services(),
-            Self::named("networking.k8s.io/v1", "NetworkPolicy"),
+            Self::network_policies(),
             Self::named("policy/v1", "PodDisruptionBudget"),
         ]
     }

@@ -18,7 +18,7 @@ impl Session {
     ///
     /// Fails if the API groups cannot be listed. A single group that fails is noted in the result.
     pub async fn kinds(&self, scope: &Scope) -> Result<Kinds, ApiError> {
-        Ok(self.kinds_among(discovery::groups(self.api()?).await?, scope))
+        self.kinds_among(discovery::groups(self.api()?).await?, scope).await
     }
 
     /// Does what [`Self::kinds`] does, and adds the kinds that an allocation needs.
@@ -33,13 +33,13 @@ impl Session {
         let mut billed = BTreeSet::from(Resource::billed());
         billed.extend(discovered.filter(|resource| resource.can_be_billed()).cloned());
 
-        let kinds = self.kinds_among(groups, scope);
+        let kinds = self.kinds_among(groups, scope).await?;
         let unserved = billed.into_iter().map(Arc::new).filter(|kind| !kinds.served.contains(kind));
         let billed = unserved.collect();
         Ok(Kinds { billed, ..kinds })
     }
 
-    fn kinds_among(&self, groups: Vec<Group>, scope: &Scope) -> Kinds {
+    async fn kinds_among(&self, groups: Vec<Group>, scope: &Scope) -> Result<Kinds, ApiError> {
         let known = Resource::well_known();
         let mut candidates = known.clone();
         let mut undiscovered = Vec::new();
@@ -52,13 +52,17 @@ impl Session {
         }
         candidates.retain(|resource| self.policy.serves(resource));
 
-        Kinds {
+        let looks_beyond = scope.namespace.is_some() && self.protects_dependents;
+        let has_all_network_policies =
+            looks_beyond && !self.api()?.forbids_a_list(&Resource::network_policies()).await;
+        Ok(Kinds {
             served: candidates.into_iter().map(Arc::new).collect(),
             consulted: self.consulted_kinds().into_iter().map(Arc::new).collect(),
             billed: Vec::new(),
             undiscovered,
+            has_all_network_policies,
             scope: scope.clone(),
-        }
+        })
     }
 
     /// Returns the kinds that are only read: the sources, and those that select Pods.

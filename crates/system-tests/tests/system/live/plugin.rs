@@ -93,6 +93,27 @@ fn a_pod_stays_in_its_service_policy_and_budget_unless_forced() {
 }
 
 #[test]
+fn a_sync_of_one_namespace_keeps_a_pod_that_another_namespace_admits() {
+    let (client, server) = (Sandbox::new("peer-client"), Sandbox::new("peer-server"));
+    client.send("create", &client.workload("Pod", "{team: mine}"));
+    let mut policy = yaml(
+        "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: web},
+          spec: {podSelector: {}, ingress: [{from: [{podSelector: {matchLabels: {team: mine}}}]}]}}",
+    );
+    policy["spec"]["ingress"][0]["from"][0]["namespaceSelector"] = client.selector();
+    server.send("create", &policy);
+
+    let synced = propagate(&client, "sync --diff", TEAM).exits(0);
+    synced.says("0 changed, 1 held").says("NetworkPolicy peer-server/web selects by it");
+    assert_eq!(team(&client.only("pods")), Some("mine"));
+
+    // The other namespace's NetworkPolicy is read, and is not among the objects that get labels.
+    let for_policies = "rules: [{name: policies, labels: [team], match: {kinds: [networking.k8s.io/NetworkPolicy]}}]";
+    propagate(&client, "sync", for_policies).exits(0).says("0 changed");
+    propagate(&server, "sync", for_policies).exits(0).says("1 changed");
+}
+
+#[test]
 fn a_job_that_preview_has_rewritten_keeps_its_name_and_its_templates_labels() {
     let sandbox = Sandbox::new("rewritten-job");
     let folder = tempfile::tempdir().unwrap();
