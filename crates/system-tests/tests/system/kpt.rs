@@ -37,13 +37,33 @@ impl Package {
     }
 }
 
+/// The example's Pod, with the label and its record.
+fn labelled(team: &str) -> String {
+    let [_, _, pod] = example();
+    let record = format!(r#"{{"v":2,"labels":{{"team":{{"wrote":"{team}"}}}}}}"#);
+    let annotations = format!("  annotations:\n    label-propagator/managed: {record:?}\n");
+    pod.replace("spec:\n", &format!("{annotations}  labels:\n    team: {team}\nspec:\n"))
+}
+
 #[test]
 fn rendering_adds_the_label_once_and_changes_nothing_else() {
-    let (package, [_, namespace, pod]) = (Package::new(), example());
-    let labelled = pod.replace("spec:\n", "  labels:\n    team: checkout\nspec:\n");
+    let (package, [_, namespace, _]) = (Package::new(), example());
     for _ in 0..2 {
         package.render().exits(0);
-        assert_eq!(package.files()[1..], [namespace.clone(), labelled.clone()]);
+        assert_eq!(package.files()[1..], [namespace.clone(), labelled("checkout")]);
+    }
+}
+
+#[test]
+fn a_rendered_package_follows_its_namespace_until_that_loses_the_label() {
+    let (package, [_, namespace, pod]) = (Package::new(), example());
+    let unlabelled = pod.replace("spec:\n", "  labels: {}\nspec:\n");
+    package.render().exits(0);
+    for (label, expected) in [("team: web", labelled("web")), ("tier: gold", unlabelled)] {
+        let relabelled = namespace.replace("team: checkout", label);
+        std::fs::write(package.0.path().join("namespace.yaml"), relabelled).unwrap();
+        package.render().exits(0);
+        assert_eq!(package.files()[2], expected);
     }
 }
 
