@@ -40,9 +40,7 @@ impl GroupKind<'_> {
 impl PodSelector {
     /// Returns the selectors of an object that depend on some label. Most kinds have none.
     pub fn all_of(kind: &GroupKind<'_>, spec: Json<'_>, is_deleting: bool) -> Vec<Self> {
-        // A finalizer can keep a deleted object for ever, and the request that removes one is never
-        // refused, whatever selector it brings.
-        if is_deleting || !kind.is_a_dependent() {
+        if is_leaving(is_deleting) || !kind.is_a_dependent() {
             return Vec::new();
         }
         let member = if kind.is_network_policy() { "podSelector" } else { "selector" };
@@ -71,6 +69,12 @@ impl PodSelector {
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.pods.keys().chain(self.namespaces.iter().flat_map(Selector::keys))
     }
+}
+
+/// A finalizer can keep a deleted object for ever, and the request that removes one is never
+/// refused, whatever selector it brings. So such an object holds no label.
+fn is_leaving(deletion_timestamp_is_set: bool) -> bool {
+    deletion_timestamp_is_set
 }
 
 /// Returns the selectors in the Pod affinities and the spread constraints of a Pod's spec.
