@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use propagator_admission::json::Document;
-use propagator_admission::{Cause, Cluster, Edited, GroupKind, Object, Reference, Shared};
+use propagator_admission::{
+    Cause, Cluster, Edited, GroupKind, Object, Projection, Reference, Shared,
+};
 use propagator_labels::{
     Attributes, Decision, Operation, Removal, RemovedKeys, Settings, User, note_written_values,
     take_back,
@@ -51,7 +53,8 @@ pub fn written(
 ) -> (Value, Decision) {
     let text = stored.to_string();
     let document = Document::parse(text.as_bytes()).unwrap();
-    let object = Object::from_json(document.root(), kind_of(stored), &settings.projection).unwrap();
+    let projection = Projection { unclaimed_keys: true, ..settings.projection.clone() };
+    let object = Object::from_json(document.root(), kind_of(stored), &projection).unwrap();
     let operation = Operation::Stored { write_templates };
     let attributes =
         Attributes { object: &object, namespace: Some("shop"), operation, user: User::Untrusted };

@@ -152,6 +152,31 @@ fn an_operators_workload_loses_what_we_gave_it_and_keeps_its_own() {
 }
 
 #[test]
+fn an_operators_workload_loses_a_key_that_no_record_knows_only_if_nobody_else_has_sent_it() {
+    let database =
+        yaml("{apiVersion: example.com/v1, kind: Database, metadata: {name: db, uid: a}}");
+    let stale = workload("StatefulSet").owned_by(&database).set(OWN, "{team: old}");
+    let of_spec = "{manager: operator, fieldsV1: {'f:spec': {}}}";
+    let claimed_by = |manager: &str| {
+        let labels = "{'f:metadata': {'f:labels': {'f:team': {}}}}";
+        format!("[{of_spec}, {{manager: {manager}, fieldsV1: {labels}}}]")
+    };
+    let (named, retired) = ("propagatedLabels: [team]", "{propagatedLabels: [x], retired: [team]}");
+    for (text, managed_fields, left) in [
+        (named, format!("[{of_spec}]"), "{}"),
+        (retired, format!("[{of_spec}]"), "{}"),
+        (retired, claimed_by("label-propagator"), "{}"),
+        (retired, claimed_by("operator"), "{team: old}"),
+        (retired, "[]".to_owned(), "{team: old}"),
+        ("propagatedLabels: ['*']", format!("[{of_spec}]"), "{team: old}"),
+    ] {
+        let stored = stale.set("/metadata/managedFields", &managed_fields);
+        let (result, _) = removed(RemovedKeys::Named, &settings(text), &stored, &[&database]);
+        assert_eq!(result["metadata"]["labels"], yaml(left), "{text} {managed_fields}");
+    }
+}
+
+#[test]
 fn a_former_value_that_the_api_server_would_refuse_is_never_put_back() {
     let record = r#"{"v":2,"labels":{"team":{"wrote":"new","was":"no label"}}}"#;
     for sent in [pod("{team: no label}"), pod("{team: new}").annotated(RECORD, record)] {

@@ -206,6 +206,10 @@ impl<'a> Object<'a> {
         if !object.is_pod() {
             object.writers = Writers::read(outline);
         }
+        if projection.unclaimed_keys && object.has_templates() && !object.has_built_in_controller()
+        {
+            object.writers.find_unclaimed_keys(outline, &object.places[0].metadata);
+        }
         Ok(object)
     }
 

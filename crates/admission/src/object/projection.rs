@@ -15,13 +15,15 @@ pub struct Projection {
     pub annotations: bool,
     /// Whether a Pod's `spec.nodeName` is read.
     pub node_name: bool,
+    /// Whether a workload's keys are looked up in its `managedFields`. Only `remove` needs that.
+    pub unclaimed_keys: bool,
     pub custom_kinds: Vec<CustomKind>,
 }
 
 impl Projection {
     /// Reads all that any rule could need.
     pub fn whole(custom_kinds: Vec<CustomKind>) -> Self {
-        Self { annotations: true, node_name: true, custom_kinds }
+        Self { annotations: true, node_name: true, unclaimed_keys: false, custom_kinds }
     }
 
     pub fn custom_kind(&self, kind: &GroupKind<'_>) -> Option<&CustomKind> {

@@ -1,8 +1,9 @@
 //! Who wrote a workload, as far as the workload and its request tell. Anyone can claim to be any of
-//! them, so this may only decide whether a template is left alone.
+//! them, so at admission this may only decide whether a template is left alone.
 
-use super::{Outline, text};
+use super::{Metadata, Outline, text};
 use crate::json::Json;
+use crate::{FIELD_MANAGER, Field};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Writers {
@@ -12,6 +13,8 @@ pub struct Writers {
     pub field_managers: Vec<String>,
     /// The user who sent the request.
     pub user: Option<String>,
+    /// The workload's own keys that no field manager has but ours. What admission adds has none.
+    unclaimed_keys: Box<[(Field, Box<str>)]>,
 }
 
 impl Writers {
@@ -20,8 +23,35 @@ impl Writers {
         Self {
             has_owner: outline.owners.is_some_and(|owners| owners.items().next().is_some()),
             field_managers: entries.filter_map(manager_of_spec).collect(),
-            user: None,
+            ..Self::default()
         }
+    }
+
+    pub(super) fn find_unclaimed_keys(&mut self, outline: &Outline<'_>, own: &Metadata<'_>) {
+        // A manifest has no `managedFields`, and anyone may clear them. That tells nothing.
+        if self.field_managers.is_empty() {
+            return;
+        }
+        let mut unclaimed = Vec::new();
+        for field in Field::BOTH {
+            let entries = outline.managed_fields.into_iter().flat_map(Json::items);
+            let maps = entries.filter_map(|entry| claims_of_another(entry, field));
+            let mut claimed: Vec<_> =
+                maps.flat_map(Json::sorted_members).map(|(name, _)| name).collect();
+            claimed.sort();
+            let keys = own.map(field).iter().map(|(key, _)| key);
+            let is_unclaimed =
+                |key: &&str| claimed.binary_search(&format!("f:{key}").into()).is_err();
+            unclaimed.extend(keys.filter(is_unclaimed).map(|key| (field, key.into())));
+        }
+        self.unclaimed_keys = unclaimed.into();
+    }
+
+    /// Whether the key was written by a webhook or by us, and sent by nobody else.
+    pub fn is_unclaimed(&self, field: Field, key: &str) -> bool {
+        self.unclaimed_keys
+            .iter()
+            .any(|(in_field, unclaimed)| *in_field == field && **unclaimed == *key)
     }
 
     pub fn has_field_manager(&self, name: &str) -> bool {
@@ -37,4 +67,13 @@ fn manager_of_spec(entry: Json<'_>) -> Option<String> {
         return None;
     }
     Some(text(manager)?.into_owned())
+}
+
+/// Returns the labels or the annotations that a `managedFields` entry owns, unless the entry is ours.
+fn claims_of_another(entry: Json<'_>, field: Field) -> Option<Json<'_>> {
+    let [manager, fields] = entry.pick(["manager", "fieldsV1"]);
+    if text(manager).as_deref() == Some(FIELD_MANAGER) {
+        return None;
+    }
+    fields?.get("f:metadata")?.get(&format!("f:{}", field.plural()))
 }

@@ -33,7 +33,7 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(settings: Arc<dyn Reads>) -> Self {
-        let projection = Projection::whole(settings.projection().custom_kinds.clone());
+        let projection = projection_for(&*settings);
         Self {
             projection,
             settings,
@@ -61,7 +61,7 @@ impl Reader {
         let stale: Vec<_> =
             kinds.filter(|kind| !self.suffices_for(&*settings, kind)).cloned().collect();
         self.digested.retain(|kind, _| !stale.contains(kind));
-        self.projection = Projection::whole(settings.projection().custom_kinds.clone());
+        self.projection = projection_for(&*settings);
         self.settings = settings;
     }
 
@@ -136,6 +136,12 @@ impl Reader {
 /// Whether the text under `key` is one of `words`.
 fn says(holder: Json<'_>, key: &str, words: &[&str]) -> bool {
     holder.get(key).and_then(Json::as_str).is_some_and(|word| words.contains(&&*word))
+}
+
+/// The settings may change, so this reads what any rule could need.
+fn projection_for(settings: &dyn Reads) -> Projection {
+    let Projection { unclaimed_keys, custom_kinds, .. } = settings.projection().clone();
+    Projection { unclaimed_keys, ..Projection::whole(custom_kinds) }
 }
 
 fn holds_fields(managed_fields: Json<'_>) -> bool {

@@ -251,7 +251,7 @@ impl<'a> Undoing<'a> {
     /// A Deployment gives a ReplicaSet the labels of its template, and overwrites its record. So that
     /// template tells what its labels would be.
     fn in_template_of_replica_set(&self, key: &str) -> Option<Was> {
-        let Records { settings, attributes, sent, .. } = self.records;
+        let Records { attributes, sent, .. } = self.records;
         if !self.may_go_by_others(Field::Labels, key) {
             return None;
         }
@@ -259,20 +259,23 @@ impl<'a> Undoing<'a> {
             return Some(entry.was.clone());
         }
         let object = attributes.object;
-        let is_named_exactly = || {
-            let mut entries = settings.entries_for(Field::Labels, key);
-            let is_written = entries.any(|(rule, entry)| {
-                matches!(entry.key, KeyPattern::Exact(_)) && rule.writes_to(&object.kind)
-            });
-            is_written || settings.retired.iter().any(|retired| retired.as_str() == key)
-        };
         let is_seen =
             |removal: &Removal| removal.has_seen_key(attributes.namespace, Field::Labels, key);
         let may_be_ours = sent.keys.get(Field::Labels, key).is_some()
             || self.goal.removal().is_some_and(is_seen)
-            || (self.versions.current(Field::Labels, key).is_some() && is_named_exactly());
+            || (self.versions.current(Field::Labels, key).is_some()
+                && self.is_named_exactly(Field::Labels, key));
         let template = &object[object.template_ids().last()?];
         may_be_ours.then(|| Was::of(Field::Labels, template.metadata.labels.get(key)))
+    }
+
+    /// Whether the settings spell the key out, for this kind or as retired.
+    fn is_named_exactly(&self, field: Field, key: &str) -> bool {
+        let Records { settings, attributes, .. } = self.records;
+        let is_written = settings.entries_for(field, key).any(|(rule, entry)| {
+            matches!(entry.key, KeyPattern::Exact(_)) && rule.writes_to(&attributes.object.kind)
+        });
+        is_written || settings.retired.iter().any(|retired| retired.as_str() == key)
     }
 
     /// The API server gives a Job without labels those of its template.
@@ -290,7 +293,8 @@ impl<'a> Undoing<'a> {
     }
 
     /// An operator's workload has no record. `remove` takes off a value that we would write there, or
-    /// have written in its namespace, unless the operator has it in the template too.
+    /// have written in its namespace, unless the operator has it in the template too. Once a key is
+    /// pruned or retired, no record is left to tell. It is then ours if no other writer has sent it.
     fn on_operated_workload(&self, field: Field, key: &str) -> Option<Was> {
         let removal = self
             .goal
@@ -300,8 +304,10 @@ impl<'a> Undoing<'a> {
         let object = attributes.object;
         let current = self.versions.current(field, key)?;
         let is_wanted = matches!(self.wanted.keys.get(&(field, key)), Some(Want::Value { value, .. }) if *value == current);
-        let is_ours =
-            is_wanted || removal.has_seen_value(attributes.namespace, field, key, current);
+        let is_seen = removal.has_seen_value(attributes.namespace, field, key, current);
+        let is_left_over =
+            object.writers.is_unclaimed(field, key) && self.is_named_exactly(field, key);
+        let is_ours = is_wanted || is_seen || is_left_over;
         let is_theirs =
             object.template_ids().any(|id| object[id].metadata.get(field, key) == Some(current));
         (is_ours && !is_theirs).then_some(Was::Absent)

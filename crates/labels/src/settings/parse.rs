@@ -128,6 +128,7 @@ impl Settings {
         let projection = Projection {
             annotations: true,
             node_name: rules.iter().any(|rule| rule.is_active() && rule.from == Source::Node),
+            unclaimed_keys: false,
             custom_kinds: options.custom_kinds.clone(),
         };
         let tables = tables.read(Table::read_all)?.unwrap_or_default();

@@ -129,6 +129,7 @@ impl Request {
         settings.options.action = Action::Mutate;
         settings.options.custom_kinds.extend(found);
         settings.projection.custom_kinds = settings.options.custom_kinds.clone();
+        settings.projection.unclaimed_keys = true;
         if let Some(record) = &self.record_annotation {
             settings.options.record_annotation = record.clone();
         }

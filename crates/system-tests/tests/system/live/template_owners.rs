@@ -58,6 +58,35 @@ fn a_named_field_manager_keeps_its_template() {
 }
 
 #[test]
+fn remove_cleans_an_operators_workload_when_no_record_is_left_in_its_namespace() {
+    let settings = eager_with_owners(json!({"fieldManagers": [FIELD_MANAGER]}));
+    for (name, is_labelled_by_sync) in [("left-by-admission", false), ("left-by-sync", true)] {
+        let sandbox = retail_under(name, &settings);
+        if is_labelled_by_sync {
+            sandbox.dismiss();
+        }
+        let operator = Operator::without_owner(&sandbox);
+        operator.install();
+        sync_templates(&sandbox, &settings);
+        assert_eq!(cost(&operator.stateful_set()), Some("retail"));
+
+        if !is_labelled_by_sync {
+            sandbox.dismiss();
+        }
+        sandbox.relabel_key(COST, None);
+        sync_templates(&sandbox, &settings);
+        assert_eq!(cost(&sandbox.only("pods")), None);
+        let remove = || sandbox.run("kubectl-propagate remove --settings -", &settings.to_string());
+        remove().exits(0).says("1 changed");
+        assert_eq!(cost(&operator.stateful_set()), None);
+
+        sandbox.kubectl(&format!("label statefulset {OPERATED} {COST}=theirs"));
+        remove().exits(0);
+        assert_eq!(cost(&operator.stateful_set()), Some("theirs"));
+    }
+}
+
+#[test]
 fn a_named_user_keeps_its_template_in_its_own_requests() {
     let sandbox = retail_under("named-user", &eager_with_owners(json!({"users": ["operators:*"]})));
     let mut operator = Operator::without_owner(&sandbox).acting_as("operators:queue");
