@@ -3,6 +3,7 @@
 //! The source's label changes during each fault, so the controller has work that it could miss.
 
 use serde_json::{Value, json};
+use system_tests::operator::OPERATED;
 use system_tests::until;
 
 use super::life::Life;
@@ -115,6 +116,10 @@ impl Life<'_> {
             "annotations": [{"key": NOTE, "value": "ours"}],
         }));
         self.set("rules", rules.into());
+        until("the new rule to reach the operator's workload", || {
+            let operated = self.with.sandbox.of_app("statefulsets", OPERATED);
+            operated.iter().any(|workload| workload["metadata"]["labels"][STAGE] == "ours")
+        });
         self.take_steps(STEPS_IN_A_FAULT);
         self.set("rules", former_rules);
         if self.dice.one_in(2) {
