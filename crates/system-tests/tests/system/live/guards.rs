@@ -193,7 +193,7 @@ fn orphaned_pods_are_adopted_by_the_workload_that_is_made_again() {
 
 #[test]
 fn a_replica_set_keeps_its_template_while_it_loses_its_owner() {
-    let sandbox = admitting("orphaned-template", TEAM);
+    let sandbox = admitting("orphaned-template", "{propagatedLabels: [team], templates: always}");
     sandbox.create("Deployment");
     sandbox.pods(1);
     sandbox.relabel(Some("new"));
