@@ -8,6 +8,8 @@ use propagator_operations::ledger::Refusals;
 use tokio::time::Instant;
 
 const SHORTEST_REST: Duration = Duration::from_secs(3);
+/// One list that was slow, or timed out, must not hide new refusals for minutes.
+const LONGEST_REST: Duration = Duration::from_secs(20);
 /// The API server reads every Event for such a list. So the rest is this many times as long as the list took.
 const REST_FACTOR: u32 = 50;
 
@@ -26,10 +28,25 @@ impl RecentRefusals {
             return;
         }
         let listed = Refusals::list(api, scope).await;
-        self.due = Some(Instant::now() + SHORTEST_REST.max(REST_FACTOR * started.elapsed()));
+        self.due = Some(Instant::now() + rest_after(started.elapsed()));
         if listed != self.known {
             self.known = listed;
             self.version += 1;
         }
+    }
+}
+
+fn rest_after(list: Duration) -> Duration {
+    (REST_FACTOR * list).clamp(SHORTEST_REST, LONGEST_REST)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rest_grows_with_the_list_but_a_slow_one_does_not_stop_the_news() {
+        let rests = [1, 200, 60_000].map(|millis| rest_after(Duration::from_millis(millis)));
+        assert_eq!(rests, [3, 10, 20].map(Duration::from_secs));
     }
 }
