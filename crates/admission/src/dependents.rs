@@ -40,7 +40,7 @@ impl GroupKind<'_> {
 impl PodSelector {
     /// Returns the selectors of an object that depend on some label. Most kinds have none.
     pub fn all_of(kind: &GroupKind<'_>, spec: Json<'_>, is_deleting: bool) -> Vec<Self> {
-        if is_leaving(is_deleting) || !kind.is_a_dependent() {
+        if !can_hold_labels(kind, is_deleting) {
             return Vec::new();
         }
         let member = if kind.is_network_policy() { "podSelector" } else { "selector" };
@@ -73,8 +73,8 @@ impl PodSelector {
 
 /// A finalizer can keep a deleted object for ever, and the request that removes one is never
 /// refused, whatever selector it brings. So such an object holds no label.
-fn is_leaving(deletion_timestamp_is_set: bool) -> bool {
-    deletion_timestamp_is_set
+fn can_hold_labels(kind: &GroupKind<'_>, is_deleting: bool) -> bool {
+    kind.is_a_dependent() && !is_deleting
 }
 
 /// Returns the selectors in the Pod affinities and the spread constraints of a Pod's spec.
