@@ -1,6 +1,8 @@
 //! Who wrote a workload, as far as the workload and its request tell. Anyone can claim to be any of
 //! them, so at admission this may only decide whether a template is left alone.
 
+use std::collections::BTreeSet;
+
 use super::{Metadata, Outline, text};
 use crate::json::Json;
 use crate::{FIELD_MANAGER, Field};
@@ -36,12 +38,9 @@ impl Writers {
         for field in Field::BOTH {
             let entries = outline.managed_fields.into_iter().flat_map(Json::items);
             let maps = entries.filter_map(|entry| claims_of_another(entry, field));
-            let mut claimed: Vec<_> =
-                maps.flat_map(Json::sorted_members).map(|(name, _)| name).collect();
-            claimed.sort();
+            let claimed: BTreeSet<_> = maps.flat_map(Json::members).map(|(name, _)| name).collect();
             let keys = own.map(field).iter().map(|(key, _)| key);
-            let is_unclaimed =
-                |key: &&str| claimed.binary_search(&format!("f:{key}").into()).is_err();
+            let is_unclaimed = |key: &&str| !claimed.contains(format!("f:{key}").as_str());
             unclaimed.extend(keys.filter(is_unclaimed).map(|key| (field, key.into())));
         }
         self.unclaimed_keys = unclaimed.into();
