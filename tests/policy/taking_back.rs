@@ -161,7 +161,8 @@ fn an_operators_workload_loses_a_key_that_no_record_knows_only_if_nobody_else_ha
         let labels = "{'f:metadata': {'f:labels': {'f:team': {}}}}";
         format!("[{of_spec}, {{manager: {manager}, fieldsV1: {labels}}}]")
     };
-    let (named, retired) = ("propagatedLabels: [team]", "{propagatedLabels: [x], retired: [team]}");
+    let named = "propagatedLabels: [team]";
+    let retired = "{propagatedLabels: [x], retired: [team]}";
     for (text, managed_fields, left) in [
         (named, format!("[{of_spec}]"), "{}"),
         (retired, format!("[{of_spec}]"), "{}"),

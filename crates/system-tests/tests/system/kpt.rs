@@ -47,7 +47,8 @@ fn labelled(team: &str) -> String {
 
 #[test]
 fn rendering_adds_the_label_once_and_changes_nothing_else() {
-    let (package, [_, namespace, _]) = (Package::new(), example());
+    let package = Package::new();
+    let [_, namespace, _] = example();
     for _ in 0..2 {
         package.render().exits(0);
         assert_eq!(package.files()[1..], [namespace.clone(), labelled("checkout")]);
@@ -56,7 +57,8 @@ fn rendering_adds_the_label_once_and_changes_nothing_else() {
 
 #[test]
 fn a_rendered_package_follows_its_namespace_until_that_loses_the_label() {
-    let (package, [_, namespace, pod]) = (Package::new(), example());
+    let package = Package::new();
+    let [_, namespace, pod] = example();
     let unlabelled = pod.replace("spec:\n", "  labels: {}\nspec:\n");
     package.render().exits(0);
     for (label, expected) in [("team: web", labelled("web")), ("tier: gold", unlabelled)] {
